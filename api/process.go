@@ -1,0 +1,243 @@
+package api
+
+import (
+	"fmt"
+	"time"
+)
+
+// Kind is what sort of thing a process is: one of the constants, or the type of a resource.
+type Kind string
+
+// The kinds that are OS processes.
+const (
+	KindCommand  Kind = "command"
+	KindTerminal Kind = "terminal"
+	KindAgent    Kind = "agent"
+)
+
+// IsResource reports whether k is work inside a page or Go program.
+func (k Kind) IsResource() bool { return k != KindCommand && k != KindTerminal && k != KindAgent }
+
+// State is where a process is in its life.
+type State string
+
+// The states.
+const (
+	Pending  State = "pending" // waits for a dependency
+	Running  State = "running"
+	Stopping State = "stopping"
+	Backoff  State = "backoff" // crashed, and will be restarted
+	Exited   State = "exited"  // ended by itself, or by someone else's signal
+	Stopped  State = "stopped" // tend ended it
+	Failed   State = "failed"  // could not start, or gave up
+	Lost     State = "lost"    // the keeper died or the machine restarted
+)
+
+// Ended reports whether a process in this state will not run again unless asked to.
+func (s State) Ended() bool { return s == Exited || s == Stopped || s == Failed || s == Lost }
+
+// Reason says why tend stopped a process, or why it failed.
+type Reason string
+
+// The reasons.
+const (
+	ReasonRequested   Reason = "requested"
+	ReasonTimeout     Reason = "timeout"
+	ReasonMemoryLimit Reason = "memory_limit"
+	ReasonLeaseEnded  Reason = "lease_ended"
+	ReasonShutdown    Reason = "shutdown"
+	ReasonUnhealthy   Reason = "unhealthy" // ends a run that is then restarted
+	ReasonSpawn       Reason = "spawn"
+	ReasonCrashLoop   Reason = "crash_loop"
+	ReasonDependency  Reason = "dependency"
+)
+
+// Lifetime says whether a process ends with the leases that hold it.
+type Lifetime string
+
+// The lifetimes.
+const (
+	LifetimeLease Lifetime = "lease"
+	LifetimeKeep  Lifetime = "keep"
+)
+
+// Exit is how a run ended.
+type Exit struct {
+	// Code is nil unless the process really returned one.
+	Code *int `json:"code"`
+	// Signal is a name such as "SIGKILL".
+	Signal string `json:"signal"`
+	Reason Reason `json:"reason"`
+	// By is who asked for the stop.
+	By string `json:"by"`
+	// Error is why it could not start, or the first error of a crash loop.
+	Error string `json:"error,omitempty"`
+}
+
+// Clean reports whether the process returned 0.
+func (e Exit) Clean() bool { return e.Code != nil && *e.Code == 0 }
+
+// String gives the exit in a few words, such as "code 3" or "requested by codex, SIGTERM".
+func (e Exit) String() string {
+	text := string(e.Reason)
+	add := func(separator, part string) {
+		if text != "" {
+			text += separator
+		}
+		text += part
+	}
+	if e.By != "" {
+		add(" ", "by "+e.By)
+	}
+	if e.Code != nil {
+		add(", ", fmt.Sprintf("code %d", *e.Code))
+	} else if e.Signal != "" {
+		add(", ", e.Signal)
+	}
+	if e.Error != "" {
+		add(": ", e.Error)
+	}
+	return text
+}
+
+// Waiting says whether a process waits for input. In JSON it is false, true or "maybe".
+type Waiting uint8
+
+// The answers. MaybeWaiting is given where the OS refuses to tell.
+const (
+	NotWaiting Waiting = iota
+	MaybeWaiting
+	IsWaiting
+)
+
+func (w Waiting) String() string {
+	switch w {
+	case IsWaiting:
+		return "true"
+	case MaybeWaiting:
+		return "maybe"
+	default:
+		return "false"
+	}
+}
+
+// MarshalJSON writes false, true or "maybe".
+func (w Waiting) MarshalJSON() ([]byte, error) {
+	if w == MaybeWaiting {
+		return []byte(`"maybe"`), nil
+	}
+	return []byte(w.String()), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (w *Waiting) UnmarshalJSON(data []byte) error {
+	switch string(data) {
+	case "true":
+		*w = IsWaiting
+	case "false", "null":
+		*w = NotWaiting
+	default:
+		*w = MaybeWaiting
+	}
+	return nil
+}
+
+// Process is one entry of the registry. Its environment is never returned.
+type Process struct {
+	ID          string         `json:"id"`
+	Name        string         `json:"name"`
+	Kind        Kind           `json:"kind"`
+	Workspace   string         `json:"workspace"`
+	Owner       string         `json:"owner"`
+	Capability  string         `json:"capability"`
+	Description string         `json:"description"`
+	Metadata    map[string]any `json:"metadata"`
+	Command     string         `json:"command"`
+	Cwd         string         `json:"cwd"`
+	PID         int            `json:"pid"`
+	State       State          `json:"state"`
+	Ready       bool           `json:"ready"`
+	// Healthy is nil unless the process has a health check that has given an answer.
+	Healthy         *bool   `json:"healthy,omitempty"`
+	WaitingForInput Waiting `json:"waiting_for_input"`
+	// HiddenInput is set at a prompt that does not echo, as for a password.
+	HiddenInput bool  `json:"hidden_input,omitempty"`
+	Ports       []int `json:"ports"`
+	// Leftovers are members of the tree that outlived its first process.
+	Leftovers []int    `json:"leftovers"`
+	Lifetime  Lifetime `json:"lifetime"`
+	// EndsAt is set once every lease that holds the process has gone: it is then stopped at this time.
+	EndsAt *time.Time `json:"ends_at,omitempty"`
+	// Mine is set if the caller's lease started or reused the process.
+	Mine bool `json:"mine,omitempty"`
+	// Foreground is set while a call is blocked on the process; see [Background].
+	Foreground bool            `json:"foreground,omitempty"`
+	Monitors   []MonitorStatus `json:"monitors,omitempty"`
+	Restarts   int             `json:"restarts"`
+	StartedAt  time.Time       `json:"started_at"`
+	EndedAt    *time.Time      `json:"ended_at"`
+	LogPath    string          `json:"log_path"`
+	// Exit is set once ended, and in backoff.
+	Exit *Exit `json:"exit,omitempty"`
+	// Usage is set by [Show], and by [Watch] when asked for.
+	Usage *Usage `json:"usage,omitempty"`
+}
+
+// Usage is what a whole tree, or one member of it, consumes.
+type Usage struct {
+	// CPUPercent is of one core, since the previous sample, else since the start.
+	CPUPercent  float64 `json:"cpu_percent"`
+	MemoryBytes int64   `json:"memory_bytes"`
+}
+
+// Member is one OS process.
+type Member struct {
+	PID         int      `json:"pid"`
+	Parent      int      `json:"parent"`
+	Command     string   `json:"command"`
+	MemoryBytes int64    `json:"memory_bytes"`
+	CPUTime     Duration `json:"cpu_seconds"`
+}
+
+// Detail is a process with its tree.
+type Detail struct {
+	Process
+	Tree []Member `json:"tree"`
+}
+
+// Target names one process: by name in the caller's workspace, or by id.
+type Target struct {
+	Name string `json:"name"`
+}
+
+// ListRequest asks for the workspace's processes.
+type ListRequest struct {
+	// All adds the ended ones that have left the list.
+	All        bool `json:"all,omitempty"`
+	Everywhere bool `json:"everywhere,omitempty"`
+}
+
+// ListResult holds processes, oldest first.
+type ListResult struct {
+	Processes []Process `json:"processes"`
+	// Elsewhere counts the live processes of other workspaces.
+	Elsewhere int `json:"elsewhere"`
+	// Strays are orphans that fit no tree. They end at shutdown.
+	Strays []Member `json:"strays,omitempty"`
+	Delivery
+}
+
+// WatchRequest asks for every change to the list, as it happens.
+type WatchRequest struct {
+	ListRequest
+	// Usage samples CPU, memory and ports for as long as the stream is open.
+	Usage bool `json:"usage,omitempty"`
+}
+
+// Change is one step of a watch. Changes in quick succession come as one.
+type Change struct {
+	// Reset says that Processes is the whole list, as it is first and after a reconnection.
+	Reset     bool      `json:"reset,omitempty"`
+	Processes []Process `json:"processes"`
+	Removed   []string  `json:"removed,omitempty"`
+}
