@@ -1,0 +1,16 @@
+package caller
+
+import "golang.org/x/sys/unix"
+
+// Resources lists the limits that are passed on.
+var Resources = []Resource{
+	{"cpu", unix.RLIMIT_CPU},
+	{"nofile", unix.RLIMIT_NOFILE},
+	{"nproc", unix.RLIMIT_NPROC},
+}
+
+func umask() int { return swapUmask() }
+
+func sandbox() string { return "" }
+
+func restoreFileLimit(limit *unix.Rlimit) { _ = unix.Setrlimit(unix.RLIMIT_NOFILE, limit) }

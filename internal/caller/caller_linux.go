@@ -1,0 +1,54 @@
+package caller
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Resources lists the limits that are passed on. RLIMIT_LOCKS is not among
+// them: it carries a tree's mark.
+var Resources = []Resource{
+	{"as", unix.RLIMIT_AS},
+	{"core", unix.RLIMIT_CORE},
+	{"cpu", unix.RLIMIT_CPU},
+	{"data", unix.RLIMIT_DATA},
+	{"fsize", unix.RLIMIT_FSIZE},
+	{"memlock", unix.RLIMIT_MEMLOCK},
+	{"nofile", unix.RLIMIT_NOFILE},
+	{"nproc", unix.RLIMIT_NPROC},
+	{"stack", unix.RLIMIT_STACK},
+}
+
+func umask() int {
+	status, _ := os.ReadFile("/proc/self/status")
+	if _, rest, found := bytes.Cut(status, []byte("\nUmask:\t")); found && len(rest) >= 4 {
+		if mask, err := strconv.ParseInt(string(rest[:4]), 8, 32); err == nil {
+			return int(mask)
+		}
+	}
+	return swapUmask()
+}
+
+func sandbox() string {
+	var parts []string
+	for _, kind := range []string{"ipc", "mnt", "net", "pid", "user", "uts"} {
+		if id, err := os.Readlink("/proc/self/ns/" + kind); err == nil {
+			parts = append(parts, id)
+		}
+	}
+	if flag, err := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); err == nil {
+		parts = append(parts, "no_new_privs:"+strconv.Itoa(flag))
+	}
+	return strings.Join(parts, " ")
+}
+
+// restoreFileLimit goes around Setrlimit, which would make the runtime pass
+// the raised limit on to this program's own children.
+func restoreFileLimit(limit *unix.Rlimit) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, uintptr(unsafe.Pointer(limit)), 0, 0, 0)
+}

@@ -1,0 +1,7 @@
+package caller
+
+func umask() int { return 0 }
+
+func limits() map[string]uint64 { return nil }
+
+func sandbox() string { return "" }

@@ -1,0 +1,88 @@
+package home
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// launchPatience bounds the wait for a new keeper's first daemon.
+const launchPatience = 30 * time.Second
+
+// Launch makes sure that a keeper runs; call it when Dial fails. Of many
+// callers at once, one starts `binary serve --detached`, and all return once its
+// daemon listens, or with the reason why it doesn't.
+//
+// If a keeper already runs, Launch asks it to check on its daemon and returns at
+// once. That keeper may be restarting the daemon or on its way out, so a caller
+// repeats Dial, Failure and Launch, with short pauses, until its own deadline.
+func (d Dir) Launch(binary string) error {
+	if err := d.Prepare(); err != nil {
+		return err
+	}
+	turn, err := d.lock("launch", 2*launchPatience)
+	if err != nil {
+		return err
+	}
+	defer turn.Unlock()
+	if d.KeeperRunning() {
+		d.knock()
+		return nil
+	}
+	_ = d.SetFailure(nil)
+	if err := d.launch(binary); err != nil {
+		return fmt.Errorf("cannot start tend: %w", err)
+	}
+	return nil
+}
+
+// launch relies on the keeper closing its output once the daemon listens.
+// Anything that it writes there first is the reason for a failure.
+func (d Dir) launch(binary string) error {
+	binary, err := exec.LookPath(binary)
+	if err != nil {
+		return err
+	}
+	if binary, err = filepath.Abs(binary); err != nil {
+		return err
+	}
+	said, output, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	// An outer tend would take a keeper that bears its marker for part of a tree.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TEND_RUN=") })
+	err = startDetached(binary, []string{"serve", "--detached"}, append(env, Variable+"="+string(d)), output)
+	_ = output.Close()
+	if err != nil {
+		_ = said.Close()
+		return err
+	}
+
+	words := make(chan string, 1)
+	go func() {
+		defer said.Close()
+		text, _ := io.ReadAll(io.LimitReader(said, 8<<10))
+		words <- strings.TrimPrefix(strings.TrimSpace(string(text)), "tend: ")
+	}()
+	select {
+	case text := <-words:
+		switch failure := d.Failure(); {
+		case failure != nil:
+			return failure
+		case d.KeeperRunning():
+			return nil
+		case text != "":
+			return errors.New(text)
+		}
+		return fmt.Errorf("%s ended without a word; see %s", binary, d.DaemonLog())
+	case <-time.After(launchPatience):
+		return fmt.Errorf("the daemon is not up after %s; see %s", launchPatience, d.DaemonLog())
+	}
+}

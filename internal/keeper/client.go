@@ -1,0 +1,227 @@
+package keeper
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/tend/tend/internal/tree"
+)
+
+// Client is the daemon's end of the link to its keeper. Its methods are safe
+// for concurrent use, and a slow one never delays another. Once the keeper has
+// died they return ErrGone.
+type Client struct {
+	wire    *wire
+	hello   Hello
+	notices chan Notice
+	arrived chan struct{}
+	done    chan struct{}
+
+	mu      sync.Mutex
+	lastID  uint64
+	calls   map[uint64]chan *reply
+	backlog []Notice
+}
+
+// Connect opens the link that this process inherited from the keeper that started it.
+func Connect() (*Client, error) {
+	conn, err := inheritedLink()
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the keeper: %w; only the keeper starts the daemon, so run `tend serve`", err)
+	}
+	return newClient(conn)
+}
+
+func newClient(conn io.ReadWriteCloser) (*Client, error) {
+	c := &Client{
+		wire:    newWire(conn),
+		notices: make(chan Notice),
+		arrived: make(chan struct{}, 1),
+		done:    make(chan struct{}),
+		calls:   map[uint64]chan *reply{},
+	}
+	go c.receive()
+	go c.deliver()
+	r, err := c.call(request{Op: opHello})
+	if err != nil {
+		return nil, err
+	}
+	c.hello = r.Hello
+	return c, nil
+}
+
+// Hello returns the keeper's state at the moment of Connect. Every later change
+// comes as a notice. The runs are handed over once, so that their Meta can be freed.
+func (c *Client) Hello() Hello {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	hello := c.hello
+	c.hello.Runs = nil
+	return hello
+}
+
+// Up tells the keeper that the daemon is listening. It releases the client
+// that launched the keeper; a daemon that ends without it has failed to start.
+func (c *Client) Up() error { return c.wire.send(request{Op: opUp}) }
+
+// Notices delivers notices in order. The receiver may call the client, and
+// may be slow. The channel is closed after the last notice of a dead keeper.
+func (c *Client) Notices() <-chan Notice { return c.notices }
+
+// Done is closed when the keeper has died.
+func (c *Client) Done() <-chan struct{} { return c.done }
+
+// Spawn starts a run. A folder that can't be entered or a program that can't be
+// found is reported as the shell does: in the log, with exit code 126 or 127.
+func (c *Client) Spawn(spec Spec) (Started, error) {
+	r, err := c.call(request{Op: opSpawn, Spec: &spec, Args: len(spec.Argv)}, spec.parts()...)
+	return r.Started, err
+}
+
+// Stop sends sig (TERM if empty) to a run's tree, and KILL after grace; with no
+// grace, KILL at once. It returns when the tree is gone or given up on, and goes
+// on if the daemon dies. A second call joins the first, and a shorter grace
+// brings KILL forward. Leftovers named in spare are left alone: see tree.Tracker.Stop.
+func (c *Client) Stop(run string, sig tree.Signal, grace time.Duration, spare []string) (Stopped, error) {
+	r, err := c.call(request{Op: opStop, Run: run, Signal: sig, Grace: grace, Spare: spare})
+	return r.Stopped, err
+}
+
+// Signal sends sig where a key such as Ctrl-C would: to a terminal's foreground
+// job, else to the members that haven't detached, else to the whole tree.
+func (c *Client) Signal(run string, sig tree.Signal) error {
+	_, err := c.call(request{Op: opSignal, Run: run, Signal: sig})
+	return err
+}
+
+// Input queues data, whole or not at all, and then end of file if eof is set.
+// It doesn't wait for the run to read. An id that was used lately writes nothing
+// again; an empty id is never a duplicate.
+func (c *Client) Input(run, id string, data []byte, eof bool) (Typed, error) {
+	r, err := c.call(request{Op: opInput, Run: run, InputID: id, EOF: eof}, data)
+	return r.Typed, err
+}
+
+// Resize changes the size of a run's terminal.
+func (c *Client) Resize(run string, size Size) error {
+	_, err := c.call(request{Op: opResize, Run: run, Size: size})
+	return err
+}
+
+// Probe looks at what runs are doing. Unknown runs are left out.
+func (c *Client) Probe(runs ...string) (map[string]Probe, error) {
+	r, err := c.call(request{Op: opProbe, Runs: runs})
+	return r.Probes, err
+}
+
+// Members is the cheap part of Probe: each run's live pids, parents first.
+func (c *Client) Members(runs ...string) (map[string][]int, error) {
+	r, err := c.call(request{Op: opMembers, Runs: runs})
+	return r.Members, err
+}
+
+// Strays lists the keeper's descendants that belong to no run.
+func (c *Client) Strays() ([]int, error) {
+	r, err := c.call(request{Op: opStrays})
+	return r.Strays, err
+}
+
+// Watch asks for one Output notice as soon as the log's end is past offset,
+// which may be at once, or in a later run. Watches of one log merge into the
+// lowest, so whoever still waits after the notice must watch again.
+func (c *Client) Watch(log string, offset int64) error {
+	return c.wire.send(request{Op: opWatch, Log: log, Offset: offset})
+}
+
+// Release lets the keeper forget a run whose exit is stored and whose tree is
+// empty. It doesn't wait, and does nothing to a run that is unknown or running.
+func (c *Client) Release(run string) error {
+	return c.wire.send(request{Op: opRelease, Run: run})
+}
+
+// Shutdown ends every run and stray, and returns when they are gone. The
+// daemon should then exit; the keeper follows it.
+func (c *Client) Shutdown() error {
+	_, err := c.call(request{Op: opShutdown})
+	return err
+}
+
+// call returns a reply that is never nil.
+func (c *Client) call(req request, parts ...[]byte) (*reply, error) {
+	answer := make(chan *reply, 1)
+	c.mu.Lock()
+	c.lastID++
+	req.ID = c.lastID
+	c.calls[req.ID] = answer
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		delete(c.calls, req.ID)
+		c.mu.Unlock()
+	}()
+
+	if err := c.wire.send(req, parts...); err != nil {
+		return &reply{}, err
+	}
+	var r *reply
+	select {
+	case r = <-answer:
+	case <-c.done:
+		select {
+		case r = <-answer:
+		default:
+			return &reply{}, ErrGone
+		}
+	}
+	if r.Error != nil {
+		return r, r.Error
+	}
+	return r, nil
+}
+
+func (c *Client) receive() {
+	defer close(c.arrived)
+	defer close(c.done)
+	defer c.wire.conn.Close()
+	for {
+		r := new(reply)
+		if _, err := c.wire.receive(r); err != nil {
+			return
+		}
+		c.mu.Lock()
+		answer := c.calls[r.ID]
+		c.backlog = append(c.backlog, r.Notices...)
+		c.mu.Unlock()
+		if answer != nil {
+			answer <- r
+		}
+		if len(r.Notices) > 0 {
+			raise(c.arrived)
+		}
+	}
+}
+
+// deliver stands between receive and the daemon, so that replies still flow
+// while the daemon handles a notice.
+func (c *Client) deliver() {
+	defer close(c.notices)
+	for range c.arrived {
+		c.mu.Lock()
+		batch := c.backlog
+		c.backlog = nil
+		c.mu.Unlock()
+		for _, notice := range batch {
+			c.notices <- notice
+		}
+	}
+}
+
+// raise sets a flag, which is a channel with room for one, without blocking.
+func raise(flag chan<- struct{}) {
+	select {
+	case flag <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,179 @@
+package logfile
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+	"os"
+	"sort"
+)
+
+// Stream is one of a process's two outputs.
+type Stream int
+
+// The streams. All of a log that isn't split counts as Stdout.
+const (
+	Stdout Stream = iota
+	Stderr
+)
+
+// turn is a record of the stderr index: from here on, one stream speaks. It is
+// written before the bytes that it describes. Since it carries its own count,
+// the turns within a gap can be dropped.
+type turn struct {
+	offset int64
+	stderr int64 // how many of the bytes before offset came from stderr
+	stream Stream
+}
+
+const turnSize = 16
+
+// position returns the turn's offset within one stream.
+func (t turn) position(s Stream) int64 {
+	if s == Stderr {
+		return t.stderr
+	}
+	return t.offset - t.stderr
+}
+
+// positionAt is position for a log offset within the turn.
+func (t turn) positionAt(s Stream, offset int64) int64 {
+	if t.stream != s {
+		return t.position(s)
+	}
+	return t.position(s) + offset - t.offset
+}
+
+func (t turn) append(data []byte) []byte {
+	data = binary.LittleEndian.AppendUint64(data, uint64(t.offset))
+	return binary.LittleEndian.AppendUint64(data, uint64(t.stderr)<<1|uint64(t.stream))
+}
+
+// index holds the turns in order, after the implied first one: stdout, from 0.
+type index struct {
+	turns []turn
+	read  int64 // bytes of the file that are in turns
+}
+
+// load adds the turns written since the last call.
+func (x *index) load(path string) error {
+	if x.turns == nil {
+		x.turns = []turn{{}}
+	}
+	file, err := openFile(path+indexSuffix, os.O_RDONLY)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.NewSectionReader(file, x.read, math.MaxInt64-x.read))
+	x.parse(data)
+	return err
+}
+
+// parse skips records that are out of order, which only damage can cause.
+func (x *index) parse(data []byte) {
+	for ; len(data) >= turnSize; data = data[turnSize:] {
+		x.read += turnSize
+		second := binary.LittleEndian.Uint64(data[8:])
+		t := turn{int64(binary.LittleEndian.Uint64(data)), int64(second >> 1), Stream(second & 1)}
+		last := x.turns[len(x.turns)-1]
+		if t.offset >= last.offset && t.stderr >= last.stderr && t.position(Stdout) >= last.position(Stdout) {
+			x.turns = append(x.turns, t)
+		}
+	}
+}
+
+// at returns the number of the turn that holds a log offset.
+func (x *index) at(offset int64) int {
+	return sort.Search(len(x.turns), func(i int) bool { return x.turns[i].offset > offset }) - 1
+}
+
+// limit returns the log offset at which turn i ends.
+func (x *index) limit(i int) int64 {
+	if i+1 < len(x.turns) {
+		return x.turns[i+1].offset
+	}
+	return math.MaxInt64
+}
+
+// find returns the log offset of the first byte of s at or after a position in s.
+func (x *index) find(s Stream, position int64) int64 {
+	i := sort.Search(len(x.turns), func(i int) bool { return x.turns[i].position(s) > position }) - 1
+	if t := x.turns[i]; t.stream == s {
+		return min(t.offset+position-t.position(s), x.limit(i))
+	}
+	return x.limit(i)
+}
+
+// Only returns one stream of a split log. It is valid until the reader is closed.
+func (r *Reader) Only(s Stream) Source { return view{r, s} }
+
+type view struct {
+	*Reader
+	stream Stream
+}
+
+// sync returns the log's end, with an index that covers all before it.
+func (v view) sync() (int64, error) {
+	for {
+		end := v.end()
+		base := v.layout.base
+		if err := v.index.load(v.path); err != nil {
+			return end, err
+		}
+		// A rotation rewrites the index, after the map.
+		if err := v.refresh(); err != nil || v.layout.base == base {
+			return end, err
+		}
+	}
+}
+
+func (v view) End() int64 {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	end, _ := v.sync()
+	return v.index.turns[v.index.at(end)].positionAt(v.stream, end)
+}
+
+func (v view) Read(p []byte, off int64) (n int, at int64, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	end, err := v.sync()
+	at = max(off, 0)
+	if err != nil || len(p) == 0 {
+		return 0, at, err
+	}
+	x := v.index // a rotation during the reads below resets the reader's
+	for next := x.find(v.stream, at); n < len(p) && next < end; {
+		// Both streams land in p, and the other one is then squeezed out.
+		chunk := p[n:min(int64(len(p)), int64(n)+end-next)]
+		got, from, err := v.read(chunk, next)
+		if err != nil {
+			return n, at, err
+		}
+		if got == 0 || from >= end {
+			break
+		}
+		stop := min(from+int64(got), end)
+		for i := x.at(from); i < len(x.turns) && x.turns[i].offset < stop; i++ {
+			t := x.turns[i]
+			if t.stream != v.stream {
+				continue
+			}
+			first, last := max(t.offset, from), min(x.limit(i), stop)
+			if position := t.positionAt(v.stream, first); n == 0 {
+				at = max(at, position)
+			} else if position != at+int64(n) {
+				return n, at, nil
+			}
+			n += copy(p[n:], chunk[first-from:last-from])
+		}
+		if next = stop; x.turns[x.at(next)].stream != v.stream {
+			next = x.limit(x.at(next))
+		}
+	}
+	if n == 0 {
+		at = max(at, x.turns[x.at(end)].positionAt(v.stream, end))
+	}
+	return n, at, nil
+}
