@@ -89,8 +89,8 @@ type Origin struct {
 	// Environ is KEY=value entries, each ended by a NUL. It is bytes since it need not be UTF-8.
 	Environ []byte `json:"environ"`
 	Umask   *int   `json:"umask,omitempty"`
-	// Limits holds soft resource limits, by the system's number for each.
-	Limits map[int]uint64 `json:"limits,omitempty"`
+	// Limits holds soft resource limits, by name.
+	Limits map[string]uint64 `json:"limits,omitempty"`
 	// Sandbox describes the caller's namespaces. It must match the keeper's.
 	Sandbox string `json:"sandbox,omitempty"`
 }

@@ -1,0 +1,83 @@
+package tend
+
+import (
+	"context"
+	"net"
+	"os/exec"
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+// patience is how long a daemon may be out of reach before a call gives up.
+const patience = 30 * time.Second
+
+// noStartKey marks a context whose calls must not start a daemon.
+type noStartKey struct{}
+
+func withoutStarting(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noStartKey{}, true)
+}
+
+// Dial opens a connection to the daemon, which speaks HTTP. It starts the daemon if need be.
+func (c *Client) Dial(ctx context.Context) (net.Conn, error) {
+	if c.options.Dial != nil {
+		return c.options.Dial(ctx)
+	}
+	for retry := newRetry(); ; {
+		conn, err := c.home.Dial(ctx)
+		if err == nil {
+			return conn, nil
+		}
+		running := c.home.KeeperRunning()
+		if !running && (c.options.NoStart || ctx.Value(noStartKey{}) != nil) {
+			return nil, api.Errorf(api.Unavailable, "tend is not running; it starts with the first command")
+		}
+		if err := c.launch(running); err != nil {
+			return nil, api.Errorf(api.Unavailable, "cannot start the daemon: %v", err)
+		}
+		// A keeper that gave up tries again when Launch knocks, which takes a moment.
+		if failure := c.home.Failure(); failure != nil && retry.failing() > time.Second {
+			return nil, api.Errorf(api.Unavailable, "cannot start the daemon: %v", failure)
+		}
+		if !retry.pause(ctx) {
+			return nil, api.Errorf(api.Unavailable, "cannot reach the daemon: %v; see %s", err, c.home.DaemonLog())
+		}
+	}
+}
+
+func (c *Client) launch(running bool) error {
+	binary := c.options.Binary
+	if binary == "" && !running {
+		var err error
+		if binary, err = exec.LookPath("tend"); err != nil {
+			return api.Errorf(api.Unavailable, "tend is not on PATH; install it, or set Options.Binary")
+		}
+	}
+	return c.home.Launch(binary)
+}
+
+// retry paces the tries of something that is failing: quick at first, since a
+// daemon is back within milliseconds, and not for ever.
+type retry struct{ since time.Time }
+
+func newRetry() *retry { return &retry{time.Now()} }
+
+func (r *retry) reset() { r.since = time.Now() }
+
+func (r *retry) failing() time.Duration { return time.Since(r.since) }
+
+// pause waits, and reports whether to try again.
+func (r *retry) pause(ctx context.Context) bool {
+	if r.failing() > patience {
+		return false
+	}
+	timer := time.NewTimer(min(max(r.failing()/8, time.Millisecond), time.Second))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

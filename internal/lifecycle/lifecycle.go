@@ -1,0 +1,127 @@
+// Package lifecycle is the life of every kind of process, as one pure function:
+// [Step] takes a state and an event, and gives the next state and what to do.
+// It reads no clock and touches nothing, so its caller can store the new state
+// before acting on it.
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+// State is all that is remembered of a process's life. It is stored as JSON.
+type State struct {
+	Phase api.State `json:"phase"`
+	// Run numbers the current run from 1. Events of any other run are stale.
+	Run int `json:"run,omitempty"`
+	// Tree says that the run's tree may have live members, even after its exit.
+	Tree bool `json:"tree,omitempty"`
+	// Stop is the intent behind the phase stopping.
+	Stop *Stop `json:"stop,omitempty"`
+	// Exit is nil until the run's first process has ended.
+	Exit *api.Exit `json:"exit,omitempty"`
+
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Due is when a running process times out, or one in backoff starts again.
+	Due time.Time `json:"due,omitzero"`
+
+	Restarts int     `json:"restarts,omitempty"`
+	Crashes  Crashes `json:"crashes,omitzero"`
+}
+
+// Stop is a decision to end a tree.
+type Stop struct {
+	Reason api.Reason `json:"reason,omitempty"`
+	By     string     `json:"by,omitempty"`
+	// Force skips the grace time.
+	Force bool `json:"force,omitempty"`
+	// Again starts a new run once the tree has ended.
+	Again bool `json:"again,omitempty"`
+}
+
+// An Event is something that happened. Those that carry a Run are ignored once that run is over.
+type Event interface{ event() }
+
+// The events.
+type (
+	// Created is the first event. A Blocked process waits for dependencies.
+	Created struct{ Blocked bool }
+	// Unblocked says that every dependency is ready.
+	Unblocked struct{}
+	// DependencyFailed says that one never will be.
+	DependencyFailed struct{ Error string }
+	// SpawnFailed says that the run has no process.
+	SpawnFailed struct {
+		Run   int
+		Error string
+	}
+	// Exited says that the run's first process has ended. Error is the first error in its output.
+	Exited struct {
+		Run       int
+		Exit      api.Exit
+		Leftovers bool
+		Error     string
+	}
+	// TreeEnded answers [EndTree]. Survivors are members that were spared or would not die.
+	TreeEnded struct {
+		Run       int
+		Survivors bool
+	}
+	// Emptied says that the last leftover has ended by itself.
+	Emptied struct{ Run int }
+	// StopRequested asks for a stop, or for a restart if Again is set.
+	StopRequested Stop
+	// TimerElapsed answers [ArmTimer].
+	TimerElapsed struct{ Run int }
+	// TimeoutLifted lets the current run go on past its timeout.
+	TimeoutLifted struct{}
+	// MemoryExceeded says that the tree has passed its limit.
+	MemoryExceeded struct{ Run int }
+	// Sickened says that the run has failed its health check.
+	Sickened struct{ Run int }
+	// Vanished says that the run's fate can no longer be known.
+	Vanished struct{ Run int }
+	// Recovered says that the daemon is new, and whatever was under way must be taken up again.
+	Recovered struct{}
+)
+
+func (Created) event()          {}
+func (Unblocked) event()        {}
+func (DependencyFailed) event() {}
+func (SpawnFailed) event()      {}
+func (Exited) event()           {}
+func (TreeEnded) event()        {}
+func (Emptied) event()          {}
+func (StopRequested) event()    {}
+func (TimerElapsed) event()     {}
+func (TimeoutLifted) event()    {}
+func (MemoryExceeded) event()   {}
+func (Sickened) event()         {}
+func (Vanished) event()         {}
+func (Recovered) event()        {}
+
+// An Action is something to do once the new state is stored. Each may be done twice without harm.
+type Action interface{ action() }
+
+// The actions.
+type (
+	// Spawn starts the current run.
+	Spawn struct{}
+	// EndTree ends the current run's tree, and is answered by [TreeEnded].
+	EndTree struct {
+		Force bool
+		// Spare leaves shared servers such as ssh-agent, since nobody asked for this clean-up.
+		Spare bool
+	}
+	// ArmTimer replaces the process's one timer.
+	ArmTimer struct{ After time.Duration }
+	// Announce tells those who are interested.
+	Announce struct{ Type api.EventType }
+)
+
+func (Spawn) action()    {}
+func (EndTree) action()  {}
+func (ArmTimer) action() {}
+func (Announce) action() {}

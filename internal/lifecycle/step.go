@@ -1,0 +1,270 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+// Step returns the state after event, and the actions that it calls for.
+// An event that means nothing in this state changes nothing.
+func Step(policy Policy, state State, event Event, now time.Time) (State, []Action) {
+	m := machine{State: state, policy: policy, now: now}
+	if run, ok := runOf(event); ok && run != state.Run {
+		return state, nil
+	}
+	switch state.Phase {
+	case "":
+		m.unborn(event)
+	case api.Pending:
+		m.pending(event)
+	case api.Running:
+		m.running(event)
+	case api.Stopping:
+		m.stopping(event)
+	case api.Backoff:
+		m.backoff(event)
+	case api.Exited, api.Stopped, api.Failed, api.Lost:
+		m.ended(event)
+	}
+	return m.State, m.actions
+}
+
+func runOf(event Event) (int, bool) {
+	switch e := event.(type) {
+	case SpawnFailed:
+		return e.Run, true
+	case Exited:
+		return e.Run, true
+	case TreeEnded:
+		return e.Run, true
+	case Emptied:
+		return e.Run, true
+	case TimerElapsed:
+		return e.Run, true
+	case MemoryExceeded:
+		return e.Run, true
+	case Sickened:
+		return e.Run, true
+	case Vanished:
+		return e.Run, true
+	}
+	return 0, false
+}
+
+type machine struct {
+	State
+	policy  Policy
+	now     time.Time
+	actions []Action
+}
+
+func (m *machine) unborn(event Event) {
+	if e, ok := event.(Created); ok {
+		m.Phase, m.Started = api.Pending, m.now
+		if !e.Blocked {
+			m.launch()
+		}
+	}
+}
+
+func (m *machine) pending(event Event) {
+	switch e := event.(type) {
+	case Unblocked:
+		m.launch()
+	case DependencyFailed:
+		m.end(api.Failed, api.Exit{Reason: api.ReasonDependency, Error: e.Error}, api.EventStartFailed)
+	case StopRequested:
+		if !e.Again {
+			m.end(api.Stopped, api.Exit{Reason: e.Reason, By: e.By}, api.EventStopped)
+		}
+	}
+}
+
+func (m *machine) running(event Event) {
+	switch e := event.(type) {
+	case SpawnFailed:
+		m.Tree = false
+		m.end(api.Failed, api.Exit{Reason: api.ReasonSpawn, Error: e.Error}, api.EventStartFailed)
+	case Exited:
+		m.Tree = e.Leftovers
+		if m.policy.restarts(e.Exit) {
+			m.crash(e.Exit, e.Error)
+		} else {
+			m.end(api.Exited, e.Exit, api.EventExited)
+		}
+	case StopRequested:
+		m.stop(Stop(e))
+	case TimerElapsed:
+		if !m.Due.IsZero() {
+			m.stop(Stop{Reason: api.ReasonTimeout})
+		}
+	case TimeoutLifted:
+		m.Due = time.Time{}
+	case MemoryExceeded:
+		// A tree that is eating memory gets no time to eat more.
+		m.stop(Stop{Reason: api.ReasonMemoryLimit, Force: true})
+	case Sickened:
+		m.do(Announce{api.EventUnhealthy})
+		if m.policy.restarts(api.Exit{}) {
+			m.stop(Stop{Reason: api.ReasonUnhealthy})
+		}
+	case Vanished:
+		m.lose()
+	case Recovered:
+		m.do(Spawn{})
+		m.rearm(m.policy.Timeout)
+	}
+}
+
+func (m *machine) stopping(event Event) {
+	switch e := event.(type) {
+	case Exited:
+		m.Exit = &e.Exit
+	case TreeEnded:
+		m.Tree = e.Survivors
+		m.stopped()
+	case StopRequested:
+		m.amend(Stop(e))
+	case Vanished:
+		m.lose()
+	case Recovered:
+		m.endTree(*m.Stop)
+	}
+}
+
+func (m *machine) backoff(event Event) {
+	switch e := event.(type) {
+	case TimerElapsed:
+		m.stop(Stop{Again: true})
+	case StopRequested:
+		m.stop(Stop(e))
+	case Emptied, Vanished:
+		m.Tree = false
+	case Recovered:
+		m.rearm(m.policy.MaxDelay)
+	}
+}
+
+func (m *machine) ended(event Event) {
+	switch e := event.(type) {
+	case StopRequested:
+		if e.Again {
+			m.stop(Stop(e))
+		} else if m.Tree {
+			// How it ended is history; only its leftovers are stopped.
+			m.Stop = (*Stop)(&e)
+			m.endTree(*m.Stop)
+		}
+	case TreeEnded:
+		m.Tree, m.Stop = e.Survivors, nil
+	case Emptied, Vanished:
+		m.Tree, m.Stop = false, nil
+	case Recovered:
+		if m.Stop != nil {
+			m.endTree(*m.Stop)
+		}
+	}
+}
+
+func (m *machine) do(action Action) { m.actions = append(m.actions, action) }
+
+func (m *machine) launch() {
+	if m.Run > 0 {
+		m.Restarts++
+	}
+	m.Run++
+	m.Phase, m.Tree, m.Stop, m.Exit = api.Running, true, nil, nil
+	m.Started, m.Ended, m.Due = m.now, time.Time{}, time.Time{}
+	m.do(Spawn{})
+	if m.policy.Timeout > 0 {
+		m.arm(m.policy.Timeout)
+	}
+}
+
+func (m *machine) arm(after time.Duration) {
+	m.Due = m.now.Add(after)
+	m.do(ArmTimer{after})
+}
+
+// rearm bounds the wait by longest, since the clock may have been set back while no daemon ran.
+func (m *machine) rearm(longest time.Duration) {
+	if !m.Due.IsZero() {
+		m.arm(max(0, min(m.Due.Sub(m.now), longest)))
+	}
+}
+
+func (m *machine) stop(stop Stop) {
+	m.Phase, m.Stop, m.Due, m.Ended = api.Stopping, &stop, time.Time{}, time.Time{}
+	if m.Tree {
+		m.endTree(stop)
+	} else {
+		m.stopped()
+	}
+}
+
+// amend joins a request to the stop under way. The latest word on whether to
+// run again wins; otherwise the first reason stands.
+func (m *machine) amend(request Stop) {
+	stop := *m.Stop
+	if stop.Reason == api.ReasonShutdown && request.Again {
+		return
+	}
+	harder := request.Force && !stop.Force || unasked(stop) && !unasked(request)
+	force := stop.Force || request.Force
+	if request.Again || stop.Again || stop.Reason == api.ReasonUnhealthy || unasked(stop) && !unasked(request) {
+		stop = request
+	}
+	stop.Force = force
+	m.Stop = &stop
+	if harder {
+		m.endTree(stop)
+	}
+}
+
+func (m *machine) endTree(stop Stop) { m.do(EndTree{Force: stop.Force, Spare: unasked(stop)}) }
+
+// unasked reports whether a stop is tend's own tidying, which spares shared servers.
+func unasked(stop Stop) bool { return stop.Reason == api.ReasonLeaseEnded || stop.Reason == "" }
+
+func (m *machine) stopped() {
+	stop := *m.Stop
+	exit := api.Exit{Reason: stop.Reason, By: stop.By}
+	if m.Exit != nil {
+		exit.Code, exit.Signal = m.Exit.Code, m.Exit.Signal
+	}
+	switch {
+	case stop.Again:
+		if stop.Reason == api.ReasonRequested {
+			m.Crashes = Crashes{}
+		}
+		m.launch()
+	case stop.Reason == api.ReasonUnhealthy:
+		m.crash(exit, "failed its health check")
+	default:
+		m.end(api.Stopped, exit, api.EventStopped)
+	}
+}
+
+func (m *machine) crash(exit api.Exit, firstError string) {
+	m.Crashes = m.Crashes.add(m.policy, m.now, m.now.Sub(m.Started), firstError)
+	if m.Crashes.exceed(m.policy) {
+		exit.Reason, exit.Error = api.ReasonCrashLoop, m.Crashes.FirstError
+		m.end(api.Failed, exit, api.EventCrashLimit)
+		return
+	}
+	m.Phase, m.Stop, m.Exit = api.Backoff, nil, &exit
+	m.arm(m.policy.delay(m.Crashes.Streak))
+	m.do(Announce{api.EventCrashed})
+}
+
+func (m *machine) lose() {
+	m.Tree = false
+	m.end(api.Lost, api.Exit{}, api.EventLost)
+}
+
+func (m *machine) end(phase api.State, exit api.Exit, announce api.EventType) {
+	m.Phase, m.Exit, m.Stop = phase, &exit, nil
+	m.Ended, m.Due = m.now, time.Time{}
+	m.do(Announce{announce})
+}
