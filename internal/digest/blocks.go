@@ -1,0 +1,206 @@
+package digest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+
+	"github.com/tend/tend/internal/match"
+)
+
+const esc = 0x1b
+
+// block is a run of whole lines, or one line without its end.
+type block struct {
+	data    []byte
+	at      int64
+	lost    int64 // bytes that rotation dropped just before data
+	partial bool  // data is the last line, and more of it may come
+	pending int   // bytes at the end of a partial line that may start a secret
+}
+
+func (b block) end() int64 { return b.at + int64(len(b.data)) }
+
+// settled returns the part of b that later output can't give another meaning:
+// it ends in no half of a character, an escape sequence or a secret.
+func (b block) settled() []byte {
+	if !b.partial {
+		return b.data
+	}
+	return b.data[:boundary(b.data[:len(b.data)-b.pending])]
+}
+
+// blocks passes the log to fn, from the cursor on, until fn returns false. A
+// line longer than blockSize comes in pieces, cut so as to spare a match of
+// keep, which may be nil. Where blocks end depends on the bytes alone, never on
+// how they were written or read.
+func (l Log) blocks(from int64, keep *match.Pattern, fn func(block) bool) error {
+	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+	for off := from; off < l.End; {
+		c, err := l.read(buf[:], off, blockSize)
+		if err != nil {
+			return err
+		}
+		b := block{data: c.data, at: c.at, lost: c.at - off}
+		lines := 0
+		if bytes.IndexByte(c.data, '\n') >= 0 { // far quicker than searching an endless line backwards
+			lines = bytes.LastIndexByte(c.data, '\n') + 1
+		}
+		switch {
+		case c.live:
+			if b.data = c.data[:lines]; (lines > 0 || b.lost > 0) && !fn(b) {
+				return nil
+			}
+			if rest := c.data[lines:]; len(rest) > 0 {
+				fn(block{data: rest, at: b.end(), partial: true, pending: min(c.pending, len(rest))})
+			}
+			return nil
+		case c.last:
+		case lines > 0:
+			b.data = c.data[:lines]
+		default:
+			b.data = c.data[:pieceEnd(c.data, keep)]
+		}
+		if !fn(b) {
+			return nil
+		}
+		off = b.end()
+	}
+	return nil
+}
+
+// pieceEnd picks where to cut a line that fills a whole block.
+func pieceEnd(line []byte, keep *match.Pattern) int {
+	const reach = 2 * secretMargin
+	cut := len(line) - reach
+	near := line[cut-reach : cut]
+	if i := bytes.LastIndexByte(near, '\r'); i >= 0 {
+		return cut - reach + i
+	}
+	if i := bytes.LastIndexByte(near, ' '); i >= 0 {
+		cut -= reach - i - 1
+	}
+	for lo := cut - reach; keep != nil && lo < cut && keep.Match(line[lo:]); {
+		start, end := keep.Find(line[lo:])
+		if lo+start < cut && lo+end > cut {
+			cut = lo + start
+		}
+		lo += max(end, 1)
+	}
+	if n := boundary(line[:cut]); n > 0 {
+		return n
+	}
+	return cut
+}
+
+// boundary returns len(b), less any unfinished escape sequence or character at
+// its end.
+func boundary(b []byte) int {
+	for i := 0; ; {
+		j := bytes.IndexByte(b[i:], esc)
+		if j < 0 {
+			break
+		}
+		n, done := escapeLen(b[i+j:])
+		if !done {
+			return i + j
+		}
+		i += j + n
+	}
+	for i := len(b) - 1; i >= max(len(b)-utf8.UTFMax, 0); i-- {
+		if utf8.RuneStart(b[i]) {
+			if !utf8.FullRune(b[i:]) {
+				return i
+			}
+			break
+		}
+	}
+	return len(b)
+}
+
+// escapeLen measures the escape sequence that b starts with; done is false if b
+// ends first. No sequence takes in a newline, so a stray ESC in binary output
+// can hide the rest of one line at most.
+func escapeLen(b []byte) (n int, done bool) {
+	if len(b) < 2 {
+		return len(b), false
+	}
+	n, lastParam := 1, byte('/')
+	switch b[1] {
+	case ']', 'P', '_', '^', 'X':
+		for n = 2; n < len(b); n++ {
+			switch {
+			case b[n] == '\a':
+				return n + 1, true
+			case b[n] == '\n':
+				return n, true
+			case b[n] != esc || n+1 == len(b):
+			case b[n+1] == '\\':
+				return n + 2, true
+			default:
+				return n, true
+			}
+		}
+		return n, false
+	case '[':
+		n, lastParam = 2, '?'
+	}
+	for n < len(b) && b[n] >= ' ' && b[n] <= lastParam {
+		n++
+	}
+	if n == len(b) {
+		return n, false
+	}
+	if b[n] > lastParam && b[n] <= '~' {
+		n++
+	}
+	return n, true
+}
+
+// styleLen returns the length of the run of colour codes that b starts with.
+func styleLen(b []byte) (n int) {
+	for n+2 < len(b) && b[n] == esc && b[n+1] == '[' {
+		i := n + 2
+		for i < len(b) && b[i]-'0' <= ';'-'0' {
+			i++
+		}
+		if i == len(b) || b[i] != 'm' {
+			break
+		}
+		n = i + 1
+	}
+	return n
+}
+
+// indexControl returns the position of the first control character other than
+// a tab or a newline, or len(b). It looks at eight bytes a step.
+func indexControl(b []byte) int {
+	const ones, high = 0x0101010101010101, 0x8080808080808080
+	i := 0
+	for ; i+8 <= len(b); i += 8 {
+		x := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
+		// Adding 0x80-c to a 7-bit byte sets its high bit if the byte is at least c.
+		y := x &^ high
+		printable := (y + (0x80-' ')*ones) &^ (y + ones)
+		tabOrNewline := (y + (0x80-'\t')*ones) &^ (y + (0x80-'\n'-1)*ones)
+		if found := high &^ (x | printable | tabOrNewline); found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for ; i < len(b); i++ {
+		if c := b[i]; c < ' ' && c != '\t' && c != '\n' || c == 0x7f {
+			break
+		}
+	}
+	return i
+}
+
+// lineEnd returns the position after the line that holds b[i].
+func lineEnd(b []byte, i int) int {
+	if n := bytes.IndexByte(b[i:], '\n'); n >= 0 {
+		return i + n + 1
+	}
+	return len(b)
+}

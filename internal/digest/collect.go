@@ -1,0 +1,195 @@
+package digest
+
+import "slices"
+
+// tally is an amount of output.
+type tally struct{ lines, bytes, failures int64 }
+
+func (t tally) plus(u tally) tally {
+	return tally{t.lines + u.lines, t.bytes + u.bytes, t.failures + u.failures}
+}
+
+func (t tally) minus(u tally) tally {
+	return tally{t.lines - u.lines, t.bytes - u.bytes, t.failures - u.failures}
+}
+
+// entry is what a digest keeps or leaves out as one: a line, a fragment of a
+// long line, or a note on lost bytes.
+type entry struct {
+	text          string
+	end           int64 // the cursor that reads on after it
+	before, after tally // all output up to it, and up to its end
+	joined        bool  // it directly follows the entry before it in the list
+	severity      severity
+	novel         bool // an error, and the first of its shape
+	alike         bool // inside a run of near-repeats
+	inner         bool // inside a long line
+	aside         bool // from a skimmed block: of use only as context
+	note          bool
+}
+
+// collector is the sink of a digest. It holds the entries that could still be
+// chosen, and drops the rest as it goes.
+type collector struct {
+	Options
+	from    int64
+	entries []entry
+	total   tally
+	lost    int64
+	size    int // bytes of text taken in
+	memory  int // roughly what entries takes up
+	limit   int // the memory at which to prune
+
+	gap      bool // something was skipped since the last entry
+	pruned   bool
+	skimming bool
+
+	recent [8]uint64 // the shapes of the last lines
+	added  int
+	run    int // near-repeats in a row
+
+	shapes         map[uint64]bool
+	novel, repeats [failure + 1]int
+}
+
+const (
+	entryOverhead = 96
+	pruneSlack    = 128 << 10
+	maxShapes     = 1 << 13
+)
+
+func newCollector(from int64, o Options) *collector {
+	return &collector{Options: o, from: from, limit: pruneSlack}
+}
+
+func (c *collector) full() bool { return false }
+
+func (c *collector) lose(start, end int64) {
+	c.lost += end - start
+	c.push(entry{text: lostNote(end - start), end: end, note: true}, tally{})
+}
+
+// skip counts output that won't become entries.
+func (c *collector) skip(amount tally) {
+	c.total = c.total.plus(amount)
+	c.gap = true
+}
+
+// wants reports whether one more error like line could reach the digest.
+func (c *collector) wants(s severity, line []byte) bool {
+	room := min(max(c.budget()/32, 16), maxShapes/4)
+	return c.novel[s] < room && (c.repeats[s] < room || !c.shapes[shape(line)])
+}
+
+func (c *collector) add(p passage) {
+	e := entry{end: p.end, aside: c.skimming}
+	amount := tally{lines: int64(p.count), bytes: p.end - p.start}
+	var at int
+	e.severity, at = judge(p.text)
+	if e.severity == failure {
+		amount.failures = amount.lines
+	}
+	c.compare(&e, shape(p.text))
+
+	text := p.String()
+	width := min(max(c.budget()/8, 32), 1024)
+	if len(text) <= 2*width {
+		e.text = text
+		c.push(e, amount)
+		return
+	}
+	if e.severity == ordinary && c.Filter != nil && !c.Exclude {
+		if at, _ = c.Filter.Find(p.text); at >= 0 {
+			e.severity, e.novel = suspect, true // so that the part that matched is kept
+		}
+	}
+	c.addFragments(e, amount, p, text, at, width)
+}
+
+// compare notes how e relates to the lines before it.
+func (c *collector) compare(e *entry, shape uint64) {
+	if e.severity == ordinary && slices.Contains(c.recent[:], shape) {
+		c.run++
+		e.alike = c.run > 2
+	} else {
+		if last := len(c.entries) - 1; last >= 0 {
+			c.entries[last].alike = false // a run shows where it ended
+		}
+		c.run = 0
+	}
+	c.recent[c.added%len(c.recent)] = shape
+	c.added++
+	if e.severity == ordinary {
+		return
+	}
+	if e.novel = !c.shapes[shape]; !e.novel {
+		c.repeats[e.severity]++
+		return
+	}
+	c.novel[e.severity]++
+	if c.shapes == nil {
+		c.shapes = make(map[uint64]bool)
+	}
+	if len(c.shapes) < maxShapes {
+		c.shapes[shape] = true
+	}
+}
+
+// addFragments adds a long line in parts, so that its start, its end and the
+// word at text[at] can be kept without the rest.
+func (c *collector) addFragments(line entry, amount tally, p passage, text string, at, width int) {
+	// Where cleaning changed the line, a place in the text has no cursor of its
+	// own, and reading on starts with the whole line.
+	exact := p.count == 1 && amount.bytes-int64(len(p.text)) <= 2 && amount.bytes >= int64(len(p.text))
+	for lo := 0; lo < len(text); {
+		hi := runeFloor(text, lo+width)
+		if hi > at && hi < at+width/2 && at > lo+width/4 {
+			hi = runeFloor(text, at-width/8) // the word and what follows it stay together
+		}
+		e := entry{text: string([]byte(text[lo:hi])), end: p.start, aside: line.aside, alike: line.alike, inner: lo > 0}
+		part := tally{bytes: min(int64(hi-lo), amount.bytes)}
+		if exact {
+			e.end += int64(min(hi, len(p.text)))
+		}
+		if lo <= at && at < hi {
+			e.severity, e.novel, part.failures = line.severity, line.novel, amount.failures
+		}
+		if hi == len(text) {
+			e.end, e.inner, part.bytes, part.lines = p.end, false, amount.bytes, amount.lines
+		}
+		amount.bytes -= part.bytes
+		c.push(e, part)
+		lo = hi
+	}
+}
+
+func (c *collector) push(e entry, amount tally) {
+	e.before, e.joined = c.total, !c.gap
+	c.total = c.total.plus(amount)
+	e.after, c.gap = c.total, false
+	c.entries = append(c.entries, e)
+	c.size += len(e.text)
+	if c.memory += len(e.text) + entryOverhead; c.memory > c.limit && c.size > c.budget() {
+		c.prune()
+	}
+}
+
+// prune drops what a digest of three times the budget would leave out.
+func (c *collector) prune() {
+	keep := c.choose(3*c.budget() + 1024).keep
+	// The newest entries may yet turn out to be context, or the end.
+	for i := max(len(keep)-contextAfter, 0); i < len(keep); i++ {
+		keep[i] = true
+	}
+	kept := c.entries[:0]
+	c.memory = 0
+	for i, e := range c.entries {
+		if keep[i] {
+			e.joined = e.joined && (i == 0 || keep[i-1])
+			kept = append(kept, e)
+			c.memory += len(e.text) + entryOverhead
+		}
+	}
+	clear(c.entries[len(kept):])
+	c.entries, c.pruned, c.limit = kept, true, 2*c.memory+pruneSlack
+}

@@ -1,0 +1,98 @@
+package digest
+
+import "bytes"
+
+// Summarize consumes the output from the cursor to the end, and returns its
+// digest. What fits the budget once it is cleaned comes back whole. Otherwise
+// the digest keeps the start, the end, and the lines that look like errors with
+// their context, and says at each gap what is missing and how to read it.
+func (l Log) Summarize(from int64, o Options) (Result, error) {
+	from = l.clamp(from)
+	c := newCollector(from, o)
+	r := newReader(l, from, o, c)
+	owed := 0
+	err := l.blocks(from, o.Filter, func(b block) bool {
+		if c.pruned && o.Filter == nil && l.End-b.end() > blockSize {
+			owed = skim(r, c, b, owed)
+			return true
+		}
+		return r.read(b)
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	r.flush()
+
+	// The marked line may take half of the budget, and more if nothing else needs it.
+	last := r.unfinished(max(o.budget()/2, o.budget()-c.size-1))
+	room := o.budget()
+	if last != "" {
+		room -= len(last) + 1
+	}
+	text, whole := c.digest(room)
+	if last != "" && text != "" && text[len(text)-1] != '\n' {
+		text += "\n"
+	}
+	return Result{
+		Text:  text + last,
+		Next:  r.next,
+		Whole: whole && c.lost == 0 && (o.Filter == nil || r.passed == r.next-from),
+		Lines: int(c.total.lines),
+		Lost:  c.lost,
+	}, nil
+}
+
+// skim takes in a block from the middle of a long log, where only errors and
+// their context can reach the digest; other lines are merely counted. Context
+// that runs past the block is owed to the next call, in lines.
+func skim(r *reader, c *collector, b block, owed int) int {
+	r.lose(b)
+	r.flush()
+	c.skimming = true
+	defer func() { c.skimming = false }()
+
+	done, failures := 0, int64(0)
+	// show draws lines after b.data[at], and the context before it.
+	show := func(at, lines int) {
+		lo := at
+		for n := 0; n < contextBefore && lo > done; n++ {
+			floor := max(done, at-contextBytes)
+			i := bytes.LastIndexByte(b.data[floor:max(lo-1, floor)], '\n')
+			if i < 0 && floor > done {
+				break
+			}
+			lo = floor + i + 1
+		}
+		if lo > done {
+			r.flush()
+			c.skip(tally{int64(bytes.Count(b.data[done:lo], []byte("\n"))), int64(lo - done), failures})
+			done, failures = lo, 0
+		}
+		hi := at
+		for owed = lines; owed > 0 && hi < len(b.data); owed-- {
+			if hi = lineEnd(b.data, hi); hi-at > contextBytes {
+				owed = 1
+			}
+		}
+		if hi > done {
+			r.canvas.write(b.data[done:hi], b.at+int64(done))
+			done = hi
+		}
+	}
+	show(0, owed)
+	candidates(b.data, alarms(), func(lo, hi int) bool {
+		line := r.cleaner.line(b.data[lo:hi])
+		switch s, _ := judge(line); {
+		case s == ordinary:
+		case c.wants(s, line):
+			show(lo, 1+contextAfter)
+		case s == failure && lo >= done:
+			failures++
+		}
+		return true
+	})
+	show(len(b.data), owed) // the next block may open with an error
+	r.flush()
+	r.next = b.end()
+	return owed
+}

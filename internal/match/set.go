@@ -1,0 +1,157 @@
+package match
+
+import (
+	"bytes"
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// window is how many leading bytes of each word the filter looks at. With four
+// bytes taken a step, five is what fits in the eight lanes of a uint64.
+const window = 5
+
+// Set finds any of a few words in a buffer, in one pass. It is safe for
+// concurrent use.
+//
+// The search is a shift-or filter. Words are dealt into eight buckets; bit k of
+// lane j in reject[c] is set if no word of bucket k has the byte c at position
+// j. A bit that is still clear after five bytes names a bucket to compare.
+type Set struct {
+	reject  [256]uint64
+	buckets [8][][]byte
+	only    []byte     // the word, if a plain search for it does the job
+	pairs   [64]uint64 // bytes that are neighbours in some word, by their low six bits
+	fold    bool
+}
+
+// NewSet returns a set of the non-empty words. With fold, ASCII letters match
+// in either case.
+func NewSet(words []string, fold bool) *Set {
+	s := &Set{fold: fold}
+	for c := range s.reject {
+		s.reject[c] = 1<<(8*window) - 1
+	}
+	var list [][]byte
+	for _, word := range words {
+		w := []byte(word)
+		for i := range w {
+			w[i] = s.lower(w[i])
+		}
+		if len(w) > 0 {
+			list = append(list, w)
+		}
+	}
+	// A short word accepts anything past its end, which would weaken the filter
+	// for a long one in its bucket: keep like with like.
+	slices.SortFunc(list, func(a, b []byte) int {
+		return cmp.Or(min(len(a), window)-min(len(b), window), bytes.Compare(a, b))
+	})
+	list = slices.CompactFunc(list, bytes.Equal)
+	for i, word := range list {
+		s.add(word, i*len(s.buckets)/len(list))
+	}
+	if len(list) == 1 && !fold {
+		s.only = list[0]
+	}
+	return s
+}
+
+func (s *Set) add(word []byte, bucket int) {
+	s.buckets[bucket] = append(s.buckets[bucket], word)
+	for j := range window {
+		for c := range s.reject {
+			if j >= len(word) || s.lower(byte(c)) == word[j] {
+				s.reject[c] &^= 1 << (8*j + bucket)
+			}
+		}
+	}
+	for j := 1; j < len(word); j++ {
+		s.pairs[word[j-1]&63] |= 1 << (word[j] & 63)
+	}
+}
+
+func (s *Set) lower(c byte) byte {
+	if s.fold && c-'A' < 26 {
+		return c + 'a' - 'A'
+	}
+	return c
+}
+
+// Joins reports whether a followed by b may be part of a word. If not, taking
+// away what stands between the two can't bring a word into being.
+func (s *Set) Joins(a, b byte) bool {
+	return s.pairs[s.lower(a)&63]>>(s.lower(b)&63)&1 != 0
+}
+
+// Index returns the position and length of the first word in b, the longest
+// one if several start there. The position is -1 if there is none.
+func (s *Set) Index(b []byte) (at, length int) {
+	if s.only != nil {
+		return bytes.Index(b, s.only), len(s.only)
+	}
+	state := uint64(1<<(8*window) - 1)
+	for i := 0; i < len(b)+window-1; {
+		if i+4 <= len(b) {
+			i, state = s.skip(b, i, state)
+		} else {
+			// Zeros pad the end, so that a short word there reaches the last lane.
+			var last [4]byte
+			copy(last[:], b[min(i, len(b)):])
+			_, state = s.skip(last[:], 0, state)
+			i += 4
+		}
+		for open := ^state >> 32; open != 0; {
+			bit := bits.Len64(open) - 1
+			at = i - window - bit/8
+			if at >= len(b) {
+				break
+			}
+			if n := s.longest(b[at:], uint8(open>>(bit&^7))); n > 0 {
+				return at, n
+			}
+			open &^= 0xff << (bit &^ 7)
+		}
+	}
+	return -1, 0
+}
+
+// skip runs the filter from b[i], four bytes at a time, until a bucket passes
+// or fewer than four bytes are left. It is the hot loop of every search.
+func (s *Set) skip(b []byte, i int, state uint64) (int, uint64) {
+	t := &s.reject
+	for i+4 <= len(b) {
+		q := b[i : i+4 : i+4]
+		state = state<<32 | (t[q[0]]<<24 | t[q[1]]<<16 | t[q[2]]<<8 | t[q[3]])
+		i += 4
+		if state < 0xffffffff<<32 {
+			break
+		}
+	}
+	return i, state
+}
+
+// longest returns the length of the longest word in the given buckets that b
+// starts with, or 0.
+func (s *Set) longest(b []byte, buckets uint8) (n int) {
+	for ; buckets != 0; buckets &= buckets - 1 {
+		for _, word := range s.buckets[bits.TrailingZeros8(buckets)] {
+			if len(word) > n && s.starts(b, word) {
+				n = len(word)
+			}
+		}
+	}
+	return n
+}
+
+func (s *Set) starts(b, word []byte) bool {
+	if len(b) < len(word) {
+		return false
+	}
+	for i, c := range word {
+		if s.lower(b[i]) != c {
+			return false
+		}
+	}
+	return true
+}
