@@ -1,0 +1,212 @@
+import { elapsed } from './clock.js';
+import { build, h, render } from './dom.js';
+import { count, formatDuration } from './format.js';
+import { stopIcon, typeIcon } from './icons.js';
+import { badge, fact, longRunningBadge, tool } from './parts.js';
+
+/** @import { Child, Markup } from './dom.js' */
+/** @import { Feedback } from './feedback.js' */
+
+/**
+ * A row. Items are never changed, only replaced, so that an unchanged row costs nothing.
+ * @typedef {object} Item
+ * @property {string} id
+ * @property {string} name
+ * @property {string} agent
+ * @property {string} capability
+ * @property {string} type
+ * @property {Child} description
+ * @property {Record<string, unknown>} metadata
+ * @property {number} startedAt
+ * @property {number} [endedAt]
+ * @property {boolean} stoppable
+ * @property {Extras} [extras]
+ */
+
+/**
+ * What the dashboard adds to a row.
+ * @typedef {object} Extras
+ * @property {string} href Where the row leads.
+ * @property {boolean} selected
+ * @property {Child} icon
+ * @property {Child[]} badges
+ * @property {Child[]} facts
+ * @property {Child[]} columns
+ * @property {Child[]} actions
+ */
+
+/** @typedef {(items: Item[]) => Promise<number>} Stopper Returns how many it stopped, and reports failures itself. */
+
+// One busy agent should not bury the others.
+const ROWS_AT_FIRST = 50;
+const ROWS_PER_STEP = 200;
+const MOST_FACTS = 5;
+
+/** Processes grouped by agent, with the controls that stop them. */
+export class ProcessList {
+  element = build(h('div', { class: 'groups' }));
+  #stopper;
+  #feedback;
+  /** @type {Item[]} */
+  #items = [];
+  /** @type {WeakMap<Item, Markup>} */
+  #rows = new WeakMap();
+  /** @type {Map<string, number>} */
+  #shown = new Map();
+  #changed;
+
+  /**
+   * @param {Stopper} stopper
+   * @param {Feedback} feedback
+   * @param {() => void} changed Asks the owner to draw again.
+   */
+  constructor(stopper, feedback, changed) {
+    this.#stopper = stopper;
+    this.#feedback = feedback;
+    this.#changed = changed;
+  }
+
+  /** @param {Item[]} items */
+  draw(items) {
+    this.#items = items;
+    const groups = [...groupBy(items, (item) => item.agent)].sort(([a], [b]) => a.localeCompare(b));
+    render(
+      this.element,
+      groups.map(([agent, members]) => this.#group(agent, members)),
+    );
+  }
+
+  /** The button that stops everything listed, after asking. */
+  stopAllButton() {
+    const items = this.#items.filter((item) => item.stoppable);
+    const agents = new Set(items.map((item) => item.agent)).size;
+    const onclick = async () => {
+      const text = `This stops ${count(items.length, 'listed process', 'listed processes')} of ${count(agents, 'agent')}.`;
+      if ((await this.#feedback.ask({ title: 'Stop everything?', text, action: 'Stop all' })) !== undefined) {
+        await this.stop(items);
+      }
+    };
+    return h('button', { class: 'button danger', disabled: items.length === 0, onclick }, stopIcon, 'Stop all');
+  }
+
+  /** @param {Item[]} items */
+  async stop(items) {
+    const stopped = await this.#stopper(items);
+    if (stopped === 0) return;
+    this.#feedback.say(`Stopped ${items.length === 1 ? items[0].name : processes(stopped)}`);
+  }
+
+  /**
+   * @param {string} agent
+   * @param {Item[]} items
+   */
+  async #askToStop(agent, items) {
+    const capabilities = [...groupBy(items, (item) => item.capability)];
+    const scopes = capabilities.length > 1 ? capabilities.filter(([name]) => name !== '') : [];
+    scopes.unshift(['Everything', items]);
+    const chosen = await this.#feedback.ask({
+      title: `Stop what ${agent} runs?`,
+      text: scopes.length > 1 ? 'Stop everything listed, or one capability.' : `This stops ${processes(items.length)}.`,
+      action: 'Stop',
+      choices: scopes.map(([label, members]) => ({ label, note: processes(members.length) })),
+    });
+    if (chosen !== undefined) await this.stop(scopes[chosen][1]);
+  }
+
+  /**
+   * @param {string} agent
+   * @param {Item[]} items
+   */
+  #group(agent, items) {
+    const stoppable = items.filter((item) => item.stoppable);
+    const shown = this.#shown.get(agent) ?? ROWS_AT_FIRST;
+    const hidden = items.length - shown;
+    const showMore = () => {
+      this.#shown.set(agent, shown + ROWS_PER_STEP);
+      this.#changed();
+    };
+    const stop = { 'aria-label': `Stop processes of ${agent}`, onclick: () => this.#askToStop(agent, stoppable) };
+    return h(
+      'section',
+      { key: agent, class: 'card group', 'aria-label': agent },
+      h(
+        'header',
+        {},
+        h('h2', { class: 'clip' }, agent),
+        h('span', { class: 'count' }, items.length),
+        stoppable.length > 0 && h('button', { class: 'button quiet', ...stop }, 'Stop…'),
+      ),
+      h('ul', {}, items.slice(0, shown).map((item) => this.#row(item))),
+      hidden > 0 && h('button', { class: 'more', onclick: showMore }, `Show more (${hidden.toLocaleString('en')} hidden)`),
+    );
+  }
+
+  /** @param {Item} item */
+  #row(item) {
+    const markup = this.#rows.get(item) ?? row(item, () => this.stop([item]));
+    this.#rows.set(item, markup);
+    return markup;
+  }
+}
+
+/**
+ * @param {Item} item
+ * @param {() => void} stop
+ */
+function row({ id, name, capability, type, description, metadata, startedAt, endedAt, stoppable, extras }, stop) {
+  const { isLongRunning, ...rest } = metadata;
+  const entries = Object.entries(rest);
+  const facts = [
+    ...(extras?.facts ?? []),
+    ...entries.slice(0, MOST_FACTS).map(([key, value]) => fact(key, value)),
+    entries.length > MOST_FACTS && h('span', { class: 'muted' }, `${entries.length - MOST_FACTS} more`),
+  ];
+  const link = extras && { href: extras.href, 'aria-current': extras.selected ? 'true' : undefined };
+  return h(
+    'li',
+    { key: id, class: stoppable ? 'row' : 'row ended', 'data-id': id },
+    h('span', { class: 'tile', role: 'img', 'aria-label': type, title: type }, extras?.icon ?? typeIcon(type)),
+    h(
+      'div',
+      { class: 'about' },
+      h(
+        'div',
+        { class: 'title' },
+        h(link ? 'a' : 'span', { class: 'name clip', ...link }, name),
+        capability !== name && capability && badge(capability, '', 'Capability'),
+        isLongRunning === true && longRunningBadge,
+        extras?.badges,
+      ),
+      description && h('div', { class: 'description clip' }, description),
+      facts.some(Boolean) && h('div', { class: 'facts' }, facts),
+    ),
+    extras?.columns,
+    h('span', { class: 'time', title: 'Running time' }, endedAt ? formatDuration(endedAt - startedAt) : elapsed(startedAt)),
+    h(
+      'div',
+      { class: 'actions' },
+      extras?.actions,
+      stoppable && tool(`Stop ${name}`, stopIcon, stop, { key: 'stop', class: 'tool danger' }),
+    ),
+  );
+}
+
+/** @param {number} n */
+function processes(n) {
+  return count(n, 'process', 'processes');
+}
+
+/**
+ * @param {Item[]} items
+ * @param {(item: Item) => string} keyOf
+ */
+function groupBy(items, keyOf) {
+  /** @type {Map<string, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
