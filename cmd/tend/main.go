@@ -1,0 +1,12 @@
+// Command tend supervises what AI agents and people leave running.
+package main
+
+import (
+	"os"
+
+	"github.com/tend/tend/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/tend/tend/api"
+)
+
+// A style is the parameter of an SGR escape code.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func wantsColor(f *os.File) bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(f) && enableEscapes(f)
+}
+
+// paint makes text safe to print on one line of stdout, in a style if that is a colour terminal.
+func (a *app) paint(s style, text string) string {
+	text = api.OneLine(text)
+	if !a.color || s == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// printf writes one line of a result. Nothing in it can drive the terminal.
+func (a *app) printf(format string, args ...any) error {
+	_, err := fmt.Fprintln(a.stdout, api.OneLine(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// notef writes one line of message to stderr. Nothing in it can drive the terminal.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "tend:", api.OneLine(fmt.Sprintf(format, args...)))
+}
+
+// notes writes the daemon's remarks to stderr.
+func (a *app) notes(notes []string) {
+	for _, note := range notes {
+		a.notef("%s", note)
+	}
+}
+
+// printOutput writes a program's cleaned output as whole lines.
+func printOutput(w io.Writer, output *api.Output) {
+	if output != nil && output.Text != "" {
+		fmt.Fprintln(w, strings.TrimSuffix(output.Text, "\n"))
+	}
+}
+
+// printJSON writes a verb's one value, indented for a terminal.
+func (a *app) printJSON(value any) error {
+	if isTerminal(a.stdout) {
+		return a.encode(value, "  ")
+	}
+	return a.encode(value, "")
+}
+
+// printJSONLine writes one item of a stream.
+func (a *app) printJSONLine(value any) error { return a.encode(value, "") }
+
+func (a *app) encode(value any, indent string) error {
+	var encoded, safe strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON lets the C1 controls through, and terminals obey them.
+	safe.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r > '~' && unicode.IsControl(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := io.WriteString(a.stdout, safe.String())
+	return err
+}
+
+// orEmpty keeps an empty list from being written as null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// A table lines up columns. Its cells may hold anyone's text.
+type table struct {
+	app  *app
+	rows [][]string
+}
+
+// cell is text with a style.
+type cell struct {
+	style style
+	text  string
+}
+
+// table begins a table, with a row of headings if any are given.
+func (a *app) table(headings ...string) *table {
+	t := &table{app: a}
+	if len(headings) > 0 {
+		row := make([]string, len(headings))
+		for i, heading := range headings {
+			row[i] = a.paint(bold, heading)
+		}
+		t.rows = append(t.rows, row)
+	}
+	return t
+}
+
+// row adds a row. Each value is a [cell], or is printed as by [fmt.Sprint]; an empty one is "-".
+func (t *table) row(values ...any) {
+	row := make([]string, len(values))
+	for i, value := range values {
+		c, ok := value.(cell)
+		if !ok {
+			c.text = fmt.Sprint(value)
+		}
+		if c.text == "" {
+			c.text = "-"
+		}
+		row[i] = t.app.paint(c.style, c.text)
+	}
+	t.rows = append(t.rows, row)
+}
+
+// print writes the table to stdout.
+func (t *table) print() error { return t.printWithin(0) }
+
+// printFitted is print with the last column cut to the terminal's width, if there is a terminal.
+func (t *table) printFitted() error {
+	return t.printWithin(sizeOf(t.app.stdout).Cols)
+}
+
+func (t *table) printWithin(limit int) error {
+	const gap, leastLast = 2, 24
+	var widths []int
+	for _, row := range t.rows {
+		for i, text := range row[:len(row)-1] {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], ansi.StringWidth(text)+gap)
+		}
+	}
+	var b strings.Builder
+	for _, row := range t.rows {
+		used, last := 0, row[len(row)-1]
+		for i, text := range row[:len(row)-1] {
+			b.WriteString(text)
+			b.WriteString(strings.Repeat(" ", widths[i]-ansi.StringWidth(text)))
+			used += widths[i]
+		}
+		if limit > 0 {
+			last = ansi.Truncate(last, max(limit-used, leastLast), "…")
+		}
+		b.WriteString(last)
+		b.WriteByte('\n')
+	}
+	_, err := io.WriteString(t.app.stdout, b.String())
+	return err
+}
+
+// sizeOf returns the size of a terminal, or zero for anything else.
+func sizeOf(f *os.File) api.Size {
+	cols, rows, err := term.GetSize(int(f.Fd()))
+	if err != nil || cols <= 0 || rows <= 0 {
+		return api.Size{}
+	}
+	return api.Size{Cols: cols, Rows: rows}
+}
+
+// count writes a number with its noun, such as "1 process" or "2 processes".
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,137 @@
+// Package cli is the tend command: one file a verb. Results go to stdout and
+// messages to stderr. It holds no policy; every verb is a call of the Go client.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tend/tend/internal/version"
+)
+
+// Main runs tend with the given arguments, and returns its exit status.
+func Main(args []string) int {
+	a := newApp()
+	defer a.close()
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	return a.report(cmd, err)
+}
+
+// Root returns the tree of commands, from which the reference and man pages are made.
+func Root() *cobra.Command { return newApp().root() }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tend",
+		Short: "Supervise what AI agents and people leave running",
+		Long: `tend keeps one list of everything that agents and people leave running. It knows
+when a server is ready, keeps its output, and stops its whole tree. The first
+command starts the daemon; there is nothing to set up.
+
+Durations are 30s, 5m or bare seconds; sizes are 512M, 2GB or bare bytes.
+Exit status: 0 done, 1 failed, 2 misuse, 124 timed out.`,
+		Example: `  tend start --name web --ready-port 0 -- npm run dev
+  tend logs web -f
+  tend stop web`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(flagError)
+
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print JSON: one value, or one a line for a stream")
+	flags.StringVarP(&a.workspace, "workspace", "w", "", "use the names of this `WORKSPACE` (default: the git worktree, else this directory)")
+	flags.StringVar(&a.host, "host", "", "work on another `HOST`: ssh://user@box or exec:COMMAND (default: $TEND_HOST)")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Agents", slices.Concat(mcpCommands(a), agentCommands(a))...)
+	group("Projects and set-up", projectCommands(a)...)
+	group("tend itself", append(uiCommands(a), daemonCommand(a), serveCommand(a))...)
+	root.SetHelpCommandGroupID("tend itself")
+	root.SetCompletionCommandGroupID("tend itself")
+	classifyMisuse(root)
+	return root
+}
+
+// classifyMisuse makes every complaint about arguments a misuse, and has a
+// command that only holds others refuse an unknown one, where cobra would print
+// help and succeed.
+func classifyMisuse(cmd *cobra.Command) {
+	if !cmd.Runnable() {
+		cmd.Args = knownCommand
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			err := check(cmd, args)
+			if err == nil {
+				err = errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			}
+			if err != nil {
+				return misusef("%w", err)
+			}
+			return nil
+		}
+	}
+	for _, child := range cmd.Commands() {
+		classifyMisuse(child)
+	}
+}
+
+func knownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return fmt.Errorf("unknown command %q", args[0])
+}
+
+// flagError points to "--" where an unknown flag may have been meant for the user's command.
+func flagError(cmd *cobra.Command, err error) error {
+	if strings.Contains(cmd.Use, "-- COMMAND") && cmd.Flags().NArg() > 0 {
+		return misusef("%w; put -- before the command", err)
+	}
+	return misusef("%w", err)
+}
+
+// arguments checks that there is one argument for each word, as in the usage
+// line. A word in brackets may be left out, and one that ends in "..." repeated.
+func arguments(words ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		for i, word := range words {
+			if i >= len(args) && !strings.HasPrefix(word, "[") {
+				return fmt.Errorf("%s is missing", strings.TrimSuffix(word, "..."))
+			}
+			if i < len(args) && args[i] == "" && strings.Contains(word, "NAME") {
+				return errors.New("NAME is empty")
+			}
+			if strings.Contains(word, "...") {
+				return nil
+			}
+		}
+		if len(args) > len(words) {
+			return fmt.Errorf("unexpected argument %q", args[len(words)])
+		}
+		return nil
+	}
+}
