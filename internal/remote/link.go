@@ -1,0 +1,217 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+const (
+	// firstLoginLimit leaves a person as long to type a password as sshd does.
+	firstLoginLimit = 2 * time.Minute
+	laterLoginLimit = 20 * time.Second
+	// slowLogin is when the person is told what the login has printed so far.
+	slowLogin = 10 * time.Second
+	// loginPause spaces out logins, which a server may take for an attack.
+	loginPause = 500 * time.Millisecond
+)
+
+// Options adjust a [Link].
+type Options struct {
+	// Workspace is resolved on the far side. The default is that of the login's directory.
+	Workspace string
+	// Slow, if set, is given what a first login that takes long has printed, such as an address to visit.
+	Slow func(said string)
+}
+
+// A Link is one login to another machine, made again whenever it has dropped.
+type Link struct {
+	// Machine is what the far side said at the first login.
+	Machine
+
+	host Host
+	// turn is a lock that a wait can be cancelled on. It guards the fields below.
+	turn      chan struct{}
+	carrier   *carrier
+	conn      *http.ClientConn
+	lastLogin time.Time
+	closed    bool
+}
+
+// Open logs in to a host. It starts no daemon there.
+func Open(ctx context.Context, host Host, options Options) (*Link, error) {
+	l := &Link{host: host, turn: make(chan struct{}, 1)}
+	ctx, cancel := context.WithTimeout(ctx, firstLoginLimit)
+	defer cancel()
+	if err := l.login(ctx, false, options.Slow); err != nil {
+		return nil, api.Errorf(api.Unavailable, "%v", err)
+	}
+	query := url.Values{"dir": {host.dir}, "workspace": {options.Workspace}}
+	if err := call(ctx, l.conn, routeMachine+"?"+query.Encode(), &l.Machine); err != nil {
+		l.Close()
+		if _, answered := errors.AsType[*api.Error](err); !answered {
+			err = api.Errorf(api.Unavailable, "%v", l.carrier.explain(host))
+		}
+		return nil, fmt.Errorf("cannot reach %s: %w", host, err)
+	}
+	return l, nil
+}
+
+func (l *Link) login(ctx context.Context, batch bool, slow func(string)) error {
+	l.lastLogin = time.Now()
+	c, err := startCarrier(l.host.argv(batch))
+	if err != nil {
+		return fmt.Errorf("cannot reach %s: %w", l.host, err)
+	}
+	if slow != nil {
+		defer time.AfterFunc(slowLogin, func() {
+			if said := c.said.String(); said != "" {
+				slow(said)
+			}
+		}).Stop()
+	}
+	var conn *http.ClientConn
+	if err = c.awaitGreeting(ctx); err == nil {
+		transport := &http.Transport{
+			Protocols:   protocols(),
+			HTTP2:       http2Config(),
+			DialContext: func(context.Context, string, string) (net.Conn, error) { return stdioConn{c}, nil },
+		}
+		conn, err = transport.NewClientConn(ctx, "http", "tend:80")
+	}
+	switch {
+	case err == nil:
+		l.carrier, l.conn = c, conn
+		return nil
+	case errors.Is(err, errEndlessBanner):
+		c.abort()
+	case ctx.Err() != nil:
+		c.abort()
+		err = fmt.Errorf("gave up on the login after %v", time.Since(l.lastLogin).Round(time.Second))
+	default:
+		c.Close()
+		err = c.explain(l.host)
+	}
+	return fmt.Errorf("cannot reach %s: %w", l.host, err)
+}
+
+// connection returns the live connection, logging in again if there is none.
+func (l *Link) connection(ctx context.Context) (*http.ClientConn, error) {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if l.closed {
+		return nil, api.Errorf(api.Unavailable, "the link to %s is closed", l.host)
+	}
+	if l.conn.Err() == nil {
+		return l.conn, nil
+	}
+	l.carrier.abort()
+	select {
+	case <-time.After(time.Until(l.lastLogin.Add(loginPause))):
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	ctx, cancel := context.WithTimeout(ctx, laterLoginLimit)
+	defer cancel()
+	// No password is asked for now: attach or run is reading the same terminal,
+	// and would type it into the process.
+	err := l.login(ctx, true, nil)
+	return l.conn, err
+}
+
+// Dial connects to the far side's daemon, starting one if it must and may.
+// An [api.Error] is the far side's answer; after any other error, a later try may work.
+func (l *Link) Dial(ctx context.Context, start bool) (net.Conn, error) {
+	conn, err := l.connection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	route := routeDaemon
+	if start {
+		route += "?start"
+	}
+	// ctx bounds the dial, and must not end the connection afterwards.
+	stream, end := context.WithCancel(context.WithoutCancel(ctx))
+	near, far := net.Pipe()
+	hangUp := func() {
+		far.Close()
+		end()
+	}
+	defer context.AfterFunc(ctx, hangUp)()
+	// The transport closes a request's body at the end of the stream, which would
+	// cut off the part of the answer that is still to be copied.
+	body, err := post(stream, conn, route, io.NopCloser(far), hangUp)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		_, _ = io.Copy(far, body) // the client sees any failure as a closed connection
+		hangUp()
+		body.Close()
+	}()
+	return near, nil
+}
+
+// AwaitExit returns once the far side's keeper has gone.
+func (l *Link) AwaitExit(ctx context.Context) error {
+	conn, err := l.connection(ctx)
+	if err != nil {
+		return err
+	}
+	return call(ctx, conn, routeGone, &api.Empty{})
+}
+
+// Close ends the link, and returns once its command has gone.
+func (l *Link) Close() error {
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
+	l.closed = true
+	l.conn.Close()
+	return l.carrier.Close()
+}
+
+func call(ctx context.Context, conn *http.ClientConn, route string, result any) error {
+	body, err := post(ctx, conn, route, nil, func() {})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return json.NewDecoder(body).Decode(result)
+}
+
+// post returns the body of a good answer. Otherwise it calls failed, which must
+// end any read of the request's body, since closing an answer waits for that.
+func post(ctx context.Context, conn *http.ClientConn, route string, body io.Reader, failed func()) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://tend"+route, body)
+	if err != nil {
+		failed()
+		return nil, err
+	}
+	response, err := conn.RoundTrip(request)
+	if err != nil {
+		failed()
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	defer failed()
+	refusal := new(api.Error)
+	if json.NewDecoder(response.Body).Decode(refusal) != nil {
+		return nil, api.Errorf(api.Unsupported, "the far side answered %s; install the same version of tend on both machines", response.Status)
+	}
+	return nil, refusal
+}
