@@ -1,6 +1,18 @@
 package cli
 
-import "os"
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+
+	"github.com/tend/tend"
+	"github.com/tend/tend/internal/remote"
+	"github.com/tend/tend/internal/version"
+)
+
+// hostVariable names the environment variable that stands in for --host.
+const hostVariable = "TEND_HOST"
 
 // app is what every verb shares: the streams, the global flags and the client.
 type app struct {
@@ -12,12 +24,75 @@ type app struct {
 	workspace  string
 	host       string
 	everywhere bool
-	// owner is who the client speaks for. A verb may set it before its first call of client.
-	owner string
+
+	// A verb may set these before its first call of client.
+	owner   string // who the client speaks for
+	noStart bool   // start no daemon
+
+	connected *tend.Client
+	link      *remote.Link
 }
 
 func newApp() *app {
 	return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, color: wantsColor(os.Stdout)}
 }
 
-func (a *app) close() {}
+// hostName returns the other machine that the verb is to work on, or "".
+func (a *app) hostName() string {
+	if host := cmp.Or(a.host, os.Getenv(hostVariable)); host != "local" {
+		return host
+	}
+	return ""
+}
+
+// remote reports whether the verb works on another machine.
+func (a *app) remote() bool { return a.hostName() != "" }
+
+// client returns the one client, of this machine's daemon or that of --host.
+func (a *app) client(ctx context.Context) (*tend.Client, error) {
+	if a.connected != nil {
+		return a.connected, nil
+	}
+	options := localOptions(!a.noStart)
+	options.Owner, options.Workspace = a.owner, a.workspace
+	if a.remote() {
+		if err := a.openLink(ctx); err != nil {
+			return nil, err
+		}
+		options.Workspace, options.Origin = a.link.Workspace, a.link.Origin
+		options.Dial = func(ctx context.Context) (net.Conn, error) { return a.link.Dial(ctx, !a.noStart) }
+	}
+	var err error
+	a.connected, err = tend.New(options)
+	return a.connected, err
+}
+
+func localOptions(start bool) tend.Options {
+	// Where the system cannot name this program, the client looks on PATH.
+	binary, _ := os.Executable()
+	return tend.Options{Binary: binary, Version: version.String(), NoStart: !start}
+}
+
+func (a *app) openLink(ctx context.Context) error {
+	host, err := remote.ParseHost(a.hostName())
+	if err != nil {
+		return err
+	}
+	// The link's command ignores Ctrl-C, so it is ours to end a login that is given up.
+	ctx, release := untilSignal(ctx)
+	defer release()
+	a.link, err = remote.Open(ctx, host, remote.Options{
+		Workspace: a.workspace,
+		Slow:      func(said string) { a.notef("still logging in to %s: %s", host, said) },
+	})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (a *app) close() {
+	if a.link != nil {
+		a.link.Close()
+	}
+}

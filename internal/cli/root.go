@@ -52,7 +52,7 @@ Exit status: 0 done, 1 failed, 2 misuse, 124 timed out.`,
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print JSON: one value, or one a line for a stream")
 	flags.StringVarP(&a.workspace, "workspace", "w", "", "use the names of this `WORKSPACE` (default: the git worktree, else this directory)")
-	flags.StringVar(&a.host, "host", "", "work on another `HOST`: ssh://user@box or exec:COMMAND (default: $TEND_HOST)")
+	flags.StringVar(&a.host, "host", "", "work on another `HOST`: ssh://user@box, exec:COMMAND or local (default: $TEND_HOST)")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -61,11 +61,13 @@ Exit status: 0 done, 1 failed, 2 misuse, 124 timed out.`,
 			root.AddCommand(cmd)
 		}
 	}
+	group("Start and stop", startCommand(a), runCommand(a), stopCommand(a), restartCommand(a), keepCommand(a), pruneCommand(a))
+	group("Look and wait", append(uiCommands(a), psCommand(a), showCommand(a), logsCommand(a), waitCommand(a), monitorCommand(a), eventsCommand(a))...)
+	group("Step in", sendCommand(a), attachCommand(a), backgroundCommand(a), interruptCommand(a))
 	group("Agents", slices.Concat(mcpCommands(a), agentCommands(a))...)
 	group("Projects and set-up", projectCommands(a)...)
-	group("tend itself", append(uiCommands(a), daemonCommand(a), serveCommand(a))...)
+	group("tend itself", daemonCommand(a), serveCommand(a), versionCommand(a), completionCommand(a), bridgeCommand(a))
 	root.SetHelpCommandGroupID("tend itself")
-	root.SetCompletionCommandGroupID("tend itself")
 	classifyMisuse(root)
 	return root
 }

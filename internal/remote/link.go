@@ -164,13 +164,17 @@ func (l *Link) Dial(ctx context.Context, start bool) (net.Conn, error) {
 	return near, nil
 }
 
-// AwaitExit returns once the far side's keeper has gone.
-func (l *Link) AwaitExit(ctx context.Context) error {
+// Shutdown ends the far side's daemon, if it has one, and returns once its keeper has gone.
+func (l *Link) Shutdown(ctx context.Context, request api.ShutdownRequest) error {
 	conn, err := l.connection(ctx)
 	if err != nil {
 		return err
 	}
-	return call(ctx, conn, routeGone, &api.Empty{})
+	route := routeShutdown
+	if request.Confirmed {
+		route += "?confirmed"
+	}
+	return call(ctx, conn, route, &api.Empty{})
 }
 
 // Close ends the link, and returns once its command has gone.

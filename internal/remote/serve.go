@@ -19,8 +19,8 @@ type Local interface {
 	Describe(dir, workspace string) (Machine, error)
 	// Dial connects to the daemon, starting one if it must and may.
 	Dial(ctx context.Context, start bool) (net.Conn, error)
-	// AwaitExit returns once the keeper has gone.
-	AwaitExit(ctx context.Context) error
+	// Shutdown ends the daemon, and returns once the keeper has gone.
+	Shutdown(ctx context.Context, request api.ShutdownRequest) error
 }
 
 // Serve is the far side of a link. It returns when the link ends.
@@ -38,8 +38,8 @@ func Serve(in io.Reader, out io.Writer, local Local) error {
 		machine, err := local.Describe(r.URL.Query().Get("dir"), r.URL.Query().Get("workspace"))
 		answer(w, machine, err)
 	})
-	mux.HandleFunc(routeGone, func(w http.ResponseWriter, r *http.Request) {
-		answer(w, api.Empty{}, local.AwaitExit(r.Context()))
+	mux.HandleFunc(routeShutdown, func(w http.ResponseWriter, r *http.Request) {
+		answer(w, api.Empty{}, local.Shutdown(r.Context(), api.ShutdownRequest{Confirmed: r.URL.Query().Has("confirmed")}))
 	})
 	mux.HandleFunc(routeDaemon, func(w http.ResponseWriter, r *http.Request) {
 		daemon, err := local.Dial(r.Context(), r.URL.Query().Has("start"))

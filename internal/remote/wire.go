@@ -22,9 +22,9 @@ const greeting = "tend link 1\n"
 
 // The far side's routes.
 const (
-	routeMachine = "/machine" // answers with a Machine
-	routeDaemon  = "/daemon"  // both bodies are a connection to the daemon
-	routeGone    = "/gone"    // answers once the keeper has gone
+	routeMachine  = "/machine"  // answers with a Machine
+	routeDaemon   = "/daemon"   // both bodies are a connection to the daemon
+	routeShutdown = "/shutdown" // only the far side can see its keeper go
 )
 
 // Machine is what commands get from the far side, in place of ours.

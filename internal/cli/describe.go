@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+// describe gives a process in one line, such as "web: ready (pid 4121, port 5173)".
+func describe(p api.Process) string {
+	var facts []string
+	if p.State == api.Running && p.PID != 0 {
+		facts = append(facts, fmt.Sprint("pid ", p.PID))
+	}
+	if len(p.Ports) == 1 {
+		facts = append(facts, "port "+joinNumbers(p.Ports, ""))
+	} else if len(p.Ports) > 1 {
+		facts = append(facts, "ports "+joinNumbers(p.Ports, ", "))
+	}
+	if len(facts) == 0 {
+		return p.Name + ": " + stateOf(p).text
+	}
+	return fmt.Sprintf("%s: %s (%s)", p.Name, stateOf(p).text, strings.Join(facts, ", "))
+}
+
+// stateOf gives a process's state in a few words, with what a person would want to act on.
+func stateOf(p api.Process) cell {
+	state := cell{yellow, string(p.State)}
+	switch {
+	case p.State == api.Running:
+		state = runningState(p)
+	case p.State == api.Stopped && p.Exit != nil && p.Exit.Reason != api.ReasonTimeout && p.Exit.Reason != api.ReasonMemoryLimit,
+		p.State == api.Exited && p.Exit != nil && p.Exit.Clean():
+		state.style = faint
+	case p.State.Ended():
+		state.style = red
+	}
+	if p.Exit != nil && p.State != api.Running && p.Exit.String() != "" {
+		state.text += " (" + p.Exit.String() + ")"
+	}
+	if len(p.Leftovers) > 0 {
+		state = cell{yellow, state.text + ", " + count(len(p.Leftovers), "leftover", "leftovers")}
+	}
+	if p.EndsAt != nil && !p.State.Ended() {
+		state = cell{yellow, state.text + ", ending in " + shortDuration(time.Until(*p.EndsAt))}
+	}
+	return state
+}
+
+func runningState(p api.Process) cell {
+	switch {
+	case p.Healthy != nil && !*p.Healthy:
+		return cell{red, "unhealthy"}
+	case p.HiddenInput:
+		return cell{yellow, "waiting for hidden input"}
+	case p.Ready:
+		return cell{green, "ready"}
+	case p.WaitingForInput == api.IsWaiting:
+		return cell{yellow, "waiting for input"}
+	case p.WaitingForInput == api.MaybeWaiting:
+		return cell{green, "running, maybe waiting for input"}
+	default:
+		return cell{green, "running"}
+	}
+}
+
+// printProcesses writes the table of "tend ps".
+func (a *app) printProcesses(processes []api.Process) error {
+	headings := []string{"NAME", "STATE", "PID", "PORTS", "TIME", "OWNER"}
+	if a.everywhere {
+		headings = append(headings, "WORKSPACE")
+	}
+	t := a.table(append(headings, "COMMAND")...)
+	for _, p := range processes {
+		var pid string
+		if p.PID != 0 && (p.State == api.Running || p.State == api.Stopping) {
+			pid = fmt.Sprint(p.PID)
+		}
+		// Why a start failed can fill a line; "tend show" has it.
+		if p.Exit != nil {
+			exit := *p.Exit
+			exit.Error, p.Exit = "", &exit
+		}
+		row := []any{p.Name, stateOf(p), pid, joinNumbers(p.Ports, ","), runTime(p), p.Owner}
+		if a.everywhere {
+			row = append(row, p.Workspace)
+		}
+		t.row(append(row, cmp.Or(p.Command, p.Description, string(p.Kind)))...)
+	}
+	return t.printFitted()
+}
+
+// printProcess writes the result of a verb about one process.
+func (a *app) printProcess(p api.Process) error {
+	if a.json {
+		return a.printJSON(p)
+	}
+	return a.printf("%s", describe(p))
+}
+
+func runTime(p api.Process) string {
+	switch {
+	case p.StartedAt.IsZero():
+		return ""
+	case p.EndedAt != nil:
+		return shortDuration(p.EndedAt.Sub(p.StartedAt))
+	default:
+		return shortDuration(time.Since(p.StartedAt))
+	}
+}
+
+// shortDuration keeps the two largest units, as in "2m5s" or "3d4h".
+func shortDuration(d time.Duration) string {
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+	switch s := int(max(d, 0).Seconds()); {
+	case s < minute:
+		return fmt.Sprintf("%ds", s)
+	case s < hour:
+		return fmt.Sprintf("%dm%ds", s/minute, s%minute)
+	case s < day:
+		return fmt.Sprintf("%dh%dm", s/hour, s%hour/minute)
+	default:
+		return fmt.Sprintf("%dd%dh", s/day, s%day/hour)
+	}
+}
+
+func joinNumbers(numbers []int, separator string) string {
+	texts := make([]string, len(numbers))
+	for i, n := range numbers {
+		texts[i] = fmt.Sprint(n)
+	}
+	return strings.Join(texts, separator)
+}

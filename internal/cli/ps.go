@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tend/tend/api"
+)
+
+func psCommand(a *app) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "ps",
+		Aliases: []string{"ls", "list"},
+		Short:   "List processes",
+		Long: `List the workspace's processes, oldest first, whoever started them. One that
+ended by itself stays listed until it is stopped or pruned.`,
+		Example: `  tend ps
+  tend ps --all --everywhere --json`,
+		Args:              arguments(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.client(cmd.Context())
+			if err != nil {
+				return err
+			}
+			list, err := c.List(cmd.Context(), api.ListRequest{All: all, Everywhere: a.everywhere})
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(orEmpty(list.Processes))
+			}
+			return a.printList(list)
+		},
+	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "add the ended processes that have left the list")
+	a.everywhereFlag(cmd)
+	return cmd
+}
+
+func (a *app) printList(list api.ListResult) (err error) {
+	if len(list.Processes) == 0 {
+		err = a.printf("No processes.")
+	} else {
+		err = a.printProcesses(list.Processes)
+	}
+	for _, stray := range list.Strays {
+		a.notef("pid %d (%s) is an orphan that fits no process; tend daemon stop ends it", stray.PID, stray.Command)
+	}
+	if err != nil || list.Elsewhere == 0 || a.everywhere {
+		return err
+	}
+	return a.printf("%d running in other workspaces; see tend ps --everywhere.", list.Elsewhere)
+}

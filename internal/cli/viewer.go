@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/tend/tend"
+	"github.com/tend/tend/api"
+)
+
+var errDetached = errors.New("detached")
+
+// A viewer joins the person's terminal to a process's.
+type viewer struct {
+	app      *app
+	client   *tend.Client
+	detach   detachKey
+	readOnly bool
+}
+
+// view returns the process as last seen, once its stream has ended, the person has
+// detached ([errDetached]), a signal has come, or the daemon is lost. Each of
+// those ways out restores the terminal.
+func (v viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (api.Process, error) {
+	ctx, release := untilSignal(ctx, syscall.SIGPIPE)
+	defer release()
+	ctx, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+
+	in := int(v.app.stdin.Fd())
+	cooked, err := term.MakeRaw(in)
+	if err != nil {
+		return p, fmt.Errorf("cannot take over the terminal: %w", err)
+	}
+	enableEscapes(v.app.stdout)
+	modes := newTerminalModes()
+	defer func() {
+		// Both fail only if the terminal has gone.
+		_, _ = io.WriteString(v.app.stdout, modes.undo())
+		_ = term.Restore(in, cooked)
+	}()
+
+	go v.readKeys(ctx, p.ID, leave)
+	if !v.readOnly {
+		// Before the stream, so that the first screen is drawn at our size.
+		resize := v.resizer(ctx, p.ID)
+		resize()
+		go onResize(ctx, resize)
+	}
+
+	logs.Format = api.LogTerminal
+	for chunk, err := range v.client.Logs(ctx, logs) {
+		if err == nil {
+			modes.observe(chunk.Data)
+			_, err = v.app.stdout.Write(chunk.Data)
+		}
+		if ctx.Err() != nil {
+			return p, context.Cause(ctx)
+		}
+		if err != nil {
+			return p, err
+		}
+		if chunk.Process != nil {
+			p = *chunk.Process
+		}
+	}
+	return p, nil
+}
+
+// resizer returns a function that passes our size on, if it has changed.
+func (v viewer) resizer(ctx context.Context, id string) func() {
+	var sent api.Size
+	return func() {
+		// It fails between runs; a screen of the wrong size is no reason to leave.
+		if size := sizeOf(v.app.stdout); size != sent && v.client.Resize(ctx, id, size) == nil {
+			sent = size
+		}
+	}
+}
+
+// readKeys passes keys on until the detach key. They are sent from a queue, so
+// that detaching works while the daemon is out of reach or the program reads nothing.
+func (v viewer) readKeys(ctx context.Context, id string, leave context.CancelCauseFunc) {
+	queue, drained := make(chan []byte, 4096), make(chan struct{})
+	go func() {
+		defer close(drained)
+		for keys := range queue {
+			// Over a slow link, what was typed during one round trip goes in the next.
+			for len(queue) > 0 && len(keys) < 16<<10 {
+				keys = append(keys, <-queue...)
+			}
+			if typeInto(ctx, v.client, api.InputRequest{Name: id, Data: keys}) != nil && ctx.Err() == nil {
+				fmt.Fprint(v.app.stdout, "\a")
+			}
+		}
+	}()
+
+	buffer, cause := make([]byte, 4096), errDetached
+	for {
+		n, err := v.app.stdin.Read(buffer)
+		if err != nil {
+			cause = endedBy(syscall.SIGHUP)
+			break
+		}
+		keys, detached := v.detach.cut(buffer[:n])
+		if len(keys) > 0 && !v.readOnly {
+			queue <- append([]byte(nil), keys...)
+		}
+		if detached {
+			break
+		}
+	}
+	close(queue)
+	select {
+	case <-drained:
+	case <-time.After(2 * time.Second):
+	}
+	leave(cause)
+}
+
+// typeInto sends input, and waits for room if the process has not read what came before.
+func typeInto(ctx context.Context, c *tend.Client, input api.InputRequest) error {
+	for delay := time.Millisecond; ; delay = min(2*delay, 250*time.Millisecond) {
+		if _, err := c.Input(ctx, input); api.KindOf(err) != api.Limit || !pause(ctx, delay) {
+			return err
+		}
+	}
+}
+
+// pause waits for a time, and reports whether ctx outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
