@@ -110,6 +110,8 @@ type AgentListResult struct {
 	Agents []Agent `json:"agents"`
 	// Manifest is the path of the manifest, which need not exist.
 	Manifest string `json:"manifest"`
+	// Problems are entries that cannot be used, each as "file:line: cause".
+	Problems []string `json:"problems,omitempty"`
 	Delivery
 }
 
@@ -168,10 +170,19 @@ type RPCError struct {
 type AgentConnectRequest struct {
 	ID     string  `json:"id"`
 	Origin *Origin `json:"origin,omitempty"`
-	// Resume is set when a cut connection is made again, by the same lease.
-	Resume bool `json:"resume,omitempty"`
-	// Initialize is the params of the host's MCP handshake, if it made one before the cut.
+	// Connection is a random name that the caller keeps when it connects again after a cut.
+	Connection string `json:"connection"`
+	// Session is nil the first time, and after a cut is what the host had set up.
+	Session *MCPSession `json:"session,omitempty"`
+}
+
+// MCPSession is what a host has told a server, and a new run must be told again.
+type MCPSession struct {
+	// Initialize is the params of the host's handshake.
 	Initialize json.RawMessage `json:"initialize,omitempty"`
+	LogLevel   string          `json:"log_level,omitempty"`
+	// Resources are the URIs that it has subscribed to.
+	Resources []string `json:"resources,omitempty"`
 }
 
 // Crash is an entry of crash-log.json.

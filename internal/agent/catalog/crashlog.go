@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/tend/tend/api"
+)
+
+func (f Files) crashLog() string { return filepath.Join(f.Dir, "crash-log.json") }
+
+func (f Files) readCrashLog() (*document, error) {
+	d, err := readDocument(f.crashLog())
+	if errors.Is(err, fs.ErrNotExist) {
+		return parseDocument(f.crashLog(), []byte("[]"))
+	}
+	if err == nil && d.root().kind() != '[' {
+		d.root().faultf("the file must be a list")
+		err = d.takeFault()
+	}
+	return d, err
+}
+
+// ReadCrashes returns the crash log, oldest first.
+func (f Files) ReadCrashes() ([]api.Crash, error) {
+	d, err := f.readCrashLog()
+	if err != nil {
+		return nil, fmt.Errorf("%w (the next crash sets it aside and begins a new log)", err)
+	}
+	return crashesOf(d), nil
+}
+
+// crashesOf passes over what it cannot read, since one odd entry should not hide the history.
+func crashesOf(d *document) []api.Crash {
+	crashes := []api.Crash{}
+	for _, n := range d.root().elements() {
+		crash := api.Crash{AgentID: n.field("agentId").text()}
+		if code := n.field("exitCode"); !code.absent() {
+			crash.ExitCode = new(int(code.number()))
+		}
+		if signal := n.field("signal").text(); signal != "" {
+			crash.Signal = &signal
+		}
+		if when := n.field("timestamp"); when.kind() == '0' {
+			crash.Timestamp = time.UnixMilli(min(max(0, when.number()), 1<<47)).UTC()
+		} else {
+			crash.Timestamp, _ = time.Parse(time.RFC3339, when.text())
+		}
+		if crash.AgentID != "" {
+			crashes = append(crashes, crash)
+		}
+	}
+	return crashes
+}
+
+// AddCrash appends to the crash log, and keeps its last keep entries. A log that
+// cannot be read is renamed, so that it neither blocks new entries nor is lost.
+func (f Files) AddCrash(crash api.Crash, keep int) error {
+	d, err := f.readCrashLog()
+	if err != nil {
+		if err := os.Rename(f.crashLog(), fmt.Sprintf("%s.corrupt-%d", f.crashLog(), crash.Timestamp.UnixMilli())); err != nil {
+			return err
+		}
+		if d, err = f.readCrashLog(); err != nil {
+			return err
+		}
+	}
+	crash.Timestamp = crash.Timestamp.UTC().Truncate(time.Millisecond)
+	d.root().push(crash)
+	list := d.tree.Value.(*hujson.Array)
+	list.Elements = list.Elements[max(0, len(list.Elements)-max(keep, 0)):]
+	return d.write()
+}
