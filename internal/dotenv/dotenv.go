@@ -48,9 +48,18 @@ func Read(path string, lookup Lookup) (File, error) {
 
 // Parse is [Read] for text that is already decoded.
 func Parse(path, text string, lookup Lookup) (File, error) {
+	return ParseWith(path, text, nil, lookup)
+}
+
+// ParseWith is [Parse] for a caller that overrules some of the file's
+// variables: a reference to one of fixed means that value.
+func ParseWith(path, text string, fixed map[string]string, lookup Lookup) (File, error) {
 	var file File
 	values := map[string]string{}
 	find := func(name string) (string, bool) {
+		if value, ok := fixed[name]; ok {
+			return value, true
+		}
 		if value, ok := values[name]; ok || lookup == nil {
 			return value, ok
 		}
