@@ -34,6 +34,9 @@ const (
 	EventNotification    EventType = "notification"     // Data is a [Notification], when it comes and when it is answered
 )
 
+// Timeout is the kind of error of a call that an agent did not answer in time.
+const Timeout ErrorKind = "timeout"
+
 // Protocol is what an agent speaks on its stdin and stdout.
 type Protocol string
 

@@ -126,7 +126,7 @@ func (h *Hub) Call(ctx context.Context, method string, params json.RawMessage, t
 	request.Params = l.stamp(params, "")
 	reply, err := l.call(limited, request)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		err = api.Errorf(api.Failure, "%q timed out: agent %q did not answer within %s; allow it longer, or see tend agent logs %s",
+		err = api.Errorf(api.Timeout, "%q timed out: agent %q did not answer within %s; allow it longer, or see tend agent logs %s",
 			method, h.Name, timeout, h.Name)
 	}
 	return reply, err
