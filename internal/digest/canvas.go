@@ -9,6 +9,10 @@ import (
 const (
 	depth    = 128  // rows that a redraw can reach back over
 	maxWidth = 1024 // columns that a cursor movement can reach; wider rows are not redrawn from below
+
+	// maxPadding is the widest gap that is drawn as spaces. Without a bound, a few
+	// bytes of cursor movement could each turn into kilobytes of text.
+	maxPadding = 160
 )
 
 // passage is cleaned text on its way into a reply: one line, count times.
@@ -112,6 +116,9 @@ func (c *canvas) draw(line []byte) {
 func (c *canvas) print(b []byte) (n int) {
 	r := &c.rows[c.y]
 	cells, x := r.cells, c.x
+	if x > len(cells)+maxPadding {
+		x = len(cells) + 1
+	}
 	for len(cells) < x {
 		cells = append(cells, ' ')
 	}
@@ -282,8 +289,9 @@ func (r *row) edit(final byte, arg, x int) {
 	case final == 'P':
 		r.cells = slices.Delete(r.cells, x, x+n)
 	case final == '@':
-		r.cells = slices.Insert(r.cells, x, slices.Repeat([]rune{' '}, max(arg, 1))...)
+		r.cells = slices.Insert(r.cells, x, slices.Repeat([]rune{' '}, min(max(arg, 1), maxPadding))...)
 	}
+	r.ended = r.ended && len(r.cells) > 0 // a display that shrinks leaves no blank lines
 }
 
 // flush emits every row.

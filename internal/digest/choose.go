@@ -19,6 +19,7 @@ type choice struct {
 	keep    []bool
 	size    int // an upper bound: each gap counts as the longest note that any could get
 	gapCost int
+	vital   int // the entry without which the digest is of little use
 }
 
 // choose picks entries, the most useful first, until budget is spent.
@@ -44,6 +45,10 @@ func (c *collector) choose(budget int) *choice {
 	failures, suspects := novel[failure], novel[suspect]
 	if len(failures) == 0 {
 		failures, suspects = suspects, nil
+	} else {
+		// What led up to the first failure says the most, the nearest first.
+		before, _ := slices.BinarySearch(suspects, failures[0])
+		slices.Reverse(suspects[:before])
 	}
 	// The first errors are the likely cause, and the last is the likely verdict.
 	leading := failures[:min(len(failures), 3):min(len(failures), 3)]
@@ -51,7 +56,10 @@ func (c *collector) choose(budget int) *choice {
 		leading = append(leading, failures[len(failures)-1])
 	}
 
-	ch.takeEach(leading[:min(len(leading), 1)], budget)
+	if ch.vital = last; len(leading) > 0 {
+		ch.vital = leading[0]
+	}
+	ch.take(ch.vital, budget)
 	ch.take(last, budget)
 	ch.take(0, budget)
 	ch.takeEach(notes, share(25))
@@ -196,20 +204,15 @@ func (c *collector) digest(budget int) (text string, whole bool) {
 	if gap {
 		note(c.gapNote(c.total.minus(shown), cursor))
 	}
-	if out.Len() > budget || !slices.Contains(ch.keep, true) {
-		return c.scrap(budget), false
+	if out.Len() > budget || !ch.keep[ch.vital] {
+		return c.scrap(c.entries[ch.vital].text, budget), false
 	}
 	return out.String(), false
 }
 
-// scrap is the digest for a budget too small for a line and its gap notes: the
-// first error, or else the last line.
-func (c *collector) scrap(budget int) string {
-	best := c.entries[len(c.entries)-1]
-	if i := slices.IndexFunc(c.entries, func(e entry) bool { return e.severity == failure }); i >= 0 {
-		best = c.entries[i]
-	}
-	text := strings.TrimSuffix(best.text, "\n")
+// scrap is the digest for a budget too small for one line and its gap notes.
+func (c *collector) scrap(line string, budget int) string {
+	text := strings.TrimSuffix(line, "\n")
 	note := fmt.Sprintf("\n[... more at cursor: %d]", c.from)
 	if budget < len(note)+min(len(text), 16) {
 		return Clip(text, budget)

@@ -22,6 +22,7 @@ var alarms = sync.OnceValue(func() *match.Set {
 		"error", "fail", "fatal", "panic", "exception", "critical", "abort", "assert", "err!",
 		"traceback (most", "segmentation fault", "undefined reference", "data race", "not ok ", "✖", "✗", "✕", "✘",
 		"not found", "no such", "denied", "refused", "cannot", "could not", "unable to", "timed out", "killed", "out of memory",
+		"expected", "unexpected", "_test.go:",
 	}, true)
 })
 
@@ -51,6 +52,14 @@ func judgeWord(line []byte, lo, hi int) severity {
 	switch first := line[lo]; {
 	case first >= 0x80, line[hi-1] == '!':
 		return failure
+	case first == '_':
+		// go test -v prints a test's complaint long before it says FAIL.
+		for _, word := range [...]string{"want", "got", "expect"} {
+			if bytes.Contains(line[hi:], []byte(word)) {
+				return failure
+			}
+		}
+		return suspect
 	case line[hi-1] == ' ': // "not ok ", from a test runner
 		if len(bytes.TrimSpace(line[:lo])) == 0 {
 			return failure

@@ -96,9 +96,6 @@ func (p *pager) found(line passage) string {
 		repeats = repeatNote(line.count)
 	}
 	text := cursor + string(line.text) + repeats + "\n"
-	if line.count > 1 {
-		p.Whole = false // other lines may lie between the repeats
-	}
 	if len(text) <= p.budget() {
 		return text
 	}

@@ -106,7 +106,9 @@ func (r *reader) lose(b block) {
 }
 
 func (r *reader) fold(p passage) {
-	if r.held.count > 0 && !p.open && !r.held.open && bytes.Equal(p.text, r.held.text) {
+	// Matches with other lines between them each keep their own cursor.
+	follows := r.held.count > 0 && !r.held.open && (r.Filter == nil || p.start == r.held.end)
+	if follows && !p.open && bytes.Equal(p.text, r.held.text) {
 		r.held.count += p.count
 		r.held.end = p.end
 		return
