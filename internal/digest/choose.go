@@ -213,7 +213,7 @@ func (c *collector) digest(budget int) (text string, whole bool) {
 // scrap is the digest for a budget too small for one line and its gap notes.
 func (c *collector) scrap(line string, budget int) string {
 	text := strings.TrimSuffix(line, "\n")
-	note := fmt.Sprintf("\n[... more at cursor: %d]", c.from)
+	note := fmt.Sprintf("\n[... more at cursor: %d]", c.printed(c.from))
 	if budget < len(note)+min(len(text), 16) {
 		return Clip(text, budget)
 	}
@@ -221,6 +221,7 @@ func (c *collector) scrap(line string, budget int) string {
 }
 
 func (c *collector) gapNote(missing tally, cursor int64) string {
+	cursor = c.printed(cursor)
 	noun, failures := "line", ""
 	if c.Filter != nil {
 		noun = "matching line"

@@ -32,6 +32,7 @@ type entry struct {
 // chosen, and drops the rest as it goes.
 type collector struct {
 	Options
+	printed func(int64) int64
 	from    int64
 	entries []entry
 	total   tally
@@ -57,10 +58,6 @@ const (
 	pruneSlack    = 128 << 10
 	maxShapes     = 1 << 13
 )
-
-func newCollector(from int64, o Options) *collector {
-	return &collector{Options: o, from: from, limit: pruneSlack}
-}
 
 func (c *collector) full() bool { return false }
 

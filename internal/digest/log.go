@@ -23,6 +23,17 @@ type Log struct {
 	Secrets *Secrets // values to mask; may be nil
 	End     int64    // nothing at or past this offset is read
 	Final   bool     // no more output will come, so nothing is held back
+
+	// Cursor, unless nil, translates an offset in Source into the cursor that a
+	// reply prints, for a Source that is one stream of a larger log.
+	Cursor func(offset int64) int64
+}
+
+func (l Log) printed(offset int64) int64 {
+	if l.Cursor == nil {
+		return offset
+	}
+	return l.Cursor(offset)
 }
 
 // blockSize is how much is read at once, and so the longest line that is seen

@@ -14,7 +14,7 @@ import (
 // and a line too long for the budget is cut down to the part that matched.
 func (l Log) Page(from int64, o Options) (Result, error) {
 	from = l.clamp(from)
-	p := &pager{Options: o, from: from, Result: Result{Whole: true}}
+	p := &pager{Options: o, printed: l.printed, from: from, Result: Result{Whole: true}}
 	r := newReader(l, from, o, p)
 	if err := l.blocks(from, o.Filter, r.read); err != nil {
 		return Result{}, err
@@ -36,10 +36,11 @@ func (l Log) Page(from int64, o Options) (Result, error) {
 type pager struct {
 	Options
 	Result
-	from  int64
-	text  []byte
-	shown int64 // raw bytes of the lines in text
-	stuck int64 // the end of the first passage that did not fit
+	printed func(int64) int64
+	from    int64
+	text    []byte
+	shown   int64 // raw bytes of the lines in text
+	stuck   int64 // the end of the first passage that did not fit
 }
 
 func (p *pager) full() bool { return p.More }
@@ -90,7 +91,7 @@ func (p *pager) add(line passage) {
 
 // found renders a line of a search. The first of a page always fits.
 func (p *pager) found(line passage) string {
-	cursor := strconv.FormatInt(line.start, 10) + ": "
+	cursor := strconv.FormatInt(p.printed(line.start), 10) + ": "
 	repeats := ""
 	if line.count > 1 {
 		repeats = repeatNote(line.count)

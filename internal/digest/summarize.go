@@ -8,7 +8,7 @@ import "bytes"
 // their context, and says at each gap what is missing and how to read it.
 func (l Log) Summarize(from int64, o Options) (Result, error) {
 	from = l.clamp(from)
-	c := newCollector(from, o)
+	c := &collector{Options: o, printed: l.printed, from: from, limit: pruneSlack}
 	r := newReader(l, from, o, c)
 	owed := 0
 	err := l.blocks(from, o.Filter, func(b block) bool {

@@ -176,6 +176,17 @@ func TestFiltersAndTheLastLine(t *testing.T) {
 	}
 }
 
+func TestPrintedCursorsAreTranslated(t *testing.T) {
+	l := ended(seq(1, 5000))
+	l.Cursor = func(offset int64) int64 { return offset + 1e6 }
+	r := must(l.Summarize(0, Options{}))
+	wantAll(t, r.Text, "5\n[... ", "cursor: 1000010 ")
+	wantAll(t, must(l.Page(0, Options{Filter: pattern("^2$")})).Text, "1000002: 2\n")
+	if r.Next != l.End {
+		t.Errorf("Next = %d, want %d", r.Next, l.End)
+	}
+}
+
 func TestHalvesAreNotConsumed(t *testing.T) {
 	for _, half := range []string{"\xf0\x9f", "\x1b", "\x1b[3", "\x1b]0;title", "\x1b]0;title\x1b", "hunter", "h\x1b[1mun"} {
 		r := must(live("a: "+half).masking("hunter22").Summarize(0, Options{}))
