@@ -1,0 +1,74 @@
+package mcpserver
+
+import (
+	"context"
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+const (
+	execWait       = api.Duration(30 * time.Second)
+	maxExecTimeout = api.Duration(600 * time.Second)
+)
+
+type execArguments struct {
+	Command string            `arg:"command,required" doc:"Text for /bin/sh -c. Its stdin is empty."`
+	Cwd     string            `arg:"cwd" doc:"Working directory."`
+	Env     map[string]string `arg:"env" doc:"Variables to add."`
+	Timeout api.Duration      `arg:"timeout_seconds,signed" doc:"Stop it after this long, 600 at most. Default none."`
+	Wait    *api.Duration     `arg:"wait_seconds" doc:"Default 30; with a timeout, what your host allows."`
+	budget
+}
+
+func (a *execArguments) run(ctx context.Context, c *call) error {
+	timeout, wait := max(0, min(a.Timeout, maxExecTimeout)), execWait
+	if timeout > 0 {
+		wait = c.host.patience
+	}
+	result, err := c.lease.Exec(ctx, api.ExecRequest{
+		Command:  a.Command,
+		Cwd:      a.Cwd,
+		Env:      a.Env,
+		Timeout:  timeout,
+		Wait:     c.wait(a.Wait, wait),
+		MaxBytes: a.MaxBytes,
+	})
+	if err != nil {
+		return err
+	}
+	c.delivery = result.Delivery
+	if p := result.Process; p.State.Ended() && p.Exit != nil {
+		c.finished(result, timeout)
+	} else {
+		c.field("state", p.State)
+		c.field("name", p.Name)
+		c.field("pid", p.PID)
+		c.field("log_path", p.LogPath)
+		c.condition(p)
+		c.woke(result.Woke)
+		c.field("cursor", result.Cursor)
+	}
+	c.note(result.Notes...)
+	c.section("stdout", result.Stdout)
+	c.section("stderr", result.Stderr)
+	return nil
+}
+
+// finished lays out a command that has ended. The first two lines are agent-box's.
+func (r *reply) finished(result api.ExecResult, timeout api.Duration) {
+	p := result.Process
+	// A command that is stopped may still return 0 from its trap; that is no success.
+	if p.Exit.Code != nil && p.State == api.Exited {
+		r.field("exit_code", *p.Exit.Code)
+	} else {
+		r.field("exit_code", -1)
+	}
+	r.field("timeout_seconds", seconds(timeout))
+	r.cause(*p.Exit)
+	r.condition(p)
+	// The name is worth its tokens only where there is more to read, or something to stop.
+	if len(p.Leftovers) > 0 || result.Cursor > int64(len(result.Stdout)+len(result.Stderr)) {
+		r.field("name", p.Name)
+	}
+}

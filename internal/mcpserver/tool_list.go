@@ -1,0 +1,118 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tend/tend/api"
+)
+
+// maxListedText bounds a command or description in a list.
+const maxListedText = 400
+
+type listArguments struct {
+	All bool `arg:"all" doc:"Add those that were killed or replaced."`
+}
+
+// run lays the list out as agent-box does, with our lines after its own.
+func (a *listArguments) run(ctx context.Context, c *call) error {
+	result, err := c.lease.List(ctx, api.ListRequest{All: a.All})
+	if err != nil {
+		return err
+	}
+	c.delivery = result.Delivery
+	if len(result.Processes) == 0 {
+		c.line("No background processes registered.")
+		return nil
+	}
+	c.line(fmt.Sprintf("Found %d process(es):", len(result.Processes)))
+	for _, p := range result.Processes {
+		c.line("")
+		c.entry(p, a.All)
+	}
+	return nil
+}
+
+// entry adds one process. Its id is needed only where a name may come twice.
+func (r *reply) entry(p api.Process, withID bool) {
+	detail := func(key, value string) { r.fieldIf("   "+key, value) }
+	mark, word := liveness(p)
+	if p.Kind.IsResource() {
+		r.line(fmt.Sprintf("%s %s  (%s, %s)", mark, p.Name, p.Kind, word))
+	} else {
+		r.line(fmt.Sprintf("%s %s  (pid %d, %s)", mark, p.Name, p.PID, word))
+	}
+	detail("Command", shorten(p.Command, maxListedText))
+	detail("Started at", timestamp(p.StartedAt))
+	detail("Log path", p.LogPath)
+	if withID && p.ID != p.Name {
+		detail("Id", p.ID)
+	}
+	detail("State", summary(p))
+	detail("Ports", numbers(p.Ports))
+	detail("Leftovers", numbers(p.Leftovers))
+	detail("Directory", p.Cwd)
+	detail("Description", shorten(p.Description, maxListedText))
+	detail("Capability", p.Capability)
+	if !p.State.Ended() {
+		detail("Lifetime", lifetime(p))
+	}
+	if p.Mine {
+		detail("Owner", p.Owner+" (yours)")
+	} else {
+		detail("Owner", p.Owner)
+	}
+	if m, ok := ownMonitor(p); ok {
+		detail("Monitor", describeMonitor(m))
+		detail("Matches", recentMatches(m))
+	}
+}
+
+func liveness(p api.Process) (mark, word string) {
+	switch {
+	case p.State == api.Running:
+		return "🟢", "alive"
+	case p.State == api.Stopping:
+		return "🟡", "alive"
+	case !p.State.Ended():
+		return "🟡", string(p.State)
+	case p.Exit != nil && (p.Exit.Clean() || p.Exit.Reason == api.ReasonRequested):
+		return "⚪", "exited"
+	default:
+		return "🔴", "exited"
+	}
+}
+
+// summary gives a process's state in a few words, such as "exited (code 3)" or "running, ready".
+func summary(p api.Process) string {
+	words := []string{string(p.State)}
+	if p.Exit != nil && p.Exit.String() != "" {
+		words[0] += " (" + p.Exit.String() + ")"
+	}
+	for _, fact := range []struct {
+		holds bool
+		words string
+	}{
+		{p.Ready && p.State == api.Running, "ready"},
+		{p.Healthy != nil && !*p.Healthy, "unhealthy"},
+		{p.Kind == api.KindTerminal, "on a terminal"},
+		{p.Foreground, "in the foreground"},
+		{p.WaitingForInput == api.IsWaiting && !p.HiddenInput, "waiting for input"},
+		{p.WaitingForInput == api.MaybeWaiting && !p.HiddenInput, "maybe waiting for input"},
+		{p.HiddenInput, "waiting for hidden input"},
+		{p.Restarts > 0, fmt.Sprintf("%d restart(s)", p.Restarts)},
+	} {
+		if fact.holds {
+			words = append(words, fact.words)
+		}
+	}
+	return strings.Join(words, ", ")
+}
+
+func lifetime(p api.Process) string {
+	if p.EndsAt != nil {
+		return fmt.Sprintf("%s, ending at %s since its agent has gone", p.Lifetime, timestamp(*p.EndsAt))
+	}
+	return string(p.Lifetime)
+}
