@@ -12,5 +12,3 @@ var Resources = []Resource{
 func umask() int { return swapUmask() }
 
 func sandbox() string { return "" }
-
-func restoreFileLimit(limit *unix.Rlimit) { _ = unix.Setrlimit(unix.RLIMIT_NOFILE, limit) }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -45,10 +44,4 @@ func sandbox() string {
 		parts = append(parts, "no_new_privs:"+strconv.Itoa(flag))
 	}
 	return strings.Join(parts, " ")
-}
-
-// restoreFileLimit goes around Setrlimit, which would make the runtime pass
-// the raised limit on to this program's own children.
-func restoreFileLimit(limit *unix.Rlimit) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, uintptr(unsafe.Pointer(limit)), 0, 0, 0)
 }

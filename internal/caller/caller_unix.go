@@ -31,7 +31,8 @@ func limits() map[string]uint64 {
 
 // inheritedFileLimit returns the limit on open files from before the Go runtime
 // raised it. The runtime keeps that to itself, but puts it back ahead of an
-// exec, even one that is bound to fail.
+// exec, even one that is bound to fail. It then forgets it, so children that
+// this program starts later get the raised limit.
 var inheritedFileLimit = sync.OnceValue(func() uint64 {
 	var raised, inherited unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &raised) != nil {
@@ -39,7 +40,7 @@ var inheritedFileLimit = sync.OnceValue(func() uint64 {
 	}
 	_ = syscall.Exec("", []string{""}, nil)
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &inherited) == nil && inherited != raised {
-		restoreFileLimit(&raised)
+		_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &raised)
 	}
 	return inherited.Cur
 })

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,8 +33,13 @@ func (d Dir) Launch(binary string) error {
 	}
 	defer turn.Unlock()
 	if d.KeeperRunning() {
-		d.knock()
-		return nil
+		if d.Failure() == nil {
+			d.knock()
+			return nil
+		}
+		if err := d.retry(binary); err != nil || d.KeeperRunning() {
+			return err
+		}
 	}
 	_ = d.SetFailure(nil)
 	if err := d.launch(binary); err != nil {
@@ -42,14 +48,37 @@ func (d Dir) Launch(binary string) error {
 	return nil
 }
 
+// retry gives another try to a keeper that couldn't start its daemon, and has
+// stayed for the sake of its commands. The cause may have been put right.
+func (d Dir) retry(binary string) error {
+	if binary, err := locate(binary); err == nil {
+		_ = d.SetBinary(binary)
+	}
+	_ = d.SetFailure(nil)
+	d.knock()
+	ctx, cancel := context.WithTimeout(context.Background(), launchPatience)
+	defer cancel()
+	for ; ctx.Err() == nil && d.KeeperRunning() && d.Failure() == nil; time.Sleep(10 * time.Millisecond) {
+		if conn, err := d.Dial(ctx); err == nil {
+			return conn.Close()
+		}
+	}
+	return d.Failure()
+}
+
+func locate(binary string) (string, error) {
+	binary, err := exec.LookPath(binary)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(binary)
+}
+
 // launch relies on the keeper closing its output once the daemon listens.
 // Anything that it writes there first is the reason for a failure.
 func (d Dir) launch(binary string) error {
-	binary, err := exec.LookPath(binary)
+	binary, err := locate(binary)
 	if err != nil {
-		return err
-	}
-	if binary, err = filepath.Abs(binary); err != nil {
 		return err
 	}
 	said, output, err := os.Pipe()

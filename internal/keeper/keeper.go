@@ -6,10 +6,31 @@
 package keeper
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
 
+	"github.com/tend/tend/internal/caller"
 	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/tree"
 )
+
+// Variables in the keeper's environment that make it behave as it must on a
+// poorer system, so that those paths can be tested on any.
+const (
+	// ForcePortable finds trees as on macOS: with no marks and no adoption of orphans.
+	ForcePortable = "TEND_FORCE_PORTABLE"
+	// ForceUnknown probes as if the system refused to say what a process is blocked on.
+	ForceUnknown = "TEND_FORCE_UNKNOWN"
+)
+
+// shutdownGrace is the time between TERM and KILL for whatever the daemon left running.
+const shutdownGrace = 2 * time.Second
 
 // Options configure Run.
 type Options struct {
@@ -18,10 +39,145 @@ type Options struct {
 	Detached bool   // started by home.Dir.Launch, as `tend serve --detached`
 }
 
-// Run is the keeper's main function. It returns after a shutdown, or with an
-// error if another keeper runs or the daemon can't be started.
-func Run(Options) error { return errors.ErrUnsupported }
+type keeper struct {
+	Options
+	hello    Hello
+	program  string
+	blind    bool // see ForceUnknown
+	tracker  *tree.Tracker
+	pump     *pump
+	logs     *logs
+	exits    *exits
+	diary    *diary
+	signals  chan os.Signal
+	knocks   chan struct{}
+	released sync.Once // whoever launched us
+	ended    sync.Once
+	spawning sync.WaitGroup
 
-// SavedExits returns the unreleased exits that a keeper left on disk. A daemon
-// whose keeper has died reads them before it calls any run lost.
-func SavedExits(home.Dir) []RunInfo { return nil }
+	mu         sync.Mutex
+	runs       map[string]*run
+	link       *link // to the daemon that has had its Hello
+	terminated bool  // TERM or INT has come
+	closed     bool  // no run may start
+}
+
+// Run is the keeper's main function, and takes over the process: its signals,
+// its children and its directory. It returns after a shutdown, or with an error
+// if another keeper runs or the daemon can't be started.
+func Run(options Options) error {
+	// The keeper runs all day and allocates little. With one processor, a flood
+	// of output would hold up every request.
+	debug.SetGCPercent(25)
+	runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
+
+	k := &keeper{
+		Options: options,
+		hello:   Hello{Protocol: Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox()},
+		blind:   os.Getenv(ForceUnknown) != "",
+		signals: make(chan os.Signal, 2),
+		knocks:  make(chan struct{}, 1),
+		runs:    map[string]*run{},
+	}
+	var err error
+	if k.program, err = os.Executable(); err != nil {
+		return fmt.Errorf("cannot find tend's own program: %w", err)
+	}
+	takeOverProcess(k.signals, k.Detached)
+	if err := k.Home.Prepare(); err != nil {
+		return err
+	}
+	lock, err := k.Home.LockKeeper()
+	if errors.Is(err, home.ErrLocked) {
+		return fmt.Errorf("cannot serve %s: tend is already running there; end it with `tend daemon stop`, or set %s", k.Home, home.Variable)
+	} else if err != nil {
+		return err
+	}
+	defer lock.Unlock()
+
+	k.diary = openDiary(k.Home.DaemonLog(), !k.Detached)
+	if err := k.prepare(); err != nil {
+		return fmt.Errorf("cannot start the keeper: %w", err)
+	}
+	defer k.endEverything()
+	return k.supervise()
+}
+
+func (k *keeper) prepare() (err error) {
+	if k.tracker, err = tree.NewTracker(os.Getenv(ForcePortable) != ""); err != nil {
+		return err
+	}
+	if k.pump, err = newPump(); err != nil {
+		return err
+	}
+	k.logs = newLogs(k.notify)
+	saved := SavedExits(k.Home)
+	k.exits = openExits(k.Home.Exits(), saved)
+	for _, info := range saved {
+		info.Inherited = true
+		k.runs[info.Run] = inheritedRun(k, info)
+	}
+	_ = k.Home.SetBinary("")
+	if err := k.Home.OnKnock(func() { raise(k.knocks) }); err != nil {
+		k.diary.printf("a deleted socket will go unnoticed: %v", err)
+	}
+	return nil
+}
+
+// notify queues a notice. With no daemon it is dropped: the next one's Hello has the same facts.
+func (k *keeper) notify(notice Notice) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.link.post(notice)
+}
+
+// find returns a run once its spawn has succeeded.
+func (k *keeper) find(id string) (*run, error) {
+	k.mu.Lock()
+	r := k.runs[id]
+	k.mu.Unlock()
+	if r == nil {
+		return nil, ErrUnknownRun
+	}
+	if <-r.spawned; r.failure != nil {
+		return nil, ErrUnknownRun
+	}
+	return r, nil
+}
+
+// busy reports whether any run has a live process.
+func (k *keeper) busy() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, r := range k.runs {
+		if r.info.Exit == nil || len(r.info.Leftovers) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// endEverything ends every run and stray. A second caller waits for the first.
+func (k *keeper) endEverything() {
+	k.ended.Do(func() {
+		k.mu.Lock()
+		k.closed = true
+		k.mu.Unlock()
+		k.spawning.Wait()
+
+		var stops sync.WaitGroup
+		report := func(survivors []int) {
+			if len(survivors) > 0 {
+				k.diary.printf("could not end the processes %v", survivors)
+			}
+		}
+		k.mu.Lock()
+		for _, r := range k.runs {
+			stops.Go(func() { report(r.stop(tree.Term, shutdownGrace, nil).Survivors) })
+		}
+		k.mu.Unlock()
+		stops.Wait()
+		// Strays go last, since a tree can shed more of them as it ends.
+		report(k.tracker.Stop(k.tracker.Strays(), tree.Term, shutdownGrace, nil).Survivors)
+	})
+}

@@ -28,3 +28,5 @@ func deleted(file *os.File) bool {
 	var stat unix.Stat_t
 	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
 }
+
+func replace(draft, path string) error { return os.Rename(draft, path) }

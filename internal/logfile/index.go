@@ -53,6 +53,7 @@ func (t turn) append(data []byte) []byte {
 type index struct {
 	turns []turn
 	read  int64 // bytes of the file that are in turns
+	last  [turnSize]byte
 }
 
 // load adds the turns written since the last call.
@@ -65,6 +66,13 @@ func (x *index) load(path string) error {
 		return ignoreMissing(err)
 	}
 	defer file.Close()
+	// If the last record has moved, the file has been compacted.
+	var last [turnSize]byte
+	if x.read > 0 {
+		if _, err := file.ReadAt(last[:], x.read-turnSize); err != nil || last != x.last {
+			*x = index{turns: []turn{{}}}
+		}
+	}
 	data, err := io.ReadAll(io.NewSectionReader(file, x.read, math.MaxInt64-x.read))
 	x.parse(data)
 	return err
@@ -73,7 +81,7 @@ func (x *index) load(path string) error {
 // parse skips records that are out of order, which only damage can cause.
 func (x *index) parse(data []byte) {
 	for ; len(data) >= turnSize; data = data[turnSize:] {
-		x.read += turnSize
+		x.read, x.last = x.read+turnSize, [turnSize]byte(data)
 		second := binary.LittleEndian.Uint64(data[8:])
 		t := turn{int64(binary.LittleEndian.Uint64(data)), int64(second >> 1), Stream(second & 1)}
 		last := x.turns[len(x.turns)-1]
@@ -115,17 +123,8 @@ type view struct {
 
 // sync returns the log's end, with an index that covers all before it.
 func (v view) sync() (int64, error) {
-	for {
-		end := v.end()
-		base := v.layout.base
-		if err := v.index.load(v.path); err != nil {
-			return end, err
-		}
-		// A rotation rewrites the index, after the map.
-		if err := v.refresh(); err != nil || v.layout.base == base {
-			return end, err
-		}
-	}
+	end := v.end()
+	return end, v.index.load(v.path)
 }
 
 func (v view) End() int64 {
@@ -143,7 +142,7 @@ func (v view) Read(p []byte, off int64) (n int, at int64, err error) {
 	if err != nil || len(p) == 0 {
 		return 0, at, err
 	}
-	x := v.index // a rotation during the reads below resets the reader's
+	x := &v.index
 	for next := x.find(v.stream, at); n < len(p) && next < end; {
 		// Both streams land in p, and the other one is then squeezed out.
 		chunk := p[n:min(int64(len(p)), int64(n)+end-next)]

@@ -140,7 +140,7 @@ func (r *Reader) refresh() error {
 		if now.base <= r.layout.base { // lower only if the map was deleted
 			return nil
 		}
-		r.layout, r.index = now, index{}
+		r.layout = now
 		r.dropNewest()
 	}
 }

@@ -1,0 +1,83 @@
+package keeper
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// diaryLimit is the size at which daemon.log becomes daemon.log.1.
+	diaryLimit = 1 << 20
+	// lastWords is how much of a daemon's stderr can become its error.
+	lastWords = 2 << 10
+)
+
+// diary is daemon.log: the daemon's stderr and the keeper's own few messages.
+// It ignores errors, having nowhere to report them.
+type diary struct {
+	path string
+	echo bool // to stderr too
+
+	mu   sync.Mutex
+	file *os.File
+	size int64
+}
+
+func openDiary(path string, echo bool) *diary {
+	d := &diary{path: path, echo: echo}
+	d.open()
+	return d
+}
+
+func (d *diary) open() {
+	d.file, _ = os.OpenFile(d.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	d.size, _ = d.file.Seek(0, io.SeekEnd)
+	_ = debug.SetCrashOutput(d.file, debug.CrashOptions{})
+}
+
+func (d *diary) write(p []byte) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.size >= diaryLimit {
+		// Windows renames no file that is open.
+		_, _ = d.file.Close(), debug.SetCrashOutput(nil, debug.CrashOptions{})
+		_ = os.Rename(d.path, d.path+".1")
+		d.open()
+	}
+	n, _ := d.file.Write(p)
+	d.size += int64(n)
+	if d.echo {
+		_, _ = os.Stderr.Write(p)
+	}
+}
+
+func (d *diary) printf(format string, args ...any) {
+	d.write(fmt.Appendf(nil, "%s keeper: %s\n", time.Now().Format(time.RFC3339), fmt.Sprintf(format, args...)))
+}
+
+// record copies a daemon's stderr until it closes, and returns the error that
+// the daemon ended with: its last lines, from the one that begins "tend: ".
+func (d *diary) record(stderr io.ReadCloser) string {
+	defer stderr.Close()
+	var tail []byte
+	for buf := make([]byte, 4<<10); ; {
+		n, err := stderr.Read(buf)
+		if err != nil {
+			break
+		}
+		d.write(buf[:n])
+		tail = append(tail, buf[:n]...)
+		tail = tail[max(0, len(tail)-lastWords):]
+	}
+	const prefix = "\ntend: "
+	text := "\n" + string(tail)
+	if i := strings.LastIndex(text, prefix); i >= 0 {
+		text = text[i+len(prefix):]
+	}
+	return strings.TrimSpace(text)
+}

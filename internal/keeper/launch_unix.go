@@ -1,0 +1,103 @@
+//go:build unix
+
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/tend/tend/internal/tree"
+)
+
+// shell is the only program that the keeper executes, and always from "/". An
+// exec that hangs, as on a dead network folder, would freeze every goroutine.
+const shell = "/bin/sh"
+
+// launch starts the run's shell, which waits at a gate until it has been marked.
+func (r *run) launch(spec *Spec) (err error) {
+	var theirs descriptors // the child's ends, which we close once it has them
+	defer theirs.close()
+	r.stdio = noStdio()
+	defer func() {
+		if err != nil {
+			r.stdio.close()
+			err = explain(err)
+		}
+	}()
+	standard, err := r.stdio.connect(r, spec, &theirs)
+	if err != nil {
+		return err
+	}
+	gate, err := pipe()
+	if err != nil {
+		return err
+	}
+	// Holding the reading end too means that opening the gate can't raise SIGPIPE.
+	theirs = append(theirs, gate[:]...)
+
+	argv := []string{shell, "-c", tree.ShellPrefix + spec.Command}
+	if len(spec.Argv) > 0 {
+		argv = append([]string{shell, "-c", tree.ShellPrefix + `exec "$@"`, shell}, spec.Argv...)
+	}
+	attr := &syscall.ProcAttr{
+		Dir:   "/",
+		Env:   withVariable(spec.Env, "TEND_GATE", gateScript(spec)),
+		Files: []uintptr{uintptr(standard[0]), uintptr(standard[1]), uintptr(standard[2]), uintptr(gate[0])},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil},
+	}
+	r.tree, err = r.keeper.tracker.Start(spec.Run, spec.Mark, r, func() (int, error) {
+		pid, err := syscall.ForkExec(shell, argv, attr)
+		if err == nil {
+			setLimits(pid, spec.Limits)
+		}
+		return pid, err
+	})
+	if err == nil {
+		_, _ = unix.Write(gate[1], []byte{'\n'})
+	}
+	return err
+}
+
+// gateScript is what the shell runs ahead of the command. If the keeper dies
+// first, the read fails and the command never runs.
+func gateScript(spec *Spec) string {
+	script := fmt.Sprintf("read -r TEND_GATE <&3 || exit 126; exec 3<&-; unset TEND_GATE; umask %03o%s",
+		spec.Umask&0o777, limitCommands(spec.Limits))
+	if spec.Dir == "" {
+		return script
+	}
+	restore := "unset OLDPWD"
+	for _, entry := range spec.Env {
+		if value, ok := strings.CutPrefix(entry, "OLDPWD="); ok {
+			restore = "OLDPWD=" + quote(value)
+		}
+	}
+	return script + "; cd -- " + quote(spec.Dir) + " || exit 126; " + restore
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// explain adds the remedy to the errors with which a system says that it is full.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
+		return fmt.Errorf("%w; stop some processes, or raise the hard limit (ulimit -Hn) and start tend again", err)
+	case errors.Is(err, unix.EAGAIN):
+		return fmt.Errorf("the system allows no more processes (%w); stop some", err)
+	case errors.Is(err, unix.E2BIG):
+		return fmt.Errorf("%w; shorten the command or its environment", err)
+	}
+	return err
+}
+
+type descriptors []int
+
+func (d *descriptors) close() {
+	for _, fd := range *d {
+		_ = unix.Close(fd)
+	}
+}

@@ -1,0 +1,213 @@
+package keeper
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/tend/tend/internal/tree"
+)
+
+// link is the keeper's end of the connection to one daemon. Each request has a
+// goroutine, which is all that a frozen daemon can block.
+type link struct {
+	*keeper
+	wire     *wire
+	up       chan struct{} // closed when the daemon says that it listens
+	finished chan struct{} // has a flag once the daemon's Shutdown is done
+	drained  chan struct{} // closed when every request has been read
+	changes  sync.WaitGroup
+	posted   chan struct{}
+
+	// Guarded by the keeper's lock.
+	outbox    []Notice
+	leftovers map[string]int // where in outbox a run's Leftovers notice is
+}
+
+func newLink(k *keeper, conn io.ReadWriteCloser) *link {
+	l := &link{
+		keeper: k, wire: newWire(conn), leftovers: map[string]int{},
+		up: make(chan struct{}), finished: make(chan struct{}, 1), drained: make(chan struct{}), posted: make(chan struct{}, 1),
+	}
+	go l.receive()
+	go l.sendNotices()
+	return l
+}
+
+// close waits for what a dead daemon had asked for, so that the next one's Hello is complete.
+func (l *link) close() {
+	<-l.drained
+	_ = l.wire.conn.Close()
+	l.changes.Wait()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.keeper.link = nil
+}
+
+// post queues a notice; the caller holds the keeper's lock. The queue is
+// bounded: a run has one exit and one Leftovers notice, and a watch one Output.
+func (l *link) post(notice Notice) {
+	if l == nil {
+		return
+	}
+	if notice.Kind == Leftovers {
+		if i, ok := l.leftovers[notice.Run]; ok {
+			l.outbox[i] = notice
+			return
+		}
+		l.leftovers[notice.Run] = len(l.outbox)
+	}
+	l.outbox = append(l.outbox, notice)
+	raise(l.posted)
+}
+
+func (l *link) sendNotices() {
+	for {
+		select {
+		case <-l.drained:
+			return
+		case <-l.posted:
+		}
+		l.mu.Lock()
+		batch := l.outbox
+		l.outbox = nil
+		clear(l.leftovers)
+		l.mu.Unlock()
+		if len(batch) > 0 {
+			_ = l.wire.send(reply{Notices: batch})
+		}
+	}
+}
+
+func (l *link) receive() {
+	defer close(l.drained)
+	for {
+		var req request
+		parts, err := l.wire.receive(&req)
+		if err != nil {
+			return
+		}
+		switch req.Op {
+		case opUp:
+			if !isClosed(l.up) {
+				close(l.up)
+			}
+		case opShutdown:
+			l.mu.Lock()
+			l.closed = true
+			l.mu.Unlock()
+			go l.answer(&req, parts)
+		case opHello, opSpawn, opRelease:
+			l.changes.Go(func() { l.answer(&req, parts) })
+		default:
+			go l.answer(&req, parts)
+		}
+	}
+}
+
+func (l *link) answer(req *request, parts [][]byte) {
+	r := &reply{ID: req.ID}
+	if err := l.handle(req, parts, r); err != nil && !errors.As(err, &r.Error) {
+		r.Error = &Error{Kind: "failed", Message: err.Error()}
+	}
+	if req.ID != 0 {
+		_ = l.wire.send(r)
+	}
+}
+
+func (l *link) handle(req *request, parts [][]byte, r *reply) (err error) {
+	switch req.Op {
+	case opHello:
+		r.Hello = l.greet()
+	case opSpawn:
+		if req.Spec == nil {
+			return errBadFrame
+		}
+		if err = req.Spec.setParts(parts, req.Args); err == nil {
+			r.Started, err = l.spawn(req.Spec)
+		}
+	case opMembers:
+		r.Members = l.members(req.Runs)
+	case opProbe:
+		r.Probes = map[string]Probe{}
+		for id, members := range l.members(req.Runs) {
+			if run, err := l.find(id); err == nil {
+				r.Probes[id] = run.probe(members)
+			}
+		}
+	case opStrays:
+		r.Strays = l.tracker.Members(l.tracker.Strays())[0]
+	case opWatch:
+		l.logs.watch(req.Log, req.Offset)
+	case opShutdown:
+		l.endEverything()
+		raise(l.finished)
+	case opStop, opSignal, opInput, opResize, opRelease:
+		return l.handleRun(req, parts, r)
+	default:
+		return &Error{"unsupported", fmt.Sprintf("this keeper (%s) is too old for %q; end it with `tend daemon stop`", l.Version, req.Op)}
+	}
+	return err
+}
+
+func (l *link) handleRun(req *request, parts [][]byte, r *reply) error {
+	run, err := l.find(req.Run)
+	if err != nil {
+		return err
+	}
+	sig := tree.Term
+	if req.Signal != "" {
+		if sig, err = tree.ParseSignal(string(req.Signal)); err != nil {
+			return err
+		}
+	}
+	switch req.Op {
+	case opStop:
+		r.Stopped = run.stop(sig, req.Grace, req.Spare)
+	case opSignal:
+		run.signal(sig)
+	case opInput:
+		if len(parts) != 1 {
+			parts = [][]byte{bytes.Join(parts, nil)}
+		}
+		r.Typed, err = run.input.add(run, req.InputID, parts[0], req.EOF)
+	case opResize:
+		err = run.stdio.resize(req.Size)
+	case opRelease:
+		run.release()
+	}
+	return err
+}
+
+// greet returns the keeper's state, and from the same instant queues notices for this daemon.
+func (l *link) greet() Hello {
+	l.logs.dropWatches()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	hello := l.hello
+	for _, r := range l.runs {
+		hello.Runs = append(hello.Runs, r.info)
+	}
+	if l.keeper.link = l; l.terminated {
+		l.post(Notice{Kind: Shutdown})
+	}
+	return hello
+}
+
+func (k *keeper) members(ids []string) map[string][]int {
+	all := make(map[string][]int, len(ids))
+	var trees []*tree.Tree
+	for _, id := range ids {
+		if r, err := k.find(id); err == nil {
+			if all[id] = nil; r.tree != nil {
+				trees = append(trees, r.tree)
+			}
+		}
+	}
+	for i, pids := range k.tracker.Members(trees...) {
+		all[trees[i].Run] = pids
+	}
+	return all
+}

@@ -1,0 +1,145 @@
+package keeper
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/tend/tend/internal/logfile"
+)
+
+// minSweep is how many watches may gather before stale ones are looked for.
+const minSweep = 8192
+
+// logs holds the open logs, and the daemon's watches on any log.
+type logs struct {
+	notify func(Notice)
+
+	// opening guards writers. It is held across file operations, so the path
+	// that output takes doesn't need it.
+	opening sync.Mutex
+	writers map[string]*log
+
+	mu      sync.Mutex
+	watches map[string]int64
+	sweepAt int
+}
+
+// log is shared by the runs of one process: a leftover of one may still write during the next.
+type log struct {
+	all   *logs
+	path  string
+	users int // guarded by logs.opening
+
+	mu     sync.Mutex
+	writer *logfile.Writer
+}
+
+func newLogs(notify func(Notice)) *logs {
+	return &logs{notify: notify, writers: map[string]*log{}, watches: map[string]int64{}}
+}
+
+func (all *logs) open(path string, limit int64) (*log, error) {
+	all.opening.Lock()
+	defer all.opening.Unlock()
+	l := all.writers[path]
+	if l == nil {
+		writer, err := logfile.Append(path, limit)
+		if err != nil {
+			return nil, fmt.Errorf("cannot write its log: %w", err)
+		}
+		l = &log{all: all, path: path, writer: writer}
+		all.writers[path] = l
+	}
+	l.users++
+	l.use(func(w *logfile.Writer) { w.SetLimit(limit) })
+	return l, nil
+}
+
+func (all *logs) close(l *log) {
+	if l == nil {
+		return
+	}
+	all.opening.Lock()
+	defer all.opening.Unlock()
+	if l.users--; l.users == 0 {
+		delete(all.writers, l.path)
+		l.use((*logfile.Writer).Close)
+	}
+}
+
+// use gives f the writer, and wakes the daemon if the log has grown past its watch.
+func (l *log) use(f func(*logfile.Writer)) (end int64) {
+	l.mu.Lock()
+	f(l.writer)
+	end = l.writer.End()
+	l.mu.Unlock()
+	l.all.reached(l.path, end)
+	return end
+}
+
+// flush returns the log's end and how much it has dropped. A nil log has neither.
+func (l *log) flush() (end, dropped int64) {
+	if l == nil {
+		return 0, 0
+	}
+	end = l.use(func(w *logfile.Writer) {
+		w.Flush()
+		dropped = w.Dropped()
+	})
+	return end, dropped
+}
+
+func (all *logs) reached(path string, end int64) {
+	all.mu.Lock()
+	offset, watched := all.watches[path]
+	if watched = watched && end > offset; watched {
+		delete(all.watches, path)
+	}
+	all.mu.Unlock()
+	if watched {
+		all.notify(Notice{Kind: Output, Log: path, End: end})
+	}
+}
+
+// watch arms first and looks second, so that no write can fall between the two.
+func (all *logs) watch(path string, offset int64) {
+	all.mu.Lock()
+	if lowest, ok := all.watches[path]; !ok || offset < lowest {
+		all.watches[path] = offset
+	}
+	if len(all.watches) > all.sweepAt+minSweep {
+		all.sweep()
+	}
+	all.mu.Unlock()
+
+	all.opening.Lock()
+	l := all.writers[path]
+	all.opening.Unlock()
+	if l != nil {
+		l.use(func(*logfile.Writer) {})
+		return
+	}
+	reader := logfile.Open(path)
+	defer reader.Close()
+	all.reached(path, reader.End())
+}
+
+// sweep drops the watches on missing files, since nothing else tells us that a
+// log has been pruned. Each gets its notice: the file may be only rotating, or
+// not yet begun, and whoever still waits then watches again.
+func (all *logs) sweep() {
+	for path := range all.watches {
+		if _, err := os.Lstat(path); err != nil {
+			delete(all.watches, path)
+			all.notify(Notice{Kind: Output, Log: path})
+		}
+	}
+	all.sweepAt = 2 * len(all.watches)
+}
+
+func (all *logs) dropWatches() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	clear(all.watches)
+}

@@ -1,0 +1,27 @@
+package logfile
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// Splice moves what a pipe holds into the log without copying it through this
+// process. It never waits. If it moves nothing, the pipe may be empty or closed,
+// or the log may need attention: the caller then reads, and calls Write.
+func (w *Writer) Splice(s Stream, pipe int) int {
+	if s != w.turn.stream {
+		return 0
+	}
+	for room := min(w.room(), 1<<20); room > 0; {
+		n, err := unix.Splice(pipe, nil, int(w.file.Fd()), nil, int(room), unix.SPLICE_F_NONBLOCK)
+		if err == nil {
+			w.size += int64(n)
+			return int(n)
+		}
+		if !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	return 0
+}

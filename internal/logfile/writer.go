@@ -1,0 +1,269 @@
+package logfile
+
+import (
+	"errors"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"syscall"
+)
+
+const (
+	// headSize is how much of the start of a log outlives the cap.
+	headSize = 64 << 10
+	// minLimit keeps a tiny cap from making a file of every line.
+	minLimit = 4 << 10
+	// maxSegments matters only to a disk that keeps filling, since each gap ends a segment.
+	maxSegments = 64
+)
+
+// Writer appends to a log. Writing never fails: what the disk refuses is
+// dropped and counted, and shows as a gap once there is room to record one.
+// A Writer is not safe for concurrent use, and a log has one at a time.
+type Writer struct {
+	path   string
+	limit  int64
+	layout layout
+
+	file    *os.File // the newest segment; nil if it couldn't be created
+	size    int64
+	indexed int64 // bytes of the index that describe it
+
+	index     *os.File // opened by the first turn
+	indexSize int64
+	turn      turn
+
+	gap     [2]int64 // by stream: dropped, and not yet recorded
+	dropped int64
+}
+
+// Append opens the log at path for writing at its end, and creates it if need
+// be. It keeps the log within limit bytes; 0 means no limit.
+func Append(path string, limit int64) (*Writer, error) {
+	l, err := readLayout(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{path: path, layout: l}
+	w.SetLimit(limit)
+	if err := w.openNewest(); err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return nil, err
+	}
+	if w.End() == 0 {
+		return w, nil
+	}
+	var x index
+	if err := x.load(path); err != nil {
+		w.Close()
+		return nil, err
+	}
+	w.turn, w.indexSize = x.turns[len(x.turns)-1], x.read
+	w.indexed = int64(len(x.turns)-1-x.at(l.base)) * turnSize
+	// A keeper may have died between announcing a gap in the index and in the map.
+	w.gap[w.turn.stream] = max(w.turn.offset-w.End(), 0)
+	return w, nil
+}
+
+func (w *Writer) openNewest() (err error) {
+	// Undo a rotation that a keeper's death cut short.
+	if halfway := segmentPath(w.path, w.layout.base); exists(halfway) {
+		_ = os.Rename(halfway, w.path)
+	}
+	// Not O_APPEND, which splice refuses.
+	if w.file, err = openFile(w.path, os.O_WRONLY|os.O_CREATE); err != nil {
+		return err
+	}
+	w.size, err = w.file.Seek(0, io.SeekEnd)
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// SetLimit changes the cap, from the next write on.
+func (w *Writer) SetLimit(limit int64) {
+	if w.limit = max(limit, minLimit); limit <= 0 {
+		w.limit = math.MaxInt64 / 2
+	}
+}
+
+// End returns the offset after the last byte that readers can know of.
+func (w *Writer) End() int64 { return w.layout.base + w.size }
+
+// Dropped returns how many bytes the disk has refused since Append.
+func (w *Writer) Dropped() int64 { return w.dropped }
+
+// Write appends p, which came from stream s.
+func (w *Writer) Write(s Stream, p []byte) {
+	for len(p) > 0 {
+		if w.room() <= 0 && !w.rotate() {
+			break
+		}
+		room := w.room()
+		if s != w.turn.stream && !w.addTurn(turn{w.End(), w.turn.positionAt(Stderr, w.End()), s}) {
+			break
+		}
+		n, err := w.file.Write(p[:min(int64(len(p)), max(room, 1))])
+		w.size += int64(n)
+		if p = p[n:]; err != nil {
+			break
+		}
+	}
+	w.gap[s] += int64(len(p))
+	w.dropped += int64(len(p))
+}
+
+// Flush tries to record a gap at the end of the log, which would otherwise wait for more output.
+func (w *Writer) Flush() {
+	if w.gap != [2]int64{} {
+		w.rotate()
+	}
+}
+
+// Close flushes and releases the writer's descriptors.
+func (w *Writer) Close() {
+	w.Flush()
+	closeFile(&w.file)
+	closeFile(&w.index)
+}
+
+func closeFile(file **os.File) {
+	if *file != nil {
+		_ = (*file).Close()
+		*file = nil
+	}
+}
+
+func (w *Writer) segmentSize() int64 { return w.limit / 4 }
+
+// room returns how much may go into the newest segment before a rotation.
+func (w *Writer) room() int64 {
+	if w.file == nil || w.gap != [2]int64{} || deleted(w.file) {
+		return 0
+	}
+	return min(w.segmentSize(), w.limit-w.layout.weight()) - w.size - w.indexed
+}
+
+func (w *Writer) addTurn(t turn) bool {
+	if w.index == nil {
+		file, err := openFile(w.path+indexSuffix, os.O_WRONLY|os.O_CREATE)
+		if err != nil {
+			return false
+		}
+		w.index = file
+		_ = file.Truncate(w.indexSize) // what lies beyond is a deleted log's
+	}
+	if _, err := w.index.WriteAt(t.append(nil), w.indexSize); err != nil {
+		return false
+	}
+	w.turn = t
+	w.indexSize += turnSize
+	w.indexed += turnSize
+	return true
+}
+
+// rotate begins a new segment, after the gap if there is one, and reports whether it could.
+func (w *Writer) rotate() bool {
+	next := layout{base: w.End() + w.gap[Stdout] + w.gap[Stderr], older: slices.Clone(w.layout.older)}
+	keep := w.size > 0 && !deleted(w.file)
+	if keep {
+		next.older = append(next.older, segment{w.layout.base, w.size, w.indexed})
+	}
+	unwanted := w.prune(&next)
+
+	// All that needs space comes first, so that a full disk changes nothing.
+	draft := w.path + draftSuffix
+	if os.WriteFile(draft, next.encode(), 0o600) != nil || !w.indexGap(next.base) {
+		_ = os.Remove(draft)
+		return false
+	}
+	retired := segmentPath(w.path, w.layout.base)
+	if !keep {
+		_ = os.Remove(w.path)
+	} else if os.Rename(w.path, retired) != nil {
+		return false
+	}
+	if replace(draft, w.path+mapSuffix) != nil {
+		_ = os.Rename(retired, w.path)
+		return false
+	}
+	closeFile(&w.file)
+	w.layout, w.size, w.indexed, w.gap = next, 0, 0, [2]int64{}
+	w.file, _ = openFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+
+	for _, s := range unwanted {
+		if s.start == 0 {
+			_ = os.Truncate(segmentPath(w.path, 0), next.older[0].size)
+		} else {
+			_ = os.Remove(segmentPath(w.path, s.start))
+		}
+	}
+	if len(unwanted) > 0 && w.indexSize > 0 {
+		w.compactIndex()
+	}
+	return w.file != nil
+}
+
+// indexGap tells the index how a gap that ends at base divides between the streams.
+func (w *Writer) indexGap(base int64) bool {
+	other := 1 - w.turn.stream
+	if w.gap[other] == 0 {
+		return true
+	}
+	before := w.turn.positionAt(Stderr, base-w.gap[other])
+	if other == Stderr {
+		before += w.gap[other]
+	}
+	if !w.addTurn(turn{base, before, w.turn.stream}) {
+		return false
+	}
+	// Should the rotation fail after all, the next must not count these again.
+	w.gap[w.turn.stream], w.gap[other] = w.gap[Stdout]+w.gap[Stderr], 0
+	return true
+}
+
+// prune makes room in l for a new segment. It returns the segments to delete,
+// among them the very first if that must be cut down to the head.
+func (w *Writer) prune(l *layout) (unwanted []segment) {
+	head := min(headSize, w.segmentSize()/2)
+	for len(l.older) > maxSegments || l.weight()+w.segmentSize() > w.limit+head {
+		i := 0
+		if first := l.older[0]; first.start == 0 {
+			if first.size+first.indexed > head {
+				// The head's share of the index is a guess, which only the cap depends on.
+				kept := min(first.size, max(1, int64(float64(head)*float64(first.size)/float64(first.size+first.indexed))))
+				l.older[0], unwanted = segment{0, kept, head - kept}, append(unwanted, first)
+				continue
+			}
+			i = 1
+		}
+		unwanted = append(unwanted, l.older[i])
+		l.older = slices.Delete(l.older, i, i+1)
+	}
+	return unwanted
+}
+
+// compactIndex drops the turns that describe no retained byte.
+func (w *Writer) compactIndex() {
+	var x index
+	if x.load(w.path) != nil {
+		return
+	}
+	var data []byte
+	for i, t := range x.turns {
+		overlaps := func(s segment) bool { return t.offset < s.end() && x.limit(i) > s.start }
+		if i > 0 && (x.limit(i) > w.layout.base || slices.ContainsFunc(w.layout.older, overlaps)) {
+			data = t.append(data)
+		}
+	}
+	draft := w.path + draftSuffix
+	closeFile(&w.index)
+	if os.WriteFile(draft, data, 0o600) != nil || replace(draft, w.path+indexSuffix) != nil {
+		_ = os.Remove(draft)
+		return
+	}
+	w.indexSize = int64(len(data))
+}

@@ -1,0 +1,93 @@
+//go:build unix
+
+package tree
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxPasses bounds how long one sweep keeps reaping paused.
+const maxPasses = 32
+
+// sweep looks at a tree and sends sig, if any, to its members.
+//
+// One empty pass proves nothing: a process can fork and exit between two reads.
+// With reaping paused it leaves a zombie, so the tree is empty once a pass finds
+// no live member and no pid that the pass before it didn't.
+func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
+	asked := t.tablesRead.Load()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	met := map[int]bool{}
+	for passes := 1; ; passes++ {
+		var from source
+		from, asked = t.source(asked)
+		members := t.scan(from, rule, tr)[tr]
+		c, news := count(members), false
+		for _, m := range members {
+			news = news || (!met[m.pid] && !m.spared)
+			met[m.pid] = true
+		}
+		if sig != "" && news {
+			if len(c.live) > 0 || passes > 1 {
+				tr.sent(sig)
+			}
+			if sig == Kill {
+				t.deliver(tr, members, unix.SIGKILL)
+			} else {
+				t.deliver(tr, members, sig.number(), unix.SIGCONT)
+			}
+		}
+		// Only KILL chases what is born later: that may be a handler cleaning up.
+		if (len(c.live) > 0 && sig != Kill) || (!news && passes > 1) {
+			return c
+		}
+		if passes == maxPasses {
+			c.unsettled = true
+			return c
+		}
+	}
+}
+
+// deliver signals members that aren't spared. Where it can it signals a whole
+// group, since that also reaches a child that is being forked.
+func (t *Tracker) deliver(tr *Tree, members []member, signals ...unix.Signal) {
+	done := map[int]bool{}
+	for _, m := range members {
+		switch {
+		case m.spared || done[m.group] || m.pid <= 1 || m.pid == t.self:
+		case t.ownsGroup(tr, m, members):
+			done[m.group] = true
+			for _, sig := range signals {
+				_ = unix.Kill(-m.group, sig)
+			}
+		case !m.dead:
+			signalProcess(m.entry, signals)
+		}
+	}
+}
+
+// ownsGroup reports whether all of m's process group may be signalled. A group
+// lies within a session, and a session that a descendant is in holds only descendants.
+func (t *Tracker) ownsGroup(tr *Tree, m member, members []member) bool {
+	descends := t.adopts || (m.session == tr.PID && t.bySession[tr.PID] == tr)
+	if !descends || tr == t.strays || m.group <= 1 || m.group == unix.Getpgrp() {
+		return false
+	}
+	if slices.ContainsFunc(members, func(other member) bool { return other.spared && other.group == m.group }) {
+		return false
+	}
+	now, ok := lookup(m.pid)
+	return ok && now.start == m.start && now.group == m.group
+}
+
+// checkAndKill signals a process that still has the start time it was seen with.
+func checkAndKill(e entry, signals []unix.Signal) {
+	if now, ok := lookup(e.pid); ok && now.start == e.start {
+		for _, sig := range signals {
+			_ = unix.Kill(e.pid, sig)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package tree
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// adoptOrphans makes this process a subreaper, if the kernel can list its children.
+func adoptOrphans() bool {
+	_, err := readProc(childrenPath(os.Getpid(), os.Getpid()), nil)
+	return err == nil && unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
+}
+
+// forkAside calls fork on any thread but the first. The kernel lists children by
+// thread and gives orphans to the first, whose list so stays short however many runs there are.
+func forkAside(fork func() (int, error)) (pid int, err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if unix.Gettid() != os.Getpid() {
+		return fork()
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		pid, err = fork()
+	}()
+	<-done
+	return pid, err
+}
+
+func childrenPath(pid, thread int) string {
+	return procPath(pid, "task/"+strconv.Itoa(thread)+"/children")
+}
+
+func threadChildren(pid, thread int) []int {
+	var buf [256]byte
+	text, _ := readProc(childrenPath(pid, thread), buf[:])
+	return numbers(strings.Fields(string(text)))
+}
+
+// descendants reads our own descendants from /proc, as they are asked for.
+type descendants struct{ *Tracker }
+
+func (t *Tracker) descendants() source { return descendants{t} }
+
+func (d descendants) tops(wanted []*Tree) []int {
+	if slices.Contains(wanted, d.strays) {
+		return d.children(entry{pid: d.self})
+	}
+	var tops []int
+	for _, tr := range wanted {
+		if !tr.reaped {
+			tops = append(tops, tr.PID)
+		}
+	}
+	return append(tops, slices.DeleteFunc(threadChildren(d.self, d.self), d.leads)...)
+}
+
+func (descendants) lookup(pid int) (entry, bool) { return lookup(pid) }
+
+func (descendants) children(parent entry) []int {
+	var all []int
+	for _, thread := range threadsOf(parent) {
+		all = append(all, threadChildren(parent.pid, thread)...)
+	}
+	return all
+}
+
+func threadsOf(e entry) []int {
+	if e.threads == 1 {
+		return []int{e.pid}
+	}
+	return numberedEntries(procPath(e.pid, "task"))
+}
+
+// openProcess returns a pidfd for the very process that e describes.
+func openProcess(e entry) (int, error) {
+	fd, err := unix.PidfdOpen(e.pid, 0)
+	if err != nil {
+		return -1, err
+	}
+	if now, ok := lookup(e.pid); !ok || now.start != e.start {
+		_ = unix.Close(fd)
+		return -1, unix.ESRCH
+	}
+	return fd, nil
+}
+
+func signalProcess(e entry, signals []unix.Signal) {
+	fd, err := openProcess(e)
+	if err != nil {
+		checkAndKill(e, signals) // an old kernel, or no descriptor to spare
+		return
+	}
+	defer unix.Close(fd)
+	for _, sig := range signals {
+		_ = unix.PidfdSendSignal(fd, sig, nil, 0)
+	}
+}
+
+// exitWatcher reports the end of processes that aren't our children.
+type exitWatcher struct{ ended func(pid int) }
+
+func newExitWatcher(ended func(pid int)) (*exitWatcher, error) { return &exitWatcher{ended}, nil }
+
+func (w *exitWatcher) watch(e entry) {
+	gone := func(uintptr) bool {
+		now, ok := lookup(e.pid)
+		return !ok || now.start != e.start || now.dead
+	}
+	go func() {
+		defer w.ended(e.pid)
+		if awaitPidfd(e, gone) != nil {
+			for !gone(0) {
+				time.Sleep(time.Second)
+			}
+		}
+	}()
+}
+
+func awaitPidfd(e entry, gone func(uintptr) bool) error {
+	fd, err := openProcess(e)
+	if err != nil {
+		return err
+	}
+	err = unix.SetNonblock(fd, true)
+	file := os.NewFile(uintptr(fd), "pidfd")
+	defer file.Close()
+	raw, failed := file.SyscallConn()
+	if err = errors.Join(err, failed); err != nil {
+		return err
+	}
+	return raw.Read(gone)
+}
