@@ -1,0 +1,68 @@
+package api
+
+// Routes for the processes that a Procfile or tend.toml declares.
+const (
+	PlanUp Call[ProjectRequest, ProjectPlan] = "/v1/projects/plan"
+	Up     Call[UpRequest, UpResult]         = "/v1/projects/up"
+	Down   Call[DownRequest, StopResult]     = "/v1/projects/down"
+)
+
+// MetadataProject is the key of a declared process's metadata that holds its project file's path.
+const MetadataProject = "project"
+
+// ProjectRequest picks a project, and some of its processes. Relative paths start from the caller's directory.
+type ProjectRequest struct {
+	// File is by default the nearest tend.toml, Procfile or Procfile.dev, up to the workspace's folder.
+	File string `json:"file,omitempty"`
+	// Names are taken with what they depend on. The default is every process.
+	Names []string `json:"names,omitempty"`
+	// EnvFiles are read in place of the project's own.
+	EnvFiles []string `json:"env_files,omitempty"`
+	// Port moves the project's first PORT there, for later starts too.
+	Port   int     `json:"port,omitempty"`
+	Origin *Origin `json:"origin,omitempty"`
+}
+
+// ProjectPlan is what an [Up] would start, each process after its dependencies. Asking for it claims no port.
+type ProjectPlan struct {
+	File      string     `json:"file"`
+	Processes []Declared `json:"processes"`
+	Notes     []string   `json:"notes,omitempty"`
+}
+
+// Declared is a process of a project file.
+type Declared struct {
+	Name    string `json:"name"`
+	Command string `json:"command"`
+	Cwd     string `json:"cwd"`
+	// Env holds only what tend adds to the caller's environment.
+	Env map[string]string `json:"env"`
+}
+
+// UpRequest starts those of a project's processes that are not live.
+type UpRequest struct {
+	ProjectRequest
+	// Keep is as in [StartRequest].
+	Keep bool `json:"keep,omitempty"`
+	// Wait bounds the wait for every process to have started, and to be ready if it has a readiness.
+	Wait Duration `json:"wait_seconds,omitempty"`
+}
+
+// UpResult holds what a start answered for each process, in the order of starting.
+type UpResult struct {
+	File    string   `json:"file"`
+	Results []Result `json:"results"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// DownRequest stops declared processes, each before what it depends on.
+// It does not read the project file, which may have changed or gone.
+type DownRequest struct {
+	// File is as in [ProjectRequest]. Where there is none, every project of the workspace is stopped.
+	File string `json:"file,omitempty"`
+	// Names are names or ids. The default is all of the project's.
+	Names []string `json:"names,omitempty"`
+	// Force skips the grace time.
+	Force  bool    `json:"force,omitempty"`
+	Origin *Origin `json:"origin,omitempty"`
+}
