@@ -16,8 +16,6 @@ import (
 const (
 	sessionHeader = "Mcp-Session-Id"
 	versionHeader = "Mcp-Protocol-Version"
-	// firstStateless is the first revision with no handshake. Revisions are dates, and sort as text.
-	firstStateless = "2026-07-28"
 )
 
 // ServeHTTP serves streamable HTTP on listener, at any path, until ctx ends.

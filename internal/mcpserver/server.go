@@ -5,8 +5,10 @@ package mcpserver
 
 import (
 	"context"
+	"strings"
 	"sync"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tend/tend"
@@ -15,6 +17,9 @@ import (
 
 // maxMessageBytes bounds one line of stdio, and one HTTP request.
 const maxMessageBytes = 16 << 20
+
+// firstStateless is the first revision with no handshake. Revisions are dates, and sort as text.
+const firstStateless = "2026-07-28"
 
 // Instructions is what a host is asked to tell its model about the tools as a whole.
 const Instructions = `tend runs commands for you and keeps track of them. One call does each job: never sleep or poll.
@@ -55,7 +60,7 @@ func newServer(ctx context.Context, open Opener, windowKey func(sessionID, clien
 	for _, t := range tools() {
 		s.sdk.AddTool(t.definition(), s.handler(t))
 	}
-	s.sdk.AddReceivingMiddleware(s.greet)
+	s.sdk.AddReceivingMiddleware(s.greet, correctSDK)
 	return s
 }
 
@@ -67,32 +72,36 @@ func capabilities() *mcp.ServerCapabilities {
 // so that a departed agent's processes are taken over before their time runs out.
 func (s *server) greet(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		if method == "server/discover" {
-			// The SDK's own answer marks the session as initialised, and then refuses
-			// a client that goes on to the older handshake.
-			next = discover
-		}
 		result, err := next(ctx, method, request)
-		if err != nil {
-			return nil, err
+		if err == nil && clientName(request) != "" && (method == "initialize" || method == "server/discover" || method == "tools/list") {
+			s.windowOf(request).prepare()
 		}
-		switch method {
-		case "initialize", "server/discover", "tools/list":
-			if name := clientName(request); name != "" {
-				s.windowOf(request).prepare()
-			}
-		}
-		return result, nil
+		return result, err
 	}
 }
 
-func discover(context.Context, string, mcp.Request) (mcp.Result, error) {
-	return &mcp.DiscoverResult{
-		Cacheable:         mcp.Cacheable{CacheScope: "public"},
-		SupportedVersions: mcp.SupportedProtocolVersions(),
-		Capabilities:      capabilities(),
-		Instructions:      Instructions,
-	}, nil
+// correctSDK answers what the SDK would answer wrongly.
+func correctSDK(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if method == "server/discover" {
+			// The SDK would mark the session as initialised, and then refuse a client
+			// that goes on to the older handshake.
+			return &mcp.DiscoverResult{
+				Cacheable:         mcp.Cacheable{CacheScope: "public"},
+				SupportedVersions: mcp.SupportedProtocolVersions(),
+				Capabilities:      capabilities(),
+				Instructions:      Instructions,
+			}, nil
+		}
+		// The SDK gives empty lists of what we don't offer. Some older hosts ask
+		// regardless, and may have them; the stateless revision forbids it.
+		if strings.HasPrefix(method, "prompts/") || strings.HasPrefix(method, "resources/") {
+			if r, ok := request.(interface{ ProtocolVersion() string }); ok && r.ProtocolVersion() >= firstStateless {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "tend has only tools"}
+			}
+		}
+		return next(ctx, method, request)
+	}
 }
 
 func clientName(request mcp.Request) string {
