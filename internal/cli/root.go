@@ -67,9 +67,29 @@ Exit status: 0 done, 1 failed, 2 misuse, 124 timed out.`,
 	group("Agents", slices.Concat(mcpCommands(a), agentCommands(a))...)
 	group("Projects and set-up", projectCommands(a)...)
 	group("tend itself", daemonCommand(a), serveCommand(a), versionCommand(a), completionCommand(a), bridgeCommand(a))
+	root.SetHelpCommand(helpCommand())
 	root.SetHelpCommandGroupID("tend itself")
 	classifyMisuse(root)
 	return root
+}
+
+// helpCommand stands in for cobra's own, which succeeds for an unknown command.
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Explain a command",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err == nil {
+				err = knownCommand(topic, rest)
+			}
+			if err != nil {
+				return misusef("%w", err)
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
 }
 
 // classifyMisuse makes every complaint about arguments a misuse, and has a
@@ -124,10 +144,11 @@ func arguments(words ...string) cobra.PositionalArgs {
 			if i >= len(args) && !strings.HasPrefix(word, "[") {
 				return fmt.Errorf("%s is missing", strings.TrimSuffix(word, "..."))
 			}
-			if i < len(args) && args[i] == "" && strings.Contains(word, "NAME") {
+			repeated := strings.Contains(word, "...")
+			if i < len(args) && strings.Contains(word, "NAME") && (args[i] == "" || repeated && slices.Contains(args[i:], "")) {
 				return errors.New("NAME is empty")
 			}
-			if strings.Contains(word, "...") {
+			if repeated {
 				return nil
 			}
 		}
