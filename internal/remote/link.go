@@ -150,10 +150,9 @@ func (l *Link) Dial(ctx context.Context, start bool) (net.Conn, error) {
 		end()
 	}
 	defer context.AfterFunc(ctx, hangUp)()
-	// The transport closes a request's body at the end of the stream, which would
-	// cut off the part of the answer that is still to be copied.
-	body, err := post(stream, conn, route, io.NopCloser(far), hangUp)
+	body, err := post(stream, conn, route, readHalf{far})
 	if err != nil {
+		hangUp()
 		return nil, err
 	}
 	go func() {
@@ -163,6 +162,12 @@ func (l *Link) Dial(ctx context.Context, start bool) (net.Conn, error) {
 	}()
 	return near, nil
 }
+
+// readHalf is a connection as a request's body. The transport closes that when the
+// stream ends, which must end a blocked read, yet let the rest of the answer be written.
+type readHalf struct{ net.Conn }
+
+func (h readHalf) Close() error { return h.SetReadDeadline(time.Unix(1, 0)) }
 
 // Shutdown ends the far side's daemon, if it has one, and returns once its keeper has gone.
 func (l *Link) Shutdown(ctx context.Context, request api.ShutdownRequest) error {
@@ -187,7 +192,7 @@ func (l *Link) Close() error {
 }
 
 func call(ctx context.Context, conn *http.ClientConn, route string, result any) error {
-	body, err := post(ctx, conn, route, nil, func() {})
+	body, err := post(ctx, conn, route, nil)
 	if err != nil {
 		return err
 	}
@@ -195,24 +200,20 @@ func call(ctx context.Context, conn *http.ClientConn, route string, result any) 
 	return json.NewDecoder(body).Decode(result)
 }
 
-// post returns the body of a good answer. Otherwise it calls failed, which must
-// end any read of the request's body, since closing an answer waits for that.
-func post(ctx context.Context, conn *http.ClientConn, route string, body io.Reader, failed func()) (io.ReadCloser, error) {
+// post returns the body of a good answer.
+func post(ctx context.Context, conn *http.ClientConn, route string, body io.Reader) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://tend"+route, body)
 	if err != nil {
-		failed()
 		return nil, err
 	}
 	response, err := conn.RoundTrip(request)
 	if err != nil {
-		failed()
 		return nil, err
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
 	}
 	defer response.Body.Close()
-	defer failed()
 	refusal := new(api.Error)
 	if json.NewDecoder(response.Body).Decode(refusal) != nil {
 		return nil, api.Errorf(api.Unsupported, "the far side answered %s; install the same version of tend on both machines", response.Status)
