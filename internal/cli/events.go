@@ -48,7 +48,7 @@ from now on. Reading them takes none away from an agent.`,
 	flags.BoolVar(&request.Undelivered, "undelivered", false, "print only those that an agent has yet to be told of")
 	flags.BoolVar(&once, "once", false, "exit after the first")
 	a.everywhereFlag(cmd)
-	return cmd
+	return a.withWakeHook(cmd)
 }
 
 func (a *app) printEvent(event api.Event) error {

@@ -8,7 +8,6 @@ import (
 
 func interruptCommand(a *app) *cobra.Command {
 	var request api.InterruptRequest
-	var quiet bool
 	cmd := &cobra.Command{
 		Use:   "interrupt [--hold | --clear | --status]",
 		Short: "Release the calls that agents are blocked in",
@@ -33,7 +32,7 @@ No process is stopped. An agent host's hook can run this when a message is queue
 			request.Everywhere = a.everywhere
 			result, err := c.Interrupt(cmd.Context(), request)
 			switch {
-			case err != nil, quiet:
+			case err != nil:
 				return err
 			case a.json:
 				return a.printJSON(result)
@@ -44,10 +43,9 @@ No process is stopped. An agent host's hook can run this when a message is queue
 	cmd.Flags().Bool(string(api.InterruptHold), false, "also release every later call, until --clear")
 	cmd.Flags().Bool(string(api.InterruptClear), false, "let calls block again")
 	cmd.Flags().Bool(string(api.InterruptStatus), false, "only say whether --hold is in force")
-	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print nothing, since a host may pass a hook's output to the model")
 	cmd.MarkFlagsMutuallyExclusive(string(api.InterruptHold), string(api.InterruptClear), string(api.InterruptStatus))
 	a.everywhereFlag(cmd)
-	return cmd
+	return a.withInterruptHook(cmd)
 }
 
 func describeInterrupt(action api.InterruptAction, result api.InterruptResult) string {

@@ -20,8 +20,9 @@ const (
 	laterLoginLimit = 20 * time.Second
 	// slowLogin is when the person is told what the login has printed so far.
 	slowLogin = 10 * time.Second
-	// loginPause spaces out logins, which a server may take for an attack.
-	loginPause = 500 * time.Millisecond
+	// Logins that fail are spaced out ever more, since a server may take them for an attack.
+	leastPause = 250 * time.Millisecond
+	mostPause  = 8 * time.Second
 )
 
 // Options adjust a [Link].
@@ -38,17 +39,22 @@ type Link struct {
 	Machine
 
 	host Host
+	// open ends at Close, and with it any login in progress.
+	open  context.Context
+	close context.CancelFunc
+
 	// turn is a lock that a wait can be cancelled on. It guards the fields below.
 	turn      chan struct{}
 	carrier   *carrier
 	conn      *http.ClientConn
 	lastLogin time.Time
-	closed    bool
+	pause     time.Duration
 }
 
 // Open logs in to a host. It starts no daemon there.
 func Open(ctx context.Context, host Host, options Options) (*Link, error) {
 	l := &Link{host: host, turn: make(chan struct{}, 1)}
+	l.open, l.close = context.WithCancel(context.Background())
 	ctx, cancel := context.WithTimeout(ctx, firstLoginLimit)
 	defer cancel()
 	if err := l.login(ctx, false, options.Slow); err != nil {
@@ -89,7 +95,7 @@ func (l *Link) login(ctx context.Context, batch bool, slow func(string)) error {
 	}
 	switch {
 	case err == nil:
-		l.carrier, l.conn = c, conn
+		l.carrier, l.conn, l.pause = c, conn, leastPause
 		return nil
 	case errors.Is(err, errEndlessBanner):
 		c.abort()
@@ -111,20 +117,22 @@ func (l *Link) connection(ctx context.Context) (*http.ClientConn, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if l.closed {
+	if l.open.Err() != nil {
 		return nil, api.Errorf(api.Unavailable, "the link to %s is closed", l.host)
 	}
 	if l.conn.Err() == nil {
 		return l.conn, nil
 	}
 	l.carrier.abort()
+	ctx, cancel := context.WithTimeout(ctx, l.pause+laterLoginLimit)
+	defer cancel()
+	defer context.AfterFunc(l.open, cancel)()
 	select {
-	case <-time.After(time.Until(l.lastLogin.Add(loginPause))):
+	case <-time.After(time.Until(l.lastLogin.Add(l.pause))):
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(ctx, laterLoginLimit)
-	defer cancel()
+	l.pause = min(2*l.pause, mostPause)
 	// No password is asked for now: attach or run is reading the same terminal,
 	// and would type it into the process.
 	err := l.login(ctx, true, nil)
@@ -184,9 +192,9 @@ func (l *Link) Shutdown(ctx context.Context, request api.ShutdownRequest) error 
 
 // Close ends the link, and returns once its command has gone.
 func (l *Link) Close() error {
+	l.close()
 	l.turn <- struct{}{}
 	defer func() { <-l.turn }()
-	l.closed = true
 	l.conn.Close()
 	return l.carrier.Close()
 }

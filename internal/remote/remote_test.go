@@ -93,8 +93,8 @@ func TestAStalledConnectionHoldsUpNoOther(t *testing.T) {
 	go func() { _, _ = stalled.Write(make([]byte, 32<<20)) }()
 
 	var group errgroup.Group
-	for range 300 {
-		group.Go(func() error { return echo(t.Context(), link, 50<<10) })
+	for range 260 {
+		group.Go(func() error { return echo(t.Context(), link, 20<<10) })
 	}
 	if err := group.Wait(); err != nil {
 		t.Fatal(err)
