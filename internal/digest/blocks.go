@@ -175,17 +175,17 @@ func styleLen(b []byte) (n int) {
 }
 
 // indexControl returns the position of the first control character other than
-// a tab or a newline, or len(b). It looks at eight bytes a step.
+// a tab or a newline, or len(b).
 func indexControl(b []byte) int {
-	const ones, high = 0x0101010101010101, 0x8080808080808080
 	i := 0
+	for ; i+32 <= len(b); i += 32 {
+		q := (*[32]byte)(b[i:])
+		if controls(q[:])|controls(q[8:])|controls(q[16:])|controls(q[24:]) != 0 {
+			break
+		}
+	}
 	for ; i+8 <= len(b); i += 8 {
-		x := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
-		// Adding 0x80-c to a 7-bit byte sets its high bit if the byte is at least c.
-		y := x &^ high
-		printable := (y + (0x80-' ')*ones) &^ (y + ones)
-		tabOrNewline := (y + (0x80-'\t')*ones) &^ (y + (0x80-'\n'-1)*ones)
-		if found := high &^ (x | printable | tabOrNewline); found != 0 {
+		if found := controls(b[i : i+8]); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -195,6 +195,17 @@ func indexControl(b []byte) int {
 		}
 	}
 	return i
+}
+
+// controls looks at eight bytes at once, and sets the high bit of each that
+// indexControl is after. Adding 0x80-c to a 7-bit byte sets its high bit if the
+// byte is at least c.
+func controls(b []byte) uint64 {
+	const ones, high = 0x0101010101010101, 0x8080808080808080
+	x := binary.LittleEndian.Uint64(b)
+	y := x &^ high
+	// The allowed bytes are those past an odd number of these four bounds.
+	return high &^ (x | ((y + (0x80-'\t')*ones) ^ (y + (0x80-'\n'-1)*ones) ^ (y + (0x80-' ')*ones) ^ (y + (0x80-0x7f)*ones)))
 }
 
 // lineEnd returns the position after the line that holds b[i].

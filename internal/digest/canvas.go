@@ -123,23 +123,24 @@ func (c *canvas) print(b []byte) (n int) {
 		cells = append(cells, ' ')
 	}
 	r.redrawn = r.redrawn || x < len(cells)
-	for n < len(b) {
-		char, size := rune(b[n]), 1
-		if char >= utf8.RuneSelf {
-			if char, size = utf8.DecodeRune(b[n:]); char < 0xa0 {
-				char = utf8.RuneError
-			}
-		} else if char < ' ' && char != '\t' || char == 0x7f {
-			break
+	b = b[:indexControl(bytes.TrimSuffix(b, []byte("\n")))]
+	had := len(cells)
+	cells = slices.Grow(cells, max(x+len(b)-had, 0))
+	into := cells[x : x+len(b)]
+	i := 0
+	for ; i < len(b) && b[i] < utf8.RuneSelf; i++ {
+		into[i] = rune(b[i])
+	}
+	for n = i; n < len(b); i++ {
+		char, size := utf8.DecodeRune(b[n:])
+		if size > 1 && char < 0xa0 {
+			char = utf8.RuneError
 		}
-		if x < len(cells) {
-			cells[x] = char
-		} else {
-			cells = append(cells, char)
-		}
-		x++
+		into[i] = char
 		n += size
 	}
+	x += i
+	cells = cells[:max(had, x)]
 	r.cells, c.x = cells, x
 	return n
 }

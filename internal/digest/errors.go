@@ -157,23 +157,29 @@ func hasAnySuffix(b []byte, suffixes ...string) bool {
 // digits, so that lines which differ only in counts, times or ids are alike.
 func shape(line []byte) uint64 {
 	const prime = 1099511628211
-	hash := uint64(1)
-	for i := 0; i < len(line); {
-		word, numeric, start := uint64(0), false, i
-		for ; i < len(line) && (isLetter(line[i]) || isDigit(line[i])); i++ {
-			word = word*31 + uint64(line[i])
-			numeric = numeric || isDigit(line[i])
+	// hash runs over every byte; at the end of a word with a digit in it, it goes
+	// back to what it was at the word's start.
+	var hash, start uint64
+	numeric := false
+	for _, c := range line {
+		if isLetter(c) {
+			hash = hash*31 + uint64(c)
+			continue
 		}
-		if i == start {
-			word = uint64(line[i])
-			if i++; word == ' ' {
-				continue
-			}
+		if isDigit(c) {
+			numeric = true
+			continue
 		}
 		if numeric {
-			word = '0'
+			hash, numeric = start*31+'0', false
 		}
-		hash = (hash ^ word) * prime
+		if c != ' ' {
+			hash = (hash ^ uint64(c)) * prime
+		}
+		start = hash
+	}
+	if numeric {
+		return start*31 + '0'
 	}
 	return hash
 }

@@ -18,7 +18,7 @@ func outputOf(parts ...string) *rapid.Generator[string] {
 }
 
 var (
-	textParts  = []string{"\n", "\n", "\r\n", "word ", "é", "😀", "12", "ERROR", "ER", "ROR", token, token[:5], "\x1b[31m", "\x1b]0;t\a"}
+	textParts  = []string{"\n", "\n", "\r\n", "word ", "é", "😀", "12", "ERROR", "ER", "ROR", "E\x1b[mR\x1b[m", "RO\x1b[mR", token, token[:5], "\x1b[31m", "\x1b]0;t\a"}
 	messyParts = append([]string{"\r", "\b", "\x1b[K", "\x1b[2A", "\x1b[B", "\x1b[J", "\x1b[H", "\x1b[9C", "\x1b7", "\x1b8", "\x1b", "\x1b[",
 		"\xff", "\xf0\x9f", "\xc2", "\x9b", "\x00", "pending\n", "error: x\n", "  at y\n"}, textParts...)
 	budgets = rapid.OneOf(rapid.IntRange(1, 40), rapid.IntRange(1, 600), rapid.IntRange(1, 9000))
@@ -47,7 +47,7 @@ func TestAnySplitGivesTheSameDigest(t *testing.T) {
 func TestAnySplitGivesTheSameMatches(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		raw := outputOf(messyParts...).Draw(t, "raw")
-		q := Query{Pattern: pattern(rapid.SampledFrom([]string{"ERROR|panic", "(?i)error", `\*$`, "^.$"}).Draw(t, "pattern"))}
+		q := Query{Pattern: pattern(rapid.SampledFrom([]string{"ERROR|panic", "(?i)error", "RR|d é", `\*$`, "^.$"}).Draw(t, "pattern"))}
 		var got []Line
 		var next int64
 		for _, end := range writes(t, raw) {
@@ -81,7 +81,7 @@ func unfold(text string) string {
 
 // cleanText is what output made of textParts should read as.
 func cleanText(raw string) string {
-	raw = strings.NewReplacer("\r\n", "\n", "\x1b[31m", "", "\x1b]0;t\a", "").Replace(raw)
+	raw = strings.NewReplacer("\r\n", "\n", "\x1b[31m", "", "\x1b[m", "", "\x1b]0;t\a", "").Replace(raw)
 	return strings.ReplaceAll(raw, token, strings.Repeat("*", len(token)))
 }
 

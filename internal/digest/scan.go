@@ -108,7 +108,7 @@ func indexSplice(data []byte, i int, words *match.Set) int {
 			continue
 		}
 		n := styleLen(data[i:])
-		if n == 0 || i > 0 && i+n < len(data) && words.Joins(data[i-1], data[i+n]) {
+		if n == 0 || words.Joins(data[:i], data[i+n:]) {
 			return i
 		}
 		i += n

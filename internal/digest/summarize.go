@@ -80,13 +80,19 @@ func skim(r *reader, c *collector, b block, owed int) int {
 		}
 	}
 	show(0, owed)
+	// A flood of one error is common, and comparing is quicker than judging.
+	refused, refusedAs := []byte(nil), ordinary
 	candidates(b.data, alarms(), func(lo, hi int) bool {
 		line := r.cleaner.line(b.data[lo:hi])
-		switch s, _ := judge(line); {
-		case s == ordinary:
-		case c.wants(s, line):
-			show(lo, 1+contextAfter)
-		case s == failure && lo >= done:
+		s := refusedAs
+		if s != failure || !sameButDigits(line, refused) {
+			if s, _ = judge(line); s != ordinary && c.wants(s, line) {
+				show(lo, 1+contextAfter)
+				return true
+			}
+			refused, refusedAs = append(refused[:0], line...), s
+		}
+		if s == failure && lo >= done {
 			failures++
 		}
 		return true
@@ -95,4 +101,21 @@ func skim(r *reader, c *collector, b block, owed int) int {
 	r.flush()
 	r.next = b.end()
 	return owed
+}
+
+func sameButDigits(a, b []byte) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := 0; i < len(a); i += 8 {
+		if i+8 <= len(a) && [8]byte(a[i:]) == [8]byte(b[i:]) {
+			continue
+		}
+		for j := i; j < min(i+8, len(a)); j++ {
+			if a[j] != b[j] && (!isDigit(a[j]) || !isDigit(b[j])) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -18,11 +18,12 @@ const window = 5
 // lane j in reject[c] is set if no word of bucket k has the byte c at position
 // j. A bit that is still clear after five bytes names a bucket to compare.
 type Set struct {
-	reject  [256]uint64
-	buckets [8][][]byte
-	only    []byte     // the word, if a plain search for it does the job
-	pairs   [64]uint64 // bytes that are neighbours in some word, by their low six bits
-	fold    bool
+	reject   [256]uint64
+	buckets  [8][][]byte
+	only     []byte      // the word, if a plain search for it does the job
+	grams    [128]uint64 // a hashed set of the runs of two and three bytes in words
+	twoBytes bool        // some word is just two bytes long
+	fold     bool
 }
 
 // NewSet returns a set of the non-empty words. With fold, ASCII letters match
@@ -67,8 +68,12 @@ func (s *Set) add(word []byte, bucket int) {
 		}
 	}
 	for j := 1; j < len(word); j++ {
-		s.pairs[word[j-1]&63] |= 1 << (word[j] & 63)
+		for _, first := range [...]byte{0, word[max(j-2, 0)]} {
+			i, bit := s.gram(first, word[j-1], word[j])
+			s.grams[i] |= bit
+		}
 	}
+	s.twoBytes = s.twoBytes || len(word) == 2
 }
 
 func (s *Set) lower(c byte) byte {
@@ -78,10 +83,27 @@ func (s *Set) lower(c byte) byte {
 	return c
 }
 
-// Joins reports whether a followed by b may be part of a word. If not, taking
-// away what stands between the two can't bring a word into being.
-func (s *Set) Joins(a, b byte) bool {
-	return s.pairs[s.lower(a)&63]>>(s.lower(b)&63)&1 != 0
+// Joins reports whether a word may run from the end of before into after. If
+// not, taking away what stands between them can't bring one into being. A
+// control character after the first byte of after counts as unknown text.
+func (s *Set) Joins(before, after []byte) bool {
+	if len(before) == 0 || len(after) == 0 {
+		return false
+	}
+	a, b := before[len(before)-1], after[0]
+	return s.hasGram(0, a, b) && (s.twoBytes || len(before) > 1 && s.hasGram(before[len(before)-2], a, b) ||
+		len(after) > 1 && (after[1] < ' ' || s.hasGram(a, b, after[1])))
+}
+
+// gram returns the bit that stands for three bytes in a row, or two after a 0.
+func (s *Set) gram(a, b, c byte) (index int, bit uint64) {
+	hash := (uint32(s.lower(a))<<16 | uint32(s.lower(b))<<8 | uint32(s.lower(c))) * 0x9e3779b1 >> 19
+	return int(hash / 64), 1 << (hash % 64)
+}
+
+func (s *Set) hasGram(a, b, c byte) bool {
+	i, bit := s.gram(a, b, c)
+	return s.grams[i]&bit != 0
 }
 
 // Index returns the position and length of the first word in b, the longest

@@ -37,10 +37,10 @@ func modeBit(mode int) modeSet {
 
 func (m modeSet) has(mode int) bool { return m&modeBit(mode) != 0 }
 
-// Restore undoes whatever a program may have set on a person's terminal, and
-// leaves the cursor where it is. It leaves the alternate screen by mode 1047,
-// since 1049 would move the cursor on a terminal that isn't on that screen.
-const Restore = "\x1b[?1047l\x1b7\x1b[r\x1b8\x1b[0m\x1b(B\x0f\x1b[4l\x1b[?7h\x1b[?25h\x1b[0 q\x1b[?1l\x1b>" +
+// Restore undoes whatever a program may have set on a person's terminal. It
+// enters the alternate screen before it leaves it: on a terminal that isn't on
+// that screen, leaving alone would move the cursor to a stale position.
+const Restore = "\x1b[?1049h\x1b[?1049l\x1b7\x1b[r\x1b8\x1b[0m\x1b(B\x0f\x1b[4l\x1b[?7h\x1b[?25h\x1b[0 q\x1b[?1l\x1b>" +
 	"\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?2026l\x1b[>4m"
 
 // obey tracks the effect of the sequence that ends at t.pos.
