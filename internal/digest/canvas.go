@@ -34,10 +34,12 @@ type row struct {
 // use, with rows of any width, and hands each row to emit once no redraw can
 // reach it. A row's cursors are those of its first drawing.
 type canvas struct {
-	emit  func(passage)
-	rows  []row
-	y, x  int
-	saved struct {
+	emit   func(passage)
+	cols   int  // the terminal's width, or 0
+	atEdge bool // the last character filled a line of the terminal, and the cursor has not wrapped yet
+	rows   []row
+	y, x   int
+	saved  struct {
 		y, x int
 		ok   bool
 	}
@@ -99,7 +101,7 @@ func (c *canvas) draw(line []byte) {
 		case '\n':
 			c.newline()
 		case '\r':
-			c.x = 0
+			c.toColumn(0)
 		case '\b':
 			c.x = max(c.x-1, 0)
 		case esc:
@@ -141,12 +143,16 @@ func (c *canvas) print(b []byte) (n int) {
 	}
 	x += i
 	cells = cells[:max(had, x)]
-	r.cells, c.x = cells, x
+	r.cells, c.x, c.atEdge = cells, x, c.cols > 0 && x%c.cols == 0
 	return n
 }
 
 func (c *canvas) newline() {
 	r := &c.rows[c.y]
+	if c.toColumn(0); c.cols > 0 && c.x+c.cols < len(r.cells) {
+		c.x += c.cols
+		return
+	}
 	r.ended = true
 	if len(r.cells) > maxWidth && c.y == len(c.rows)-1 {
 		c.flush()
@@ -172,127 +178,6 @@ func (c *canvas) down(n int) {
 		c.y -= n
 		c.saved.y -= n
 	}
-}
-
-// up moves the cursor up. Rows that were drawn before this read began come back
-// empty, so that their redraws don't land on other text.
-func (c *canvas) up(n int) {
-	if missing := min(n-c.y, depth-len(c.rows)); missing > 0 {
-		c.rows = slices.Insert(c.rows, 0, slices.Repeat([]row{{start: c.rows[0].start}}, missing)...)
-		c.y += missing
-		c.saved.y += missing
-	}
-	c.y = max(c.y-n, 0)
-}
-
-// escape obeys a sequence, given without its ESC.
-func (c *canvas) escape(seq []byte) {
-	if len(seq) == 0 {
-		return
-	}
-	if seq[0] == '[' && len(seq) > 1 {
-		c.control(seq[1:len(seq)-1], seq[len(seq)-1])
-		return
-	}
-	switch seq[0] {
-	case '7':
-		c.control(nil, 's')
-	case '8':
-		c.control(nil, 'u')
-	case 'M':
-		c.up(1)
-	case 'c':
-		c.jump()
-	}
-}
-
-func (c *canvas) control(params []byte, final byte) {
-	if final == 'm' || len(params) > 0 && params[0] > ';' {
-		return
-	}
-	arg := 0
-	for _, digit := range params {
-		if digit < '0' || digit > '9' {
-			break
-		}
-		arg = min(arg*10+int(digit-'0'), maxWidth)
-	}
-	n := max(arg, 1)
-	switch final {
-	case 'A':
-		c.up(n)
-	case 'B':
-		c.down(min(n, depth))
-	case 'C':
-		c.x = max(c.x, min(c.x+n, maxWidth))
-	case 'D':
-		c.x = max(c.x-n, 0)
-	case 'E':
-		c.x = 0
-		c.down(min(n, depth))
-	case 'F':
-		c.x = 0
-		c.up(n)
-	case 'G':
-		c.x = n - 1
-	case 'H', 'f', 'd':
-		c.jump()
-	case 'J':
-		if arg != 0 {
-			c.jump()
-			break
-		}
-		c.rows = c.rows[:c.y+1]
-		c.rows[c.y].ended = false
-		c.rows[c.y].edit('K', 0, c.x)
-	case 'K', 'P', 'X', '@':
-		c.rows[c.y].edit(final, arg, c.x)
-	case 's':
-		c.saved.y, c.saved.x, c.saved.ok = c.y, c.x, true
-	case 'u':
-		if !c.saved.ok {
-			c.jump()
-			break
-		}
-		c.y, c.x = max(min(c.saved.y, len(c.rows)-1), 0), c.saved.x
-	}
-}
-
-// jump stands in for clearing the screen and for moving to a fixed place on it.
-// Drawing goes on below everything else: a watcher that clears the screen must
-// not take away an error that nobody has read.
-func (c *canvas) jump() {
-	c.y, c.x, c.saved.ok = len(c.rows)-1, 0, false
-	if len(c.rows[c.y].cells) > 0 {
-		c.newline()
-	}
-}
-
-// edit erases, deletes or inserts at column x.
-func (r *row) edit(final byte, arg, x int) {
-	x = min(x, len(r.cells))
-	n := min(max(arg, 1), len(r.cells)-x)
-	blank := func(cells []rune) {
-		for i := range cells {
-			cells[i] = ' '
-		}
-	}
-	switch {
-	case final == 'K' && arg == 0:
-		r.cells = r.cells[:x]
-	case final == 'K' && (arg == 2 || x+1 >= len(r.cells)):
-		r.cells = r.cells[:0]
-	case len(r.cells) > maxWidth: // the rest take time in proportion to the row
-	case final == 'K':
-		blank(r.cells[:x+1])
-	case final == 'X':
-		blank(r.cells[x : x+n])
-	case final == 'P':
-		r.cells = slices.Delete(r.cells, x, x+n)
-	case final == '@':
-		r.cells = slices.Insert(r.cells, x, slices.Repeat([]rune{' '}, min(max(arg, 1), maxPadding))...)
-	}
-	r.ended = r.ended && len(r.cells) > 0 // a display that shrinks leaves no blank lines
 }
 
 // flush emits every row.

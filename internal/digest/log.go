@@ -23,6 +23,7 @@ type Log struct {
 	Secrets *Secrets // values to mask; may be nil
 	End     int64    // nothing at or past this offset is read
 	Final   bool     // no more output will come, so nothing is held back
+	Cols    int      // the width of the terminal that the output was written to; 0 for a pipe
 
 	// Cursor, unless nil, translates an offset in Source into the cursor that a
 	// reply prints, for a Source that is one stream of a larger log.

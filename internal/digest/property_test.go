@@ -114,6 +114,7 @@ func TestPagingLosesAndRepeatsNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		raw := outputOf(textParts...).Draw(t, "raw")
 		l, o := ended(raw).masking(token), Options{Budget: max(budgets.Draw(t, "budget"), 4, len(raw)/100)}
+		l.Cols = rapid.IntRange(0, 9).Draw(t, "cols")
 		var got string
 		for r := (Result{More: true}); r.More; {
 			r = must(l.Page(r.Next, o))
@@ -139,7 +140,7 @@ func TestGapsAccountForEveryLine(t *testing.T) {
 
 func checkAnyBytes(t fataler, raw string, budget int, flags uint8) {
 	l := ended(raw).masking(token)
-	l.Final = flags&1 != 0
+	l.Final, l.Cols = flags&1 != 0, int(flags>>5)
 	o := Options{Budget: budget, Exclude: flags&2 != 0, MarkPartial: flags&4 != 0}
 	q := Query{Pattern: pattern("ERROR|x|é")}
 	if flags&8 != 0 {

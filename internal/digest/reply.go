@@ -58,12 +58,14 @@ type reader struct {
 	cleaner cleaner
 	held    passage // the last line, until one that differs shows its count
 	next    int64
+	step    int
 	passed  int64  // raw bytes of the lines that passed the filter
 	partial []byte // the last line, if it is to be shown with a mark
 }
 
 func newReader(l Log, from int64, o Options, s sink) *reader {
 	r := &reader{Options: o, sink: s, secrets: l.Secrets, cleaner: cleaner{secrets: l.Secrets}, next: from}
+	r.canvas.cols = max(l.Cols, 0)
 	r.canvas.emit = func(p passage) {
 		r.secrets.mask(p.text) // a line editor draws a secret piece by piece
 		r.fold(p)
@@ -89,9 +91,10 @@ func (r *reader) read(b block) bool {
 			return !r.sink.full()
 		})
 	}
-	// In steps, so that a page stops drawing soon after it is full.
+	// In growing steps, so that a page stops drawing soon after it is full.
 	for i := 0; i < len(b.data) && !r.sink.full(); {
-		end := lineEnd(b.data, min(i+16<<10, len(b.data)-1))
+		r.step = min(2*r.step+4<<10, blockSize)
+		end := lineEnd(b.data, min(i+r.step, len(b.data)-1))
 		r.canvas.write(b.data[i:end], b.at+int64(i))
 		i = end
 	}

@@ -49,6 +49,23 @@ func TestCleaning(t *testing.T) {
 	}
 }
 
+func TestRedrawsOfLinesThatWrap(t *testing.T) {
+	const frame = "compiling the whole project" // three lines of the terminal
+	for name, redraw := range map[string]string{
+		"erase and up":   "\r\n" + strings.Repeat("\x1b[2K\x1b[1A", 3) + "\x1b[2K\x1b[G",
+		"to the margin":  "\x1b[1G\x1b[0K\x1b[1A\x1b[0K\x1b[1A\x1b[0K",
+		"erase below":    "\r\x1b[2A\x1b[J",
+		"write over":     "\r\n\x1b[3A",
+		"down, and back": "\r\x1b[2A\x1b[3B\x1b[3F",
+	} {
+		l := ended("error: a\r\n01234567890123456789\r\r\n" + strings.Repeat(frame+redraw, 5) + frame + "\r\n")
+		l.Cols = 10
+		if got := must(l.Summarize(0, Options{})).Text; got != "error: a\n01234567890123456789\n"+frame+"\n" {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
 func TestOutputThatJustFitsIsUnchanged(t *testing.T) {
 	for _, raw := range []string{seq(1, 100000), strings.Repeat("é", 100000), prose(300)} {
 		if r := must(ended(raw).Summarize(0, Options{Budget: len(raw)})); r.Text != raw || !r.Whole {
