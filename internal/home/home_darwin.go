@@ -1,6 +1,7 @@
 package home
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,27 @@ func shortAlias(dir string) (alias string, done func(), err error) {
 		return "", nil, err
 	}
 	return alias, done, nil
+}
+
+// awaitDeletion returns a function that blocks until the file's link count may have changed.
+func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
+	queue, err := unix.Kqueue()
+	if err != nil {
+		return nil, nil, err
+	}
+	done = func() { _ = unix.Close(queue) }
+	events := []unix.Kevent_t{{Ident: uint64(file.Fd()), Filter: unix.EVFILT_VNODE, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: unix.NOTE_DELETE}}
+	if _, err := unix.Kevent(queue, events, nil, nil); err != nil {
+		done()
+		return nil, nil, err
+	}
+	wait = func() error {
+		if _, err := unix.Kevent(queue, nil, events, nil); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		return nil
+	}
+	return wait, done, nil
 }
 
 func peerPID(fd int) (int, error) {

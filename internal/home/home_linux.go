@@ -1,6 +1,7 @@
 package home
 
 import (
+	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -12,6 +13,24 @@ func shortAlias(dir string) (alias string, done func(), err error) {
 		return "", nil, err
 	}
 	return "/proc/self/fd/" + strconv.Itoa(fd), func() { _ = unix.Close(fd) }, nil
+}
+
+// awaitDeletion returns a function that blocks until the file's link count may have changed.
+func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return nil, nil, err
+	}
+	events := os.NewFile(uintptr(fd), "inotify")
+	if _, err := unix.InotifyAddWatch(fd, file.Name(), unix.IN_ATTRIB); err != nil {
+		_ = events.Close()
+		return nil, nil, err
+	}
+	wait = func() error {
+		_, err := events.Read(make([]byte, 256))
+		return err
+	}
+	return wait, func() { _ = events.Close() }, nil
 }
 
 func peerPID(fd int) (int, error) {

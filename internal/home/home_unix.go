@@ -151,6 +151,29 @@ func (d Dir) knock() {
 	}
 }
 
+// OnDeleted calls lost if the lock's file is deleted, after which the lock excludes nobody.
+func (l *Lock) OnDeleted(lost func()) error {
+	wait, done, err := awaitDeletion(l.file)
+	if err != nil {
+		return err
+	}
+	go func() {
+		defer done()
+		for hasName(l.file) {
+			if wait() != nil {
+				return
+			}
+		}
+		lost()
+	}()
+	return nil
+}
+
+func hasName(file *os.File) bool {
+	info, err := file.Stat()
+	return err != nil || info.Sys().(*syscall.Stat_t).Nlink > 0
+}
+
 func lockFile(file *os.File, exclusive bool) error {
 	how := unix.LOCK_SH
 	if exclusive {

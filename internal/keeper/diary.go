@@ -40,6 +40,13 @@ func (d *diary) open() {
 	_ = debug.SetCrashOutput(d.file, debug.CrashOptions{})
 }
 
+func (d *diary) reopen() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_ = d.file.Close()
+	d.open()
+}
+
 func (d *diary) write(p []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -3,24 +3,30 @@ package keeper
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/tend/tend/internal/home"
 )
 
+// maxBlank is how much of the file may be blanked lines before it is rewritten.
+const maxBlank = 1 << 20
+
 // exits keeps unreleased exits on disk, for when the keeper and the daemon die
-// together. The file has a RunInfo a line; one with no Exit releases its run.
-// Errors are ignored: on a full disk, memory still has the exits.
+// together. The file has a RunInfo a line. A release blanks its line, since Meta
+// may hold secrets. Errors are ignored: on a full disk, memory still has the exits.
 type exits struct {
 	path string
 
-	mu      sync.Mutex
-	file    *os.File
-	held    map[string][]byte
-	written int // lines in the file
+	mu          sync.Mutex
+	file        *os.File
+	held        map[string]*exitLine
+	size, blank int64
+}
+
+type exitLine struct {
+	text   []byte
+	offset int64
 }
 
 // SavedExits returns the unreleased exits that a keeper left on disk. A daemon
@@ -30,73 +36,78 @@ func SavedExits(dir home.Dir) []RunInfo {
 	return parseExits(text)
 }
 
+// parseExits skips lines that are blank, or cut short by a full disk or a power cut.
 func parseExits(text []byte) []RunInfo {
-	held := map[string]RunInfo{}
+	var saved []RunInfo
 	for line := range bytes.Lines(text) {
-		var info RunInfo
-		switch {
-		case json.Unmarshal(line, &info) != nil: // cut short by a full disk or a power cut
-		case info.Exit == nil:
-			delete(held, info.Run)
-		default:
-			held[info.Run] = info
+		if info := (RunInfo{}); json.Unmarshal(line, &info) == nil && info.Exit != nil {
+			saved = append(saved, info)
 		}
 	}
-	return slices.SortedFunc(maps.Values(held), func(a, b RunInfo) int { return a.Exit.Time.Compare(b.Exit.Time) })
+	return saved
 }
 
 func openExits(path string, saved []RunInfo) *exits {
-	e := &exits{path: path, held: map[string][]byte{}}
+	e := &exits{path: path, held: map[string]*exitLine{}}
 	for _, info := range saved {
-		e.held[info.Run] = exitLine(info)
+		e.held[info.Run] = newExitLine(info)
 	}
-	e.open()
+	e.rewrite()
 	return e
 }
 
-func (e *exits) open() {
-	e.file, _ = os.OpenFile(e.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
-// exitLine begins with a newline, which ends any line that was cut short.
-func exitLine(record any) []byte {
-	text, _ := json.Marshal(record)
-	return append([]byte{'\n'}, text...)
+// newExitLine begins with its newline, which ends any line that was cut short.
+func newExitLine(info RunInfo) *exitLine {
+	text, _ := json.Marshal(info)
+	return &exitLine{text: append([]byte{'\n'}, text...)}
 }
 
 func (e *exits) save(info RunInfo) {
-	line := exitLine(info)
+	line := newExitLine(info)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.held[info.Run] = line
 	e.append(line)
 }
 
-func (e *exits) append(line []byte) {
-	_, _ = e.file.Write(line)
-	e.written++
+func (e *exits) append(line *exitLine) {
+	line.offset = e.size
+	e.size += int64(len(line.text))
+	_, _ = e.file.WriteAt(line.text, line.offset)
 }
 
 func (e *exits) forget(run string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.held, run)
-	if len(e.held) == 0 && os.Truncate(e.path, 0) == nil {
-		e.written = 0
+	line := e.held[run]
+	if line == nil {
 		return
 	}
-	e.append(exitLine(struct{ Run string }{run}))
-	if e.written > 4*len(e.held)+256 {
-		e.compact()
+	delete(e.held, run)
+	_, _ = e.file.WriteAt(bytes.Repeat([]byte{' '}, len(line.text)-1), line.offset+1)
+	if e.blank += int64(len(line.text)); len(e.held) == 0 {
+		e.size, e.blank = 0, 0 // reuse the space, which a full disk would not give back
+	} else if e.blank > max(maxBlank, e.size/2) {
+		e.rewriteLocked()
 	}
 }
 
-func (e *exits) compact() {
+func (e *exits) rewrite() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.rewriteLocked()
+}
+
+func (e *exits) rewriteLocked() {
+	const flags = os.O_WRONLY | os.O_CREATE
+	_ = e.file.Close()
+	e.size, e.blank = 0, 0
 	draft := e.path + ".new"
-	if os.WriteFile(draft, slices.Concat(slices.Collect(maps.Values(e.held))...), 0o600) == nil {
-		_ = e.file.Close()
-		_ = os.Rename(draft, e.path)
-		e.open()
+	e.file, _ = os.OpenFile(draft, flags|os.O_TRUNC, 0o600)
+	for _, line := range e.held {
+		e.append(line)
 	}
-	e.written = len(e.held)
+	_ = e.file.Close() // Windows renames no file that is open
+	_ = os.Rename(draft, e.path)
+	e.file, _ = os.OpenFile(e.path, flags, 0o600)
 }

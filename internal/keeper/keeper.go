@@ -43,7 +43,9 @@ type keeper struct {
 	Options
 	hello    Hello
 	program  string
-	blind    bool // see ForceUnknown
+	lock     *home.Lock
+	homeless chan struct{} // has a flag once the lock's file has been deleted
+	blind    bool          // see ForceUnknown
 	tracker  *tree.Tracker
 	pump     *pump
 	logs     *logs
@@ -72,12 +74,13 @@ func Run(options Options) error {
 	runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
 
 	k := &keeper{
-		Options: options,
-		hello:   Hello{Protocol: Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox()},
-		blind:   os.Getenv(ForceUnknown) != "",
-		signals: make(chan os.Signal, 2),
-		knocks:  make(chan struct{}, 1),
-		runs:    map[string]*run{},
+		Options:  options,
+		hello:    Hello{Protocol: Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox()},
+		blind:    os.Getenv(ForceUnknown) != "",
+		signals:  make(chan os.Signal, 2),
+		knocks:   make(chan struct{}, 1),
+		homeless: make(chan struct{}, 1),
+		runs:     map[string]*run{},
 	}
 	var err error
 	if k.program, err = os.Executable(); err != nil {
@@ -87,13 +90,13 @@ func Run(options Options) error {
 	if err := k.Home.Prepare(); err != nil {
 		return err
 	}
-	lock, err := k.Home.LockKeeper()
+	k.lock, err = k.Home.LockKeeper()
 	if errors.Is(err, home.ErrLocked) {
 		return fmt.Errorf("cannot serve %s: tend is already running there; end it with `tend daemon stop`, or set %s", k.Home, home.Variable)
 	} else if err != nil {
 		return err
 	}
-	defer lock.Unlock()
+	defer func() { k.lock.Unlock() }()
 
 	k.diary = openDiary(k.Home.DaemonLog(), !k.Detached)
 	if err := k.prepare(); err != nil {
@@ -118,10 +121,44 @@ func (k *keeper) prepare() (err error) {
 		k.runs[info.Run] = inheritedRun(k, info)
 	}
 	_ = k.Home.SetBinary("")
-	if err := k.Home.OnKnock(func() { raise(k.knocks) }); err != nil {
-		k.diary.printf("a deleted socket will go unnoticed: %v", err)
-	}
+	k.watchHome()
 	return nil
+}
+
+func (k *keeper) watchHome() {
+	err := errors.Join(k.Home.OnKnock(func() { raise(k.knocks) }), k.lock.OnDeleted(func() { raise(k.homeless) }))
+	if err != nil {
+		k.diary.printf("a deleted socket or state folder may go unnoticed: %v", err)
+	}
+}
+
+// rebuildHome answers the deletion of the state folder, after which no client
+// could reach this keeper. It reports whether the keeper should carry on: only
+// for the sake of live commands, and only if no other keeper has moved in.
+func (k *keeper) rebuildHome() bool {
+	if !k.busy() {
+		return false
+	}
+	// Let `rm -r` finish; it fails on a folder that fills up again.
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if _, err := os.Stat(string(k.Home)); err != nil {
+			break
+		}
+	}
+	if k.Home.Prepare() != nil {
+		return false
+	}
+	lock, err := k.Home.LockKeeper()
+	if err != nil {
+		return false
+	}
+	k.lock.Unlock()
+	k.lock = lock
+	k.diary.reopen()
+	k.diary.printf("the state folder was deleted while commands ran; made it again")
+	k.exits.rewrite()
+	k.watchHome()
+	return true
 }
 
 // notify queues a notice. With no daemon it is dropped: the next one's Hello has the same facts.

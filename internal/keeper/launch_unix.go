@@ -17,6 +17,9 @@ import (
 // exec that hangs, as on a dead network folder, would freeze every goroutine.
 const shell = "/bin/sh"
 
+// spareDescriptors are kept from runs: a scan that can't open /proc would see an empty tree.
+const spareDescriptors = 24
+
 // launch starts the run's shell, which waits at a gate until it has been marked.
 func (r *run) launch(spec *Spec) (err error) {
 	var theirs descriptors // the child's ends, which we close once it has them
@@ -38,6 +41,10 @@ func (r *run) launch(spec *Spec) (err error) {
 	}
 	// Holding the reading end too means that opening the gate can't raise SIGPIPE.
 	theirs = append(theirs, gate[:]...)
+	var files unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64(gate[1])+spareDescriptors > files.Cur {
+		return unix.EMFILE
+	}
 
 	argv := []string{shell, "-c", tree.ShellPrefix + spec.Command}
 	if len(spec.Argv) > 0 {

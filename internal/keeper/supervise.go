@@ -28,10 +28,11 @@ const (
 
 // life is the story of one daemon.
 type life struct {
-	up      bool
-	lasted  time.Duration
-	status  tree.Status
-	failure error
+	up       bool
+	homeless bool // killed because the state folder was deleted
+	lasted   time.Duration
+	status   tree.Status
+	failure  error
 }
 
 // supervise keeps a daemon running until a shutdown.
@@ -41,7 +42,7 @@ func (k *keeper) supervise() error {
 		k.mu.Lock()
 		leaving := k.terminated || k.closed
 		k.mu.Unlock()
-		if leaving {
+		if leaving || (last.homeless && !k.rebuildHome()) {
 			return nil
 		}
 		if last.failure != nil {
@@ -107,6 +108,9 @@ func (k *keeper) runDaemon() life {
 				k.diary.printf("the socket is gone; replacing the daemon")
 				k.tracker.Signal(process, tree.Kill, 0)
 			}
+		case <-k.homeless:
+			last.homeless = true
+			k.tracker.Signal(process, tree.Kill, 0)
 		case <-k.signals:
 			if deadline != nil { // asked twice
 				k.tracker.Signal(process, tree.Kill, 0)

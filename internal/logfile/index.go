@@ -104,6 +104,16 @@ func (x *index) limit(i int) int64 {
 	return math.MaxInt64
 }
 
+// position returns how many bytes of s lie before a log offset.
+func (x *index) position(s Stream, offset int64) int64 {
+	i := x.at(offset)
+	position := x.turns[i].positionAt(s, offset)
+	if i+1 < len(x.turns) { // a turn that runs into a gap stands for both streams
+		position = min(position, x.turns[i+1].position(s))
+	}
+	return position
+}
+
 // find returns the log offset of the first byte of s at or after a position in s.
 func (x *index) find(s Stream, position int64) int64 {
 	i := sort.Search(len(x.turns), func(i int) bool { return x.turns[i].position(s) > position }) - 1
@@ -116,23 +126,36 @@ func (x *index) find(s Stream, position int64) int64 {
 // Only returns one stream of a split log. It is valid until the reader is closed.
 func (r *Reader) Only(s Stream) Source { return view{r, s} }
 
+// ToWhole returns the offset in the whole log of a stream's byte at off, or
+// the log's end if the stream has no such byte yet.
+func (r *Reader) ToWhole(s Stream, off int64) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	end, _ := r.sync()
+	return min(r.index.find(s, max(off, 0)), end)
+}
+
+// ToStream returns how many of a stream's bytes lie before an offset in the
+// whole log. Within a gap, where the order is gone too, it is an estimate.
+func (r *Reader) ToStream(s Stream, whole int64) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	end, _ := r.sync()
+	return r.index.position(s, min(max(whole, 0), end))
+}
+
 type view struct {
 	*Reader
 	stream Stream
 }
 
 // sync returns the log's end, with an index that covers all before it.
-func (v view) sync() (int64, error) {
-	end := v.end()
-	return end, v.index.load(v.path)
+func (r *Reader) sync() (int64, error) {
+	end := r.end()
+	return end, r.index.load(r.path)
 }
 
-func (v view) End() int64 {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	end, _ := v.sync()
-	return v.index.turns[v.index.at(end)].positionAt(v.stream, end)
-}
+func (v view) End() int64 { return v.ToStream(v.stream, math.MaxInt64) }
 
 func (v view) Read(p []byte, off int64) (n int, at int64, err error) {
 	v.mu.Lock()
@@ -172,7 +195,7 @@ func (v view) Read(p []byte, off int64) (n int, at int64, err error) {
 		}
 	}
 	if n == 0 {
-		at = max(at, x.turns[x.at(end)].positionAt(v.stream, end))
+		at = max(at, x.position(v.stream, end))
 	}
 	return n, at, nil
 }

@@ -1,0 +1,384 @@
+//go:build unix
+
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/testenv"
+	"github.com/tend/tend/internal/tree"
+)
+
+// The test binary is also the keeper, its daemon and a few odd commands.
+func TestMain(m *testing.M) {
+	roles := map[string]func() error{
+		"serve": func() error {
+			dir, _ := home.Find()
+			return Run(Options{Home: dir, Version: "test", Detached: slices.Contains(os.Args, "--detached")})
+		},
+		"daemon": relayDaemon,
+		"launch": func() error {
+			dir, _ := home.Find()
+			return dir.Launch(os.Args[0])
+		},
+	}
+	if len(os.Args) < 2 || roles[os.Args[1]] == nil {
+		testenv.Main(m)
+	}
+	if err := roles[os.Args[1]](); err != nil {
+		fmt.Fprintln(os.Stderr, "tend:", err)
+		os.Exit(1)
+	}
+}
+
+// relayDaemon lends its link to the first test that connects and says a byte,
+// and exits when that test hangs up. It fails to start while a file "broken" exists.
+func relayDaemon() error {
+	dir, _ := home.Find()
+	if reason, err := os.ReadFile(dir.Path("broken")); err == nil {
+		return errors.New(string(reason))
+	}
+	link, err := inheritedLink()
+	if err != nil {
+		return err
+	}
+	listener, err := dir.Listen()
+	if err != nil {
+		return err
+	}
+	if err := newWire(link).send(request{Op: opUp}); err != nil {
+		return err
+	}
+	var test atomic.Pointer[net.Conn]
+	go func() {
+		for buf := make([]byte, 64<<10); ; {
+			n, err := link.Read(buf)
+			if err != nil {
+				os.Exit(0)
+			}
+			_, _ = (*test.Load()).Write(buf[:n])
+		}
+	}()
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		if n, _ := conn.Read(make([]byte, 1)); n == 1 {
+			_ = listener.Close()
+			test.Store(&conn)
+			_, _ = io.Copy(link, conn)
+			return nil
+		}
+	}
+}
+
+// rig is a keeper under test.
+type rig struct {
+	*Client
+	t       testing.TB
+	home    home.Dir
+	program string
+	env     []string
+	user    *syscall.Credential
+	process *exec.Cmd
+	ended   chan error
+	daemon  int
+	runs    atomic.Int64
+
+	mu      sync.Mutex
+	notices []Notice
+}
+
+func portable(r *rig) { r.env = append(r.env, ForcePortable+"=1") }
+
+// unprivileged runs the keeper as nobody, if the tests run as root.
+func unprivileged(r *rig) {
+	const nobody = 65534
+	if os.Geteuid() != 0 {
+		return
+	}
+	if err := os.Chown(string(r.home), nobody, nobody); err != nil {
+		r.t.Skipf("there is no second user here: %v", err)
+	}
+	r.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+	r.program = r.copyProgram(r.program, "keeper.test")
+}
+
+func newRig(t testing.TB, options ...func(*rig)) *rig {
+	dir, err := os.MkdirTemp("/tmp", "keeper") // short, and open to a second user
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	r := &rig{t: t, home: home.Dir(dir), env: append(os.Environ(), home.Variable+"="+dir)}
+	r.program, err = os.Executable()
+	must(t, err)
+	for _, option := range options {
+		option(r)
+	}
+	return r
+}
+
+func startRig(t testing.TB, options ...func(*rig)) *rig {
+	r := newRig(t, options...)
+	r.serve()
+	r.connect()
+	return r
+}
+
+func (r *rig) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = r.env, "/", &syscall.SysProcAttr{Credential: r.user}
+	return cmd
+}
+
+func (r *rig) serve() { r.serveWith(r.command(r.program, "serve")) }
+
+func (r *rig) serveWith(cmd *exec.Cmd) {
+	var said strings.Builder
+	cmd.Stderr, cmd.WaitDelay = &said, time.Second
+	must(r.t, cmd.Start())
+	ended := make(chan error, 1)
+	go func() {
+		if err := cmd.Wait(); err != nil {
+			ended <- fmt.Errorf("%w: %s", err, &said)
+		}
+		close(ended)
+	}()
+	r.process, r.ended = cmd, ended
+	r.t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = cmd.Process.Signal(syscall.SIGINT) // a second request doesn't wait for the daemon
+		if err := receive(r.t, ended); err != nil {
+			r.t.Errorf("the keeper failed: %v", err)
+		}
+	})
+}
+
+// connect takes the link of a daemon other than the last one.
+func (r *rig) connect() {
+	r.t.Helper()
+	previous := r.daemon
+	testenv.Eventually(r.t, "a new daemon listens", func() bool {
+		conn, err := net.Dial("unix", r.home.Path("api.sock"))
+		if err != nil {
+			return false
+		}
+		if r.daemon, _ = home.PeerPID(conn); r.daemon == previous {
+			_ = conn.Close()
+			return false
+		}
+		_, _ = conn.Write([]byte{0})
+		r.Client, err = newClient(conn)
+		return err == nil
+	})
+	go func(notices <-chan Notice) {
+		for notice := range notices {
+			r.mu.Lock()
+			r.notices = append(r.notices, notice)
+			r.mu.Unlock()
+		}
+	}(r.Notices())
+}
+
+func (r *rig) killDaemon() {
+	must(r.t, syscall.Kill(r.daemon, syscall.SIGKILL))
+	r.connect()
+}
+
+func (r *rig) copyProgram(from, name string) string {
+	path := r.home.Path(name)
+	// Not by this process: a child forked meanwhile would hold the copy open for writing.
+	must(r.t, exec.Command("cp", from, path).Run())
+	must(r.t, os.Chmod(path, 0o755))
+	return path
+}
+
+// job is a run under test.
+type job struct {
+	Spec
+	Started
+	rig *rig
+}
+
+func (r *rig) spec(command string, options ...func(*Spec)) Spec {
+	id := fmt.Sprintf("%s-%d", filepath.Base(string(r.home)), r.runs.Add(1))
+	spec := Spec{
+		Run: id, Mark: tree.NewMark(), Command: command, Dir: string(r.home), Umask: 0o022,
+		Env: []string{"PATH=" + os.Getenv("PATH")}, Log: filepath.Join(r.home.Logs(), id+".log"),
+	}
+	for _, option := range options {
+		option(&spec)
+	}
+	return spec
+}
+
+func openStdin(s *Spec)  { s.Stdin = true }
+func onTerminal(s *Spec) { s.Terminal = &Size{Cols: 80, Rows: 24} }
+
+func (r *rig) start(command string, options ...func(*Spec)) *job {
+	r.t.Helper()
+	spec := r.spec(command, options...)
+	started, err := r.Spawn(spec)
+	must(r.t, err)
+	return &job{spec, started, r}
+}
+
+// notice waits for the first notice that matches, and consumes it.
+func (r *rig) notice(what string, matches func(Notice) bool) (found Notice) {
+	r.t.Helper()
+	testenv.Eventually(r.t, what, func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		i := slices.IndexFunc(r.notices, matches)
+		if i >= 0 {
+			found = r.notices[i]
+			r.notices = slices.Delete(r.notices, i, i+1)
+		}
+		return i >= 0
+	})
+	return found
+}
+
+func (j *job) exit() Notice {
+	j.rig.t.Helper()
+	return j.rig.notice(j.Command+" exits", func(n Notice) bool { return n.Kind == Exited && n.Run == j.Run })
+}
+
+func (j *job) output() string { return readLog(j.rig.t, j.Log) }
+
+func (j *job) awaitOutput(text string) {
+	j.rig.t.Helper()
+	testenv.Eventually(j.rig.t, j.Command+" prints "+text, func() bool { return strings.Contains(j.output(), text) })
+}
+
+// pids waits until the job has printed count lines "pid N".
+func (j *job) pids(count int) (pids []int) {
+	j.rig.t.Helper()
+	testenv.Eventually(j.rig.t, j.Command+" prints its pids", func() bool {
+		pids = nil
+		for line := range strings.Lines(j.output()) {
+			if number, ok := strings.CutPrefix(line, "pid "); ok {
+				pid, _ := strconv.Atoi(strings.TrimSpace(number))
+				pids = append(pids, pid)
+			}
+		}
+		return len(pids) >= count
+	})
+	return pids
+}
+
+func (j *job) stop(grace time.Duration, spare ...string) Stopped {
+	j.rig.t.Helper()
+	stopped, err := j.rig.Stop(j.Run, tree.Term, grace, spare)
+	must(j.rig.t, err)
+	return stopped
+}
+
+func (j *job) send(text string) Typed {
+	j.rig.t.Helper()
+	typed, err := j.rig.Input(j.Run, "", []byte(text), false)
+	must(j.rig.t, err)
+	return typed
+}
+
+func (j *job) awaitProbe(what string, holds func(Probe) bool) (p Probe) {
+	j.rig.t.Helper()
+	testenv.Eventually(j.rig.t, j.Command+" "+what, func() bool {
+		probes, err := j.rig.Probe(j.Run)
+		must(j.rig.t, err)
+		p = probes[j.Run]
+		return holds(p)
+	})
+	return p
+}
+
+func readLog(t testing.TB, path string) string {
+	reader := logfile.Open(path)
+	defer reader.Close()
+	return readSource(t, reader)
+}
+
+// readSource returns all that is retained, with <gap> where something is not.
+func readSource(t testing.TB, source logfile.Source) string {
+	var text strings.Builder
+	buf := make([]byte, 64<<10)
+	for off := int64(0); ; {
+		n, at, err := source.Read(buf, off)
+		must(t, err)
+		if at > off {
+			text.WriteString("<gap>")
+		}
+		if n == 0 {
+			return text.String()
+		}
+		text.Write(buf[:n])
+		off = at + int64(n)
+	}
+}
+
+func alive(pids ...int) []int {
+	var found []int
+	for _, p := range tree.Describe(pids) {
+		found = append(found, p.PID)
+	}
+	return found
+}
+
+func need(t testing.TB, program string) string {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %#v, want %#v", what, got, want)
+	}
+}
+
+func receive[T any](t testing.TB, c <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-c:
+	case <-time.After(testenv.Patience):
+		t.Fatal("gave up waiting")
+	}
+	return value
+}
+
+// String says how a run ended, as "7" or "KILL".
+func (e *Exit) String() string {
+	switch {
+	case e == nil:
+		return "running"
+	case e.Code != nil:
+		return strconv.Itoa(*e.Code) + string(e.Signal)
+	}
+	return string(e.Signal)
+}

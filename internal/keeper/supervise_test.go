@@ -1,0 +1,235 @@
+//go:build unix
+
+package keeper
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/tend/tend/internal/testenv"
+	"github.com/tend/tend/internal/tree"
+)
+
+func findRun(t testing.TB, runs []RunInfo, id string) RunInfo {
+	t.Helper()
+	i := slices.IndexFunc(runs, func(info RunInfo) bool { return info.Run == id })
+	if i < 0 {
+		t.Fatalf("%s is not among %+v", id, runs)
+	}
+	return runs[i]
+}
+
+func TestNothingIsLostWhileTheDaemonIsFrozen(t *testing.T) {
+	r := startRig(t)
+	before := r.Hello()
+	server := r.start("cat", openStdin, func(s *Spec) { s.Meta = []byte("\377meta") })
+	j := r.start(`until [ -e go ]; do sleep 0.01; done; seq 100000; exit 7`)
+	must(t, r.Watch(j.Log, 0))
+	must(t, syscall.Kill(r.daemon, syscall.SIGSTOP))
+	must(t, os.WriteFile(r.home.Path("go"), nil, 0o600))
+	testenv.Eventually(t, "the exit is on disk", func() bool { return len(SavedExits(r.home)) == 1 })
+	r.killDaemon()
+
+	hello := r.Hello()
+	equal(t, "keeper", fmt.Sprint(hello.Protocol, hello.PID, hello.Life, hello.Version), fmt.Sprint(1, r.process.Process.Pid, before.Life, "test"))
+	equal(t, "exit", findRun(t, hello.Runs, j.Run).Exit.String(), "7")
+	equal(t, "lines", strings.Count(j.output(), "\n"), 100000)
+	info := findRun(t, hello.Runs, server.Run)
+	equal(t, "server", fmt.Sprint(info.PID, info.Mark, info.Exit, info.Meta), fmt.Sprint(server.PID, server.Mark, " running ", server.Meta))
+	server.send("still here")
+	server.awaitOutput("still here")
+}
+
+func TestExitsOutliveTheKeeperUntilReleased(t *testing.T) {
+	r := startRig(t)
+	kept := r.start("exit 0", func(s *Spec) { s.Meta = []byte("meta") })
+	kept.exit()
+	for range 200 { // enough for the file to be compacted
+		j := r.start("exit 1", func(s *Spec) { s.Meta = bytes.Repeat([]byte("key"), 3000) })
+		j.exit()
+		must(t, r.Release(j.Run))
+	}
+	testenv.Eventually(t, "one exit is held", func() bool { return len(SavedExits(r.home)) == 1 })
+	if text, _ := os.ReadFile(r.home.Exits()); bytes.Contains(text, []byte("a2V5")) || len(text) > 2*maxBlank { // "key", in base64
+		t.Errorf("released runs are still in the %d bytes on disk", len(text))
+	}
+	life := r.Hello().Life
+	must(t, r.process.Process.Kill())
+	_ = receive(t, r.ended)
+
+	r.serve()
+	r.connect()
+	hello := r.Hello()
+	info := findRun(t, hello.Runs, kept.Run)
+	if len(hello.Runs) != 1 || hello.Life == life || !info.Inherited || info.Exit.String() != "0" || string(info.Meta) != "meta" {
+		t.Errorf("got %+v", hello)
+	}
+	equal(t, "a stop's exit", kept.stop(0).Exit.String(), "0")
+	must(t, r.Release(kept.Run))
+	testenv.Eventually(t, "no exit is held", func() bool { return len(SavedExits(r.home)) == 0 })
+}
+
+func TestDaemonIsRestartedAnyNumberOfTimes(t *testing.T) {
+	r := startRig(t)
+	for range 3 * startAttempts {
+		r.killDaemon()
+	}
+	must(t, r.home.SetBinary(r.copyProgram(r.program, "newer")))
+	must(t, r.wire.conn.Close()) // the daemon exits with 0
+	r.connect()
+	equal(t, "the next daemon", tree.Describe([]int{r.daemon})[0].Command, r.home.Path("newer")+" daemon run")
+}
+
+func TestGivingUpOnTheDaemon(t *testing.T) {
+	r := newRig(t)
+	broken := r.home.Path("broken")
+	must(t, os.WriteFile(broken, []byte("bad settings"), 0o600))
+	equal(t, "launch", fmt.Sprint(r.home.Launch(r.program)), "cannot start tend: bad settings")
+	testenv.Eventually(t, "the idle keeper leaves", func() bool { return !r.home.KeeperRunning() })
+
+	must(t, os.Remove(broken))
+	r.serve()
+	r.connect()
+	j := r.start("cat", openStdin)
+	testenv.Eventually(t, "the old failure is cleared", func() bool { return r.home.Failure() == nil })
+	must(t, os.WriteFile(broken, []byte("worse settings"), 0o600))
+	must(t, syscall.Kill(r.daemon, syscall.SIGKILL))
+	testenv.Eventually(t, "the keeper gives up", func() bool { return r.home.Failure() != nil })
+	equal(t, "launch", fmt.Sprint(r.home.Launch(r.program)), "worse settings")
+
+	must(t, os.Remove(broken))
+	must(t, r.home.Launch(r.program))
+	r.connect()
+	j.send("still here")
+	j.awaitOutput("still here")
+}
+
+func TestDeletedSocketGetsANewDaemon(t *testing.T) {
+	r := startRig(t)
+	must(t, os.Remove(r.home.Path("api.sock")))
+	testenv.Eventually(t, "there is a socket again", func() bool {
+		must(t, r.home.Launch(r.program))
+		return !r.home.SocketMissing()
+	})
+	r.connect()
+}
+
+func TestDeletedStateFolder(t *testing.T) {
+	r := startRig(t)
+	j := r.start("cat", openStdin)
+	j.send("before\n")
+	j.awaitOutput("before")
+	must(t, os.RemoveAll(string(r.home)))
+	r.connect()
+	equal(t, "the live run's pid", findRun(t, r.Hello().Runs, j.Run).PID, j.PID)
+	j.send("after\n")
+	j.awaitOutput("<gap>after")
+
+	j.stop(0)
+	must(t, os.RemoveAll(string(r.home)))
+	must(t, receive(t, r.ended))
+	if _, err := os.Stat(string(r.home)); err == nil {
+		t.Error("an idle keeper made its folder again")
+	}
+}
+
+func TestShutdownEndsEverything(t *testing.T) {
+	r := startRig(t)
+	j := r.start(`(` + sleeper + ` &); ` + sleeper)
+	pids := j.pids(2)
+	must(t, r.Shutdown())
+	equal(t, "alive", len(alive(pids...)), 0)
+	if _, err := r.Spawn(r.spec("true")); !errors.Is(err, ErrShuttingDown) {
+		t.Errorf("a late start: %v", err)
+	}
+	must(t, r.wire.conn.Close())
+	must(t, receive(t, r.ended))
+}
+
+func TestTermEndsEverythingWithoutTheDaemonsHelp(t *testing.T) {
+	t.Parallel()
+	r := startRig(t)
+	pids := append(r.start(sleeper).pids(1), r.daemon)
+	must(t, r.process.Process.Signal(syscall.SIGTERM))
+	r.notice("the daemon is told", func(n Notice) bool { return n.Kind == Shutdown })
+	must(t, receive(t, r.ended))
+	equal(t, "alive", len(alive(pids...)), 0)
+}
+
+func TestSecondKeeperIsRefused(t *testing.T) {
+	t.Parallel()
+	r := startRig(t)
+	if said, err := r.command(r.program, "serve").CombinedOutput(); err == nil || !strings.Contains(string(said), "already running") {
+		t.Errorf("got %v: %s", err, said)
+	}
+}
+
+// connectDetached takes over a keeper that Launch started.
+func (r *rig) connectDetached() (pid int) {
+	r.connect()
+	r.t.Cleanup(func() {
+		must(r.t, errors.Join(r.Shutdown(), r.wire.conn.Close()))
+		testenv.Eventually(r.t, "the keeper leaves", func() bool { return !r.home.KeeperRunning() })
+	})
+	return r.Hello().PID
+}
+
+func TestTenLaunchesMakeOneDetachedKeeper(t *testing.T) {
+	r := newRig(t)
+	inherited, held := openWitness(r)
+	var launches sync.WaitGroup
+	for range 10 {
+		launches.Go(func() {
+			if said, err := r.command("sh", "-c", `exec "$0" launch 9>"$1"`, r.program, inherited).CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, said)
+			} else if r.home.SocketMissing() {
+				t.Error("Launch returned before the daemon listened")
+			}
+		})
+	}
+	launches.Wait()
+	keeper := r.connectDetached()
+	equal(t, "the launcher's descriptor is held", held(), false)
+	if group, _ := syscall.Getpgid(keeper); group == syscall.Getpgrp() || tree.Describe([]int{keeper})[0].Parent == os.Getpid() {
+		t.Error("the keeper is still attached")
+	}
+	if log, _ := os.ReadFile(r.home.DaemonLog()); len(log) > 0 {
+		t.Errorf("daemon.log has %q", log)
+	}
+}
+
+func TestInnerKeeperIsInNoOuterTree(t *testing.T) {
+	for name, options := range map[string][]func(*rig){"native": nil, "portable": {portable}} {
+		t.Run(name, func(t *testing.T) {
+			outer, inner := startRig(t, options...), newRig(t)
+			j := outer.start(inner.program+" launch && echo launched; sleep 300", func(s *Spec) { s.Env = inner.env })
+			j.awaitOutput("launched")
+			keeper := inner.connectDetached()
+			pids := append(inner.start(sleeper).pids(1), keeper, inner.daemon)
+			j.stop(0)
+			must(t, outer.Shutdown())
+			must(t, outer.wire.conn.Close())
+			equal(t, "alive", fmt.Sprint(alive(pids...)), fmt.Sprint(pids))
+		})
+	}
+}
+
+func TestDiaryIsBounded(t *testing.T) {
+	path := t.TempDir() + "/daemon.log"
+	d := openDiary(path, false)
+	for i := range 3000 {
+		d.printf("%d %s", i, strings.Repeat("x", 1000))
+	}
+	newer, _ := os.ReadFile(path)
+	older, _ := os.ReadFile(path + ".1")
+	if total := len(newer) + len(older); total > 2*diaryLimit+4096 || total < diaryLimit || !strings.Contains(string(newer), " 2999 x") {
+		t.Errorf("the files hold %d and %d bytes", len(newer), len(older))
+	}
+}
