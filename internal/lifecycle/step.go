@@ -78,6 +78,8 @@ func (m *machine) pending(event Event) {
 		if !e.Again {
 			m.end(api.Stopped, api.Exit{Reason: e.Reason, By: e.By}, api.EventStopped)
 		}
+	case Vanished:
+		m.lose()
 	}
 }
 
@@ -139,8 +141,10 @@ func (m *machine) backoff(event Event) {
 		m.stop(Stop{Again: true})
 	case StopRequested:
 		m.stop(Stop(e))
-	case Emptied, Vanished:
+	case Emptied:
 		m.Tree = false
+	case Vanished:
+		m.lose()
 	case Recovered:
 		m.rearm(m.policy.MaxDelay)
 	}
