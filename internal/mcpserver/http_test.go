@@ -111,7 +111,7 @@ func (v *visitor) call(tool string, arguments object) result {
 func (v *visitor) block(tool string, arguments object) io.Closer {
 	v.t.Helper()
 	body, headers := v.toolCall(tool, arguments, object{"progressToken": 1})
-	response, err := v.do(v.t.Context(), http.MethodPost, body, headers...) //nolint:bodyclose // the caller's to close
+	response, err := v.do(v.t.Context(), http.MethodPost, body, headers...)
 	must(v.t, err)
 	return response.Body
 }
