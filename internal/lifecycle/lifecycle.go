@@ -81,8 +81,12 @@ type (
 	MemoryExceeded struct{ Run int }
 	// Sickened says that the run has failed its health check.
 	Sickened struct{ Run int }
-	// Vanished says that the run's fate can no longer be known.
-	Vanished struct{ Run int }
+	// Vanished says that the keeper has died, and the tree has been ended without it.
+	// Exit is set if the keeper had saved the run's exit.
+	Vanished struct {
+		Run  int
+		Exit *api.Exit
+	}
 	// Recovered says that the daemon is new, and whatever was under way must be taken up again.
 	Recovered struct{}
 )

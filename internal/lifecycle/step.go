@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -79,7 +80,7 @@ func (m *machine) pending(event Event) {
 			m.end(api.Stopped, api.Exit{Reason: e.Reason, By: e.By}, api.EventStopped)
 		}
 	case Vanished:
-		m.lose()
+		m.lose(e.Exit)
 	}
 }
 
@@ -112,7 +113,7 @@ func (m *machine) running(event Event) {
 			m.stop(Stop{Reason: api.ReasonUnhealthy})
 		}
 	case Vanished:
-		m.lose()
+		m.lose(e.Exit)
 	case Recovered:
 		m.do(Spawn{})
 		m.rearm(m.policy.Timeout)
@@ -129,7 +130,7 @@ func (m *machine) stopping(event Event) {
 	case StopRequested:
 		m.amend(Stop(e))
 	case Vanished:
-		m.lose()
+		m.lose(e.Exit)
 	case Recovered:
 		m.endTree(*m.Stop)
 	}
@@ -144,7 +145,7 @@ func (m *machine) backoff(event Event) {
 	case Emptied:
 		m.Tree = false
 	case Vanished:
-		m.lose()
+		m.lose(e.Exit)
 	case Recovered:
 		m.rearm(m.policy.MaxDelay)
 	}
@@ -262,9 +263,17 @@ func (m *machine) crash(exit api.Exit, firstError string) {
 	m.do(Announce{api.EventCrashed})
 }
 
-func (m *machine) lose() {
+// lose ends a process with no keeper to run it again, and invents no exit.
+func (m *machine) lose(saved *api.Exit) {
 	m.Tree = false
-	m.end(api.Lost, api.Exit{}, api.EventLost)
+	switch exit := cmp.Or(m.Exit, saved); {
+	case exit == nil:
+		m.end(api.Lost, api.Exit{}, api.EventLost)
+	case m.Stop != nil && m.Stop.Reason != "":
+		m.end(api.Stopped, api.Exit{Code: exit.Code, Signal: exit.Signal, Reason: m.Stop.Reason, By: m.Stop.By}, api.EventStopped)
+	default:
+		m.end(api.Exited, *exit, api.EventExited)
+	}
 }
 
 func (m *machine) end(phase api.State, exit api.Exit, announce api.EventType) {

@@ -32,8 +32,8 @@ func (b *Batch) Empty() bool { return len(b.writes) == 0 }
 func (b *Batch) Clone() *Batch { return &Batch{slices.Clip(b.writes)} }
 
 // PutSpec stores the part of a process that never changes.
-func (b *Batch) PutSpec(id string, spec any) {
-	b.add(`INSERT OR REPLACE INTO specs VALUES (?, ?)`, id, encoded{spec})
+func (b *Batch) PutSpec(id string, spec json.RawMessage) {
+	b.add(`INSERT OR REPLACE INTO specs VALUES (?, ?)`, id, string(spec))
 }
 
 // PutState stores the part of a process that does.

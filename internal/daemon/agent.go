@@ -1,0 +1,3 @@
+package daemon
+
+func mountAgents(*Server) error { return nil }

@@ -1,0 +1,43 @@
+package daemon
+
+import (
+	"context"
+
+	"github.com/tend/tend/api"
+)
+
+func mountProcesses(s *Server) {
+	r := s.Registry
+	Handle(s, api.Start, s.start)
+	Handle(s, api.Exec, r.Exec)
+	Handle(s, api.Abandon, r.Abandon)
+	Handle(s, api.Stop, r.Stop)
+	Handle(s, api.Restart, r.Restart)
+	Handle(s, api.Keep, r.Keep)
+	Handle(s, api.Background, r.Background)
+	Handle(s, api.Prune, r.Prune)
+
+	Handle(s, api.List, r.List)
+	Handle(s, api.Show, r.Show)
+	Handle(s, api.Read, r.Read)
+	Handle(s, api.Wait, r.Wait)
+	Handle(s, api.Input, r.Input)
+	Handle(s, api.Resize, r.Resize)
+	Handle(s, api.Monitor, r.Monitor)
+	Handle(s, api.Tail, r.Tail)
+	HandleStream(s, api.Logs, r.Logs)
+	HandleStream(s, api.Screens, r.Screens)
+	HandleStream(s, api.Watch, r.Watch)
+
+	HandleStream(s, api.Hold, r.Hold)
+	Handle(s, api.Ack, r.Ack)
+	HandleStream(s, api.Events, r.Events)
+	Handle(s, api.Interrupt, r.Interrupt)
+}
+
+func (s *Server) start(ctx context.Context, c api.Caller, req api.StartRequest) (api.Result, error) {
+	if req.Command == "" && len(req.Args) == 0 && req.Name != "" && s.Declared != nil {
+		return s.Declared(ctx, c, req)
+	}
+	return s.Registry.Start(ctx, c, req)
+}

@@ -1,0 +1,3 @@
+package daemon
+
+func mountProjects(*Server) error { return nil }

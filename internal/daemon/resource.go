@@ -1,0 +1,3 @@
+package daemon
+
+func mountResources(*Server) error { return nil }

@@ -1,0 +1,136 @@
+package daemon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/version"
+)
+
+// Route describes a mounted route.
+type Route struct {
+	Path string
+	// Result is the type of a call's result, or of a stream's items.
+	Request, Result reflect.Type
+	Stream          bool
+}
+
+// Routes returns the routes that [Handle] and [HandleStream] have mounted, in order.
+func (s *Server) Routes() []Route { return s.routes }
+
+// Handle mounts a call.
+func Handle[Req, Res any](s *Server, route api.Call[Req, Res], serve func(context.Context, api.Caller, Req) (Res, error)) {
+	s.routes = append(s.routes, Route{Path: string(route), Request: reflect.TypeFor[Req](), Result: reflect.TypeFor[Res]()})
+	s.Mux.HandleFunc("POST "+string(route), func(w http.ResponseWriter, r *http.Request) {
+		var res Res
+		err := guarded(s, w, r, func(req Req) (err error) {
+			res, err = serve(r.Context(), api.CallerOf(r.URL.Query()), req)
+			return err
+		})
+		if err != nil {
+			WriteError(w, err)
+		} else {
+			writeJSON(w, http.StatusOK, res)
+		}
+	})
+}
+
+// HandleStream mounts a stream. Its send blocks while the client isn't reading.
+func HandleStream[Req, Item any](s *Server, route api.Stream[Req, Item], serve func(ctx context.Context, c api.Caller, req Req, send func(Item) error) error) {
+	s.routes = append(s.routes, Route{Path: string(route), Request: reflect.TypeFor[Req](), Result: reflect.TypeFor[Item](), Stream: true})
+	s.Mux.HandleFunc("POST "+string(route), func(w http.ResponseWriter, r *http.Request) {
+		begun := false
+		write := func(frame api.Frame[Item]) error {
+			if !begun {
+				begun = true
+				w.Header().Set("Content-Type", "application/x-ndjson")
+			}
+			if err := json.NewEncoder(w).Encode(frame); err != nil {
+				return err
+			}
+			return http.NewResponseController(w).Flush()
+		}
+		ctx, leave := s.life.enter(r.Context())
+		defer leave()
+		err := guarded(s, w, r, func(req Req) error {
+			return serve(ctx, api.CallerOf(r.URL.Query()), req, func(item Item) error { return write(api.Frame[Item]{Item: &item}) })
+		})
+		// A write that fails here has nobody left to tell.
+		switch {
+		case err == nil || ctx.Err() != nil:
+			_ = write(api.Frame[Item]{End: true})
+		case begun:
+			_ = write(api.Frame[Item]{Error: wireError(err)})
+		default:
+			WriteError(w, err)
+		}
+	})
+}
+
+// guarded decodes a request and serves it. A panic fails that request alone.
+func guarded[Req any](s *Server, w http.ResponseWriter, r *http.Request, serve func(Req) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("panic", "route", r.URL.Path, "cause", cause, "stack", string(debug.Stack()))
+			err = api.Errorf(api.Internal, "tend has a bug (%v); please report it, with %s", cause, s.Home.DaemonLog())
+			s.life.panicked()
+		}
+	}()
+	if err := s.life.admit(r); err != nil {
+		return err
+	}
+	limit := s.Settings.Limits.Request
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
+	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
+		return api.Errorf(api.Limit, "the request is over the limit of %s; send less at a time, or raise limits.request in config.toml", limit)
+	} else if err != nil {
+		return api.Errorf(api.Invalid, "cannot read the request: %v", err)
+	}
+	var req Req
+	if len(body) > 0 {
+		if err := json.Unmarshal(body, &req); err != nil {
+			return badJSON(err)
+		}
+	}
+	return serve(req)
+}
+
+func badJSON(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return api.Errorf(api.Invalid, "the field %s can't be a JSON %s; see the API's reference", wrong.Field, wrong.Value)
+	}
+	return api.Errorf(api.Invalid, "the request is not the JSON object that this route takes: %v", err)
+}
+
+func unknownRoute(w http.ResponseWriter, r *http.Request) {
+	WriteError(w, api.Errorf(api.Unsupported, "this daemon (%s) has no route %s %.100q; use a client of the same version, or run tend daemon restart with the newer tend",
+		version.String(), r.Method, r.URL.Path))
+}
+
+// WriteError answers a request with an error, as every route does.
+func WriteError(w http.ResponseWriter, err error) {
+	e := wireError(err)
+	writeJSON(w, e.Kind.HTTPStatus(), e)
+}
+
+func wireError(err error) *api.Error { return &api.Error{Kind: api.KindOf(err), Message: err.Error()} }
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		WriteError(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	w.WriteHeader(status)
+	_, _ = w.Write(text) // a client that has gone will ask again
+}

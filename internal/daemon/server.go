@@ -1,0 +1,70 @@
+// Package daemon serves the API on tend's private socket. It puts the store, the
+// keeper and the registry together, and gives other parts a place to add routes.
+package daemon
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/config"
+	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/keeper"
+	"github.com/tend/tend/internal/registry"
+	"github.com/tend/tend/internal/store"
+)
+
+// An Extension adds routes, drivers or observers to a server. It runs before the
+// registry has recovered; work that needs the processes belongs in [Server.OnReady].
+type Extension func(*Server) error
+
+// Server is a daemon's parts.
+type Server struct {
+	Home     home.Dir
+	Settings config.Settings
+	Store    *store.Store
+	Registry *registry.Registry
+	// Keeper describes the keeper; its Runs are left out.
+	Keeper keeper.Hello
+	// Mux holds the API's routes. It checks no credentials: whoever serves it must.
+	Mux *http.ServeMux
+	// Declared, if set, starts a process that a project file declares under the request's name.
+	Declared func(context.Context, api.Caller, api.StartRequest) (api.Result, error)
+
+	routes  []Route
+	onReady []func()
+	started time.Time
+	life    life
+}
+
+// mount adds the built-in routes, then the extensions'.
+func (s *Server) mount(extensions []Extension) error {
+	s.Mux = http.NewServeMux()
+	s.Mux.HandleFunc("/", unknownRoute)
+	mountProcesses(s)
+	mountControl(s)
+	for _, extend := range append([]Extension{mountAgents, mountProjects, mountResources}, extensions...) {
+		if err := extend(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OnReady has start called, in a goroutine of its own, once the registry has recovered.
+func (s *Server) OnReady(start func()) { s.onReady = append(s.onReady, start) }
+
+type connKey struct{}
+
+// PeerPID returns the pid of the process that made a request. It reports false for
+// a request that didn't come over the private socket, or from another PID namespace.
+func PeerPID(ctx context.Context) (int, bool) {
+	conn, ok := ctx.Value(connKey{}).(net.Conn)
+	if !ok {
+		return 0, false
+	}
+	pid, err := home.PeerPID(conn)
+	return pid, err == nil
+}

@@ -1,0 +1,71 @@
+package registry
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/caller"
+)
+
+// unattended keeps an agent's commands from opening what only a person can close.
+var unattended = [][2]string{
+	{"GIT_EDITOR", "true"}, {"GIT_SEQUENCE_EDITOR", "true"}, {"EDITOR", "true"}, {"VISUAL", "true"},
+	{"GIT_TERMINAL_PROMPT", "0"}, {"PAGER", "cat"}, {"GIT_PAGER", "cat"},
+}
+
+// inherit fills in what s takes from its caller: directory, environment, umask and limits.
+func (r *Registry) inherit(s *spec, origin *api.Origin, byAgent bool) error {
+	if origin == nil {
+		origin = &api.Origin{Dir: s.Workspace, Environ: []byte(strings.Join(os.Environ(), "\x00"))}
+		if !filepath.IsAbs(origin.Dir) {
+			origin.Dir, _ = os.UserHomeDir() // with none, validateDir says so
+		}
+	}
+	if differences := caller.SandboxDifferences(origin.Sandbox, r.Sandbox); len(differences) > 0 {
+		return api.Errorf(api.Forbidden, "this client and the keeper are in different sandboxes (%s), and the command would run in the keeper's; "+
+			"give this sandbox a TEND_HOME of its own, or run tend daemon stop and start again from here", strings.Join(differences, ", "))
+	}
+	if !filepath.IsAbs(s.Cwd) {
+		s.Cwd = filepath.Join(origin.Dir, s.Cwd)
+	}
+	s.Cwd = filepath.Clean(s.Cwd)
+	if err := validateDir(s.Cwd); err != nil {
+		return err
+	}
+	s.Umask, s.Limits = 0o022, origin.Limits
+	if origin.Umask != nil {
+		s.Umask = *origin.Umask & 0o777
+	}
+
+	set := map[string]string{"PWD": s.Cwd}
+	if s.Terminal {
+		set["TERM"] = "xterm-256color" // what our emulator is, whatever the caller sits at
+	}
+	if byAgent {
+		for _, pair := range unattended {
+			set[pair[0]] = pair[1]
+		}
+	}
+	maps.Copy(set, s.Env)
+	s.Environ, s.Env = override(origin.Environ, set), nil
+	return nil
+}
+
+// override returns environ with the given variables set.
+func override(environ []byte, set map[string]string) []byte {
+	merged := make([]byte, 0, len(environ)+256)
+	for entry := range strings.SplitSeq(string(environ), "\x00") {
+		key, _, _ := strings.Cut(entry, "=")
+		if _, replaced := set[key]; !replaced && entry != "" {
+			merged = append(append(merged, entry...), 0)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		merged = append(merged, key+"="+set[key]+"\x00"...)
+	}
+	return merged
+}
