@@ -56,10 +56,12 @@ type Readiness struct {
 	Port *int `json:"port,omitempty"`
 	// URL answers with a status below 500.
 	URL string `json:"url,omitempty"`
+	// Exit marks a task, such as a migration: it is never ready, and its dependents wait for it to exit with code 0.
+	Exit bool `json:"exit,omitempty"`
 }
 
 // IsZero reports whether there is no condition.
-func (r Readiness) IsZero() bool { return r.Pattern == "" && r.Port == nil && r.URL == "" }
+func (r Readiness) IsZero() bool { return r == Readiness{} }
 
 // HealthCheck is tried at intervals once a run is ready. Give one of Command, URL and Port.
 // An unhealthy run is restarted if its restart policy allows.

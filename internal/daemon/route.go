@@ -12,6 +12,10 @@ import (
 	"strconv"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/config"
+	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/registry"
+	"github.com/tend/tend/internal/store"
 	"github.com/tend/tend/internal/version"
 )
 
@@ -22,9 +26,6 @@ type Route struct {
 	Request, Result reflect.Type
 	Stream          bool
 }
-
-// Routes returns the routes that [Handle] and [HandleStream] have mounted, in order.
-func (s *Server) Routes() []Route { return s.routes }
 
 // Handle mounts a call.
 func Handle[Req, Res any](s *Server, route api.Call[Req, Res], serve func(context.Context, api.Caller, Req) (Res, error)) {
@@ -133,4 +134,17 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(status)
 	_, _ = w.Write(text) // a client that has gone will ask again
+}
+
+// AllRoutes returns the routes of a daemon with the given extensions, without running one.
+func AllRoutes(dir home.Dir, extensions ...Extension) ([]Route, error) {
+	db, err := store.Open(dir.Store())
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	s := &Server{Home: dir, Settings: config.Default(), Store: db}
+	s.Registry = registry.New(registry.Options{Home: dir, Settings: s.Settings, Store: db})
+	err = s.mount(extensions)
+	return s.routes, err
 }

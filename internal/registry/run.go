@@ -220,7 +220,7 @@ func (r *Registry) attend(run *Run, started keeper.Started, recovered bool) {
 		}
 		r.background(t.follow)
 	}
-	if !p.Ready.IsZero() && !p.Current.Ready {
+	if !p.Ready.IsZero() && !p.Ready.Exit && !p.Current.Ready {
 		r.background(func() { r.awaitReady(run) })
 	}
 	if p.Health != nil {

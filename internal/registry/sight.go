@@ -27,7 +27,7 @@ type sight struct {
 func (r *Registry) see(p *process, lease string) *sight {
 	r.lock()
 	s := &sight{Process: r.view(p, lease), p: p, run: p.run, runStart: p.Current.LogStart}
-	s.log.Secrets = p.secrets
+	s.log.Secrets, s.log.Cols = p.secrets, p.size().Cols
 	known := int64(0)
 	if reader := p.Readers[lease]; reader != nil {
 		s.unread, known = reader.Cursor, reader.Prompt
