@@ -31,7 +31,7 @@ type typedInput struct {
 // mode is how a terminal treats what is typed.
 type mode struct {
 	terminal, echo, canonical bool
-	endOfFile                 byte // the key for it
+	endOfFile                 string // the keys for it
 }
 
 func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
@@ -52,15 +52,15 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 	column := 0
 	if mode.canonical {
 		var longest int
-		if column, longest = measureLines(in.column, data, mode.endOfFile); longest > maxLine {
+		if column, longest = measureLines(in.column, data, mode.endOfFile[0]); longest > maxLine {
 			return Typed{}, &Error{ErrLineTooLong.Kind, fmt.Sprintf(
 				"a line of %d bytes is too long for a terminal in line mode, which would cut it at %d; send shorter lines, or use a file", longest, maxLine)}
 		}
 	}
 	if eof && mode.terminal {
 		// On an unfinished line the key only hands that line over.
-		if data = append(data, mode.endOfFile); column > 0 {
-			data, column = append(data, mode.endOfFile), 0
+		if data = append(data, mode.endOfFile...); column > 0 {
+			data, column = append(data, mode.endOfFile...), 0
 		}
 	}
 	if in.file == nil {

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tend/tend/internal/logfile"
 	"github.com/tend/tend/internal/tree"
 )
 
@@ -120,6 +122,16 @@ func (r *run) start(spec *Spec) (started Started, err error) {
 	}
 	started.PID, started.StartTime = r.tree.PID, r.tree.StartTime
 	return started, nil
+}
+
+func (r *run) stdoutLog() *log { return cmp.Or(r.stdout, r.log) }
+
+// stderrStream returns the stream under which stderr is logged. Only a split log tells two apart.
+func (s *Spec) stderrStream() logfile.Stream {
+	if s.Streams == Split {
+		return logfile.Stderr
+	}
+	return logfile.Stdout
 }
 
 // ends returns the ends of the run's logs, and how much they have dropped in all.

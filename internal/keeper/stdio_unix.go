@@ -59,20 +59,11 @@ func (s *stdio) connect(r *run, spec *Spec, theirs *descriptors) (standard [3]in
 		return standard, err
 	}
 	*theirs = append(*theirs, standard[0])
-	stdout := r.log
-	if spec.Streams == Separate {
-		stdout = r.stdout
-	}
-	if standard[1], err = outputPipe(stdout, logfile.Stdout); err != nil {
+	if standard[1], err = outputPipe(r.stdoutLog(), logfile.Stdout); err != nil {
 		return standard, err
 	}
-	switch spec.Streams {
-	case Split:
-		standard[2], err = outputPipe(r.log, logfile.Stderr)
-	case Separate:
-		standard[2], err = outputPipe(r.log, logfile.Stdout)
-	default:
-		standard[2] = standard[1]
+	if standard[2] = standard[1]; spec.Streams != Merged {
+		standard[2], err = outputPipe(r.log, spec.stderrStream())
 	}
 	return standard, err
 }
@@ -148,7 +139,8 @@ func (s *stdio) mode() mode {
 	m := mode{terminal: s.terminal}
 	if s.terminal {
 		if settings, err := unix.IoctlGetTermios(s.stdin, getTermios); err == nil {
-			m.echo, m.canonical, m.endOfFile = settings.Lflag&unix.ECHO != 0, settings.Lflag&unix.ICANON != 0, settings.Cc[unix.VEOF]
+			m.echo, m.canonical = settings.Lflag&unix.ECHO != 0, settings.Lflag&unix.ICANON != 0
+			m.endOfFile = string(settings.Cc[unix.VEOF : unix.VEOF+1])
 		}
 	}
 	return m
