@@ -106,15 +106,14 @@ func (f *httpFront) attend(key string, r *http.Request, writer *replyWriter) (le
 			f.mu.Unlock()
 		}
 		f.visiting.Lock()
+		defer f.visiting.Unlock()
 		v.requests--
 		v.listened = v.listened || r.Method == http.MethodGet && writer.status < http.StatusBadRequest
 		last := v.requests == 0
 		if last {
 			delete(f.visits, w)
 		}
-		gone := deleted || last && v.listened
-		f.visiting.Unlock()
-		if gone {
+		if deleted || last && v.listened {
 			w.release()
 		}
 	}

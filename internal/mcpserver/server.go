@@ -146,6 +146,6 @@ func (s *server) shutDown() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.windows {
-		w.release()
+		<-w.release()
 	}
 }

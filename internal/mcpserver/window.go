@@ -18,6 +18,8 @@ type window struct {
 
 	mu      sync.Mutex
 	opening *opening
+	// closed ends once the last lease has been let go. Only then can the next take it over.
+	closed chan struct{}
 	// inherited names the processes that were taken over, until the agent has been told.
 	inherited []string
 	// unsettled holds a channel for each reply that is made but not yet acknowledged or dropped.
@@ -32,7 +34,9 @@ type opening struct {
 }
 
 func newWindow(life context.Context, open Opener, clientName string) *window {
-	return &window{life: life, open: open, name: cmp.Or(clientName, "agent"), host: hostOf(clientName)}
+	w := &window{life: life, open: open, name: cmp.Or(clientName, "agent"), host: hostOf(clientName), closed: make(chan struct{})}
+	close(w.closed)
+	return w
 }
 
 // prepare begins to open the lease, unless that has been done. A failure is not
@@ -43,10 +47,11 @@ func (w *window) prepare() *opening {
 	if w.opening != nil {
 		return w.opening
 	}
-	o := &opening{done: make(chan struct{})}
+	o, closed := &opening{done: make(chan struct{})}, w.closed
 	w.opening = o
 	go func() {
 		defer close(o.done)
+		<-closed
 		o.lease, o.err = w.open(w.life, w.name)
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -107,16 +112,19 @@ func (w *window) returnInherited(names []string) {
 	w.inherited = append(w.inherited, names...)
 }
 
-// release closes the lease, which starts its grace time. A later call opens another.
-func (w *window) release() {
+// release begins to close the lease, which starts its grace time. A later call opens another.
+func (w *window) release() (closed <-chan struct{}) {
 	w.mu.Lock()
-	o := w.opening
-	w.opening = nil
-	w.mu.Unlock()
-	if o == nil {
-		return
+	defer w.mu.Unlock()
+	if o := w.opening; o != nil {
+		done := make(chan struct{})
+		w.opening, w.closed = nil, done
+		go func() {
+			defer close(done)
+			if <-o.done; o.err == nil {
+				_ = o.lease.Close()
+			}
+		}()
 	}
-	if <-o.done; o.err == nil {
-		_ = o.lease.Close()
-	}
+	return w.closed
 }
