@@ -1,11 +1,11 @@
-//go:build unix
-
 package keeper
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 			return dir.Launch(os.Args[0])
 		},
 	}
+	maps.Copy(roles, commandRoles)
 	if len(os.Args) < 2 || roles[os.Args[1]] == nil {
 		testenv.Main(m)
 	}
@@ -83,11 +84,15 @@ func relayDaemon() error {
 		if n, _ := conn.Read(make([]byte, 1)); n == 1 {
 			_ = listener.Close()
 			test.Store(&conn)
+			_ = binary.Write(conn, binary.BigEndian, int64(os.Getpid()))
 			_, _ = io.Copy(link, conn)
 			return nil
 		}
 	}
 }
+
+// forever is a grace time that only a failing test sits through.
+const forever = 2 * testenv.Patience
 
 // rig is a keeper under test.
 type rig struct {
@@ -96,7 +101,7 @@ type rig struct {
 	home    home.Dir
 	program string
 	env     []string
-	user    *syscall.Credential
+	attr    *syscall.SysProcAttr
 	process *exec.Cmd
 	ended   chan error
 	daemon  int
@@ -106,23 +111,8 @@ type rig struct {
 	notices []Notice
 }
 
-func portable(r *rig) { r.env = append(r.env, ForcePortable+"=1") }
-
-// unprivileged runs the keeper as nobody, if the tests run as root.
-func unprivileged(r *rig) {
-	const nobody = 65534
-	if os.Geteuid() != 0 {
-		return
-	}
-	if err := os.Chown(string(r.home), nobody, nobody); err != nil {
-		r.t.Skipf("there is no second user here: %v", err)
-	}
-	r.user = &syscall.Credential{Uid: nobody, Gid: nobody}
-	r.program = r.copyProgram(r.program, "keeper.test")
-}
-
 func newRig(t testing.TB, options ...func(*rig)) *rig {
-	dir, err := os.MkdirTemp("/tmp", "keeper") // short, and open to a second user
+	dir, err := os.MkdirTemp(tempFolder, "keeper")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	r := &rig{t: t, home: home.Dir(dir), env: append(os.Environ(), home.Variable+"="+dir)}
@@ -143,7 +133,7 @@ func startRig(t testing.TB, options ...func(*rig)) *rig {
 
 func (r *rig) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = r.env, "/", &syscall.SysProcAttr{Credential: r.user}
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = r.env, "/", r.attr
 	return cmd
 }
 
@@ -162,28 +152,27 @@ func (r *rig) serveWith(cmd *exec.Cmd) {
 	}()
 	r.process, r.ended = cmd, ended
 	r.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		_ = cmd.Process.Signal(syscall.SIGINT) // a second request doesn't wait for the daemon
+		r.dismiss(cmd.Process)
 		if err := receive(r.t, ended); err != nil {
 			r.t.Errorf("the keeper failed: %v", err)
 		}
 	})
 }
 
-// connect takes the link of a daemon other than the last one.
+// connect takes the link of a daemon that has not yet lent it.
 func (r *rig) connect() {
 	r.t.Helper()
-	previous := r.daemon
 	testenv.Eventually(r.t, "a new daemon listens", func() bool {
-		conn, err := net.Dial("unix", r.home.Path("api.sock"))
+		conn, err := r.dial()
 		if err != nil {
 			return false
 		}
-		if r.daemon, _ = home.PeerPID(conn); r.daemon == previous {
+		var pid int64
+		if _, _ = conn.Write([]byte{0}); binary.Read(conn, binary.BigEndian, &pid) != nil {
 			_ = conn.Close()
 			return false
 		}
-		_, _ = conn.Write([]byte{0})
+		r.daemon = int(pid)
 		r.Client, err = newClient(conn)
 		return err == nil
 	})
@@ -196,17 +185,21 @@ func (r *rig) connect() {
 	}(r.Notices())
 }
 
-func (r *rig) killDaemon() {
-	must(r.t, syscall.Kill(r.daemon, syscall.SIGKILL))
+// connectDetached takes over a keeper that Launch started.
+func (r *rig) connectDetached() (pid int) {
 	r.connect()
+	r.t.Cleanup(func() {
+		must(r.t, errors.Join(r.Shutdown(), r.wire.conn.Close()))
+		testenv.Eventually(r.t, "the keeper leaves", func() bool { return !r.home.KeeperRunning() })
+	})
+	return r.Hello().PID
 }
 
-func (r *rig) copyProgram(from, name string) string {
-	path := r.home.Path(name)
-	// Not by this process: a child forked meanwhile would hold the copy open for writing.
-	must(r.t, exec.Command("cp", from, path).Run())
-	must(r.t, os.Chmod(path, 0o755))
-	return path
+func (r *rig) killDaemon() {
+	daemon, err := os.FindProcess(r.daemon)
+	must(r.t, err)
+	must(r.t, daemon.Kill())
+	r.connect()
 }
 
 // job is a run under test.
@@ -338,14 +331,6 @@ func alive(pids ...int) []int {
 		found = append(found, p.PID)
 	}
 	return found
-}
-
-func need(t testing.TB, program string) string {
-	path, err := exec.LookPath(program)
-	if err != nil {
-		t.Skipf("%s is not installed", program)
-	}
-	return path
 }
 
 func must(t testing.TB, err error) {

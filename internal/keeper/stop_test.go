@@ -4,7 +4,6 @@ package keeper
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,9 +14,6 @@ import (
 	"github.com/tend/tend/internal/testenv"
 	"github.com/tend/tend/internal/tree"
 )
-
-// forever is a grace time that only a failing test sits through.
-const forever = 2 * testenv.Patience
 
 // sleeper prints its pid once it is wherever the shape puts it.
 const sleeper = `/bin/sh -c 'echo pid $$; exec sleep 300'`
@@ -96,21 +92,6 @@ func TestStopEndsTheWholeTreeAndNothingElse(t *testing.T) {
 			}
 			equal(t, "bystanders", fmt.Sprint(alive(bystanders...)), fmt.Sprint(bystanders))
 		})
-	}
-}
-
-// openWitness returns a FIFO for a tree to inherit, and a function that
-// reports whether any process still holds it, whatever its pid is by now.
-func openWitness(r *rig) (path string, held func() bool) {
-	path = r.home.Path(fmt.Sprint("witness", r.runs.Add(1)))
-	must(r.t, syscall.Mkfifo(path, 0o600))
-	must(r.t, os.Chmod(path, 0o666))
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-	must(r.t, err)
-	r.t.Cleanup(func() { _ = syscall.Close(fd) })
-	return path, func() bool {
-		_, err := syscall.Read(fd, make([]byte, 1))
-		return err != nil
 	}
 }
 

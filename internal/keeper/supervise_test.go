@@ -171,16 +171,6 @@ func TestSecondKeeperIsRefused(t *testing.T) {
 	}
 }
 
-// connectDetached takes over a keeper that Launch started.
-func (r *rig) connectDetached() (pid int) {
-	r.connect()
-	r.t.Cleanup(func() {
-		must(r.t, errors.Join(r.Shutdown(), r.wire.conn.Close()))
-		testenv.Eventually(r.t, "the keeper leaves", func() bool { return !r.home.KeeperRunning() })
-	})
-	return r.Hello().PID
-}
-
 func TestTenLaunchesMakeOneDetachedKeeper(t *testing.T) {
 	r := newRig(t)
 	inherited, held := openWitness(r)

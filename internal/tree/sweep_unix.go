@@ -14,14 +14,14 @@ const maxPasses = 32
 // sweep looks at a tree and sends sig, if any, to its members.
 //
 // One empty pass proves nothing: a process can fork and exit between two reads.
-// With reaping paused it leaves a zombie, so the tree is empty once a pass finds
-// no live member and no pid that the pass before it didn't.
+// With reaping paused it leaves a zombie, so the tree is empty once two passes in
+// a row find no live member, and the second no new pid.
 func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
 	asked := t.tablesRead.Load()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	met := map[int]bool{}
-	for passes := 1; ; passes++ {
+	for passes, calm := 1, false; ; passes++ {
 		var from source
 		from, asked = t.source(asked)
 		members := t.scan(from, rule, tr)[tr]
@@ -41,10 +41,13 @@ func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
 			}
 		}
 		// Only KILL chases what is born later: that may be a handler cleaning up.
-		if (len(c.live) > 0 && sig != Kill) || (!news && passes > 1) {
+		if len(c.live) > 0 && (sig != Kill || !news) {
 			return c
 		}
-		if passes == maxPasses {
+		if calm && !news && len(c.live) == 0 {
+			return c
+		}
+		if calm = len(c.live) == 0; passes == maxPasses {
 			c.unsettled = true
 			return c
 		}

@@ -1,0 +1,33 @@
+//go:build unix
+
+package caller
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	if slices.Contains(os.Args, "report") {
+		fmt.Printf("%03o %d %d", Umask(), Limits()["nofile"], Limits()["cpu"])
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func TestSurroundingsAreTheShells(t *testing.T) {
+	said, err := exec.Command("sh", "-c", `umask 027; ulimit -Sn 123; ulimit -St 456; exec "$0" report`, os.Args[0]).Output()
+	if err != nil || string(said) != "027 123 456" {
+		t.Errorf("got %q, %v", said, err)
+	}
+}
+
+func TestSandboxDifferences(t *testing.T) {
+	got := SandboxDifferences("mnt:[1] net:[2] pid:[3] no_new_privs:0", "mnt:[1] net:[9] no_new_privs:1")
+	if !slices.Equal(got, []string{"net", "no_new_privs"}) {
+		t.Errorf("got %q", got)
+	}
+}

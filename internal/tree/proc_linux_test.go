@@ -1,0 +1,69 @@
+package tree
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"testing"
+)
+
+func TestProcAgreesWithNetlink(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	fromNetlink, err := diagListeners()
+	if err != nil {
+		t.Skip(err)
+	}
+	fromProc, err := procListeners()
+	i := slices.IndexFunc(fromNetlink, func(l Listener) bool { return l.Port == listener.Addr().(*net.TCPAddr).Port })
+	if err != nil || i < 0 || !slices.Contains(fromProc, fromNetlink[i]) {
+		t.Errorf("netlink has %v, and /proc %v: %v", fromNetlink, fromProc, err)
+	}
+}
+
+// A process chooses its own name, and must not be able to pose as another's child or as dead.
+func FuzzStatWithAnyName(f *testing.F) {
+	f.Add("x) Z 1 1 1 (")
+	f.Add("\n")
+	f.Fuzz(func(t *testing.T, name string) {
+		parseStat([]byte(name))
+		s, ok := parseStat([]byte("42 (" + name + ") S 7 8 9 0 -1 0 0 0 0 0 3 4 0 0 20 0 1 0 555 0 66 0 0\n"))
+		if want := (entry{pid: 42, parent: 7, group: 8, session: 9, start: 555, threads: 1, name: name}); !ok || s.entry != want || s.rssPages != 66 {
+			t.Errorf("got %+v", s)
+		}
+	})
+}
+
+func TestParseProcArgs(t *testing.T) {
+	args, env := parseProcArgs([]byte("\x03\x00\x00\x00/bin/sh\x00\x00\x00sh\x00\x00x\x00A=1\x00B=2\x00\x00ptr_munge=\x00"))
+	if got := fmt.Sprintf("%q %q", args, env); got != `["sh" "" "x"] ["A=1" "B=2"]` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzKernelText(f *testing.F) {
+	f.Add("0: 0100007F:1F90 00000000:0000 0A 0:0 0:0 0 0 0 77\n")
+	f.Add("tfd: 0 events: 19 data: 0\n")
+	f.Add("0 0x0 0x7ffd 0x1")
+	f.Fuzz(func(t *testing.T, text string) {
+		parseSyscall(text)
+		parseProcArgs([]byte(text))
+		if len(parseEpoll(text)) > maxPolled {
+			t.Error("too many descriptors")
+		}
+		for _, l := range parseTCPTable(text) {
+			if l.Port < 0 || l.Port > 65535 {
+				t.Errorf("port %d", l.Port)
+			}
+		}
+	})
+}
+
+func BenchmarkListeners(b *testing.B) {
+	for b.Loop() {
+		_, _ = Listeners()
+	}
+}
