@@ -1,0 +1,195 @@
+import { build, h, render } from '../../../page/view/dom.js';
+import { AnsiLines } from './ansi.js';
+import { formatSize } from './format.js';
+import { icons } from './icons.js';
+import { Keyboard } from './keyboard.js';
+import { breathe } from './pace.js';
+import { drawMatches, drawSpans } from './spans.js';
+import { button, searchBox } from './widgets.js';
+
+/** @import { Child } from '../../../page/view/dom.js' */
+/** @import { Process } from './api.js' */
+/** @import { App } from './app.js' */
+
+// The page keeps the end of a log. Search and download reach all of it.
+const MOST_LINES = 2000;
+const MOST_CHARACTERS = 500_000;
+const FIRST_LINES = 1000;
+const MAX_LAG_BYTES = 256 * 1024;
+const SEARCH_DELAY_MS = 150;
+
+/** A process's live log, with search, pause and download. */
+export class LogView {
+  #lines = build(h('div'));
+  #partial = build(h('div'));
+  #scroller = build(
+    h('div', { class: 'console log', role: 'log', 'aria-label': 'Output', 'aria-live': 'off', tabindex: 0, onscroll: () => this.#scrolled() }, this.#lines, this.#partial),
+  );
+  #app;
+  #id;
+  #keyboard;
+  #search = '';
+  #parser = new AnsiLines();
+  #decoder = new TextDecoder();
+  /** @type {number[]} The length of each line shown. */
+  #lengths = [];
+  /** @type {number | undefined} */
+  #cursor;
+  /** @type {'' | 'button' | 'scroll'} Scrolling back pauses too, so that the text stays where it is. */
+  #pausedBy = '';
+  #bottom = 0;
+  #error = '';
+  #unfollow = () => {};
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #searchTimer;
+
+  /**
+   * @param {App} app
+   * @param {string} id
+   */
+  constructor(app, id) {
+    this.#app = app;
+    this.#id = id;
+    this.#keyboard = new Keyboard(app, id);
+  }
+
+  /** Streams from where the log was left. A stream ends with its run, so call this for each new one. */
+  open() {
+    this.close();
+    if (this.#pausedBy) return;
+    this.#error = '';
+    this.#unfollow = this.#app.link.follow(
+      (signal) => this.#read(signal),
+      (error) => {
+        this.#error = error.message;
+        this.#app.changed();
+      },
+    );
+  }
+
+  close() {
+    clearTimeout(this.#searchTimer);
+    this.#unfollow();
+  }
+
+  /** @param {Process} process */
+  view(process) {
+    const download = this.#app.link.address('/log', { id: this.#id });
+    const empty = this.#lengths.length === 0 && this.#parser.partial.length === 0;
+    const toggle = () => this.#pause(this.#pausedBy ? '' : 'button');
+    return [
+      h(
+        'div',
+        { class: 'toolbar' },
+        searchBox('Search the whole log', this.#search, (text) => this.#find(text)),
+        button(this.#pausedBy ? [icons.play, 'Resume'] : [icons.pause, 'Pause'], toggle),
+        h('a', { class: 'tool', href: download, download: '', 'aria-label': 'Download the log', title: 'Download the log' }, icons.download),
+      ),
+      h(
+        'div',
+        { class: 'stage' },
+        this.#scroller,
+        (this.#error || empty) && h('p', { class: 'placeholder' }, this.#error || (this.#search ? 'No line matches.' : 'No output.')),
+      ),
+      process.kind === 'command' && process.state === 'running' && !process.foreground && this.#keyboard.lineForm(process),
+    ];
+  }
+
+  /** @param {AbortSignal} signal */
+  async #read(signal) {
+    const literal = this.#search.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const start = this.#cursor === undefined ? { tail: FIRST_LINES } : { cursor: this.#cursor };
+    const how = literal
+      ? { format: 'text', grep: `(?i)${literal}`, cursor: this.#cursor ?? 0 }
+      : { format: 'masked', max_lag: MAX_LAG_BYTES, ...start };
+    const pattern = literal ? new RegExp(`(${literal})`, 'i') : undefined;
+    for await (const chunk of this.#app.link.stream('processes/logs', { name: this.#id, follow: true, ...how }, signal)) {
+      const began = performance.now();
+      this.#cursor = chunk.cursor;
+      if (chunk.lost) this.#skip(chunk.lost);
+      if (!chunk.data) continue;
+      this.#append(this.#decoder.decode(fromBase64(chunk.data), { stream: true }), pattern);
+      await breathe(began);
+    }
+  }
+
+  /** @param {number} bytes */
+  #skip(bytes) {
+    if (this.#parser.partial.length > 0) this.#append('\n');
+    this.#parser = new AnsiLines();
+    this.#decoder = new TextDecoder();
+    this.#add([`${formatSize(bytes)} skipped`], 0, 'gap');
+  }
+
+  /**
+   * @param {string} text
+   * @param {RegExp} [pattern]
+   */
+  #append(text, pattern) {
+    if (this.#lengths.length === 0) this.#app.changed();
+    for (const spans of this.#parser.feed(text).slice(-MOST_LINES)) {
+      const line = spans.map((span) => span.text).join('');
+      this.#add(pattern ? drawMatches(line, pattern) : drawSpans(spans), line.length);
+    }
+    render(this.#partial, drawSpans(this.#parser.partial));
+    let characters = this.#lengths.reduce((sum, length) => sum + length, 0);
+    while (this.#lengths.length > MOST_LINES || characters > MOST_CHARACTERS) {
+      characters -= this.#lengths.shift() ?? 0;
+      this.#lines.firstChild?.remove();
+    }
+    this.#scrollToEnd();
+  }
+
+  /**
+   * @param {Child[]} children
+   * @param {number} length
+   * @param {string} [className]
+   */
+  #add(children, length, className) {
+    this.#lines.append(build(h('div', { class: className }, children)));
+    this.#lengths.push(length);
+  }
+
+  #scrollToEnd() {
+    this.#scroller.scrollTop = this.#scroller.scrollHeight;
+    this.#bottom = this.#scroller.scrollTop;
+  }
+
+  #scrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    const atEnd = scrollHeight - scrollTop - clientHeight < 8;
+    if (atEnd && this.#pausedBy === 'scroll') this.#pause('');
+    if (!atEnd && !this.#pausedBy && scrollTop < this.#bottom) this.#pause('scroll');
+  }
+
+  /** @param {'' | 'button' | 'scroll'} by */
+  #pause(by) {
+    this.#pausedBy = by;
+    if (!by) this.#scrollToEnd();
+    this.open();
+    this.#app.changed();
+  }
+
+  /** @param {string} search */
+  #find(search) {
+    this.close();
+    this.#search = search;
+    this.#searchTimer = setTimeout(() => {
+      this.#cursor = undefined;
+      this.#parser = new AnsiLines();
+      this.#decoder = new TextDecoder();
+      this.#lengths = [];
+      this.#lines.replaceChildren();
+      render(this.#partial, []);
+      this.#pause('');
+    }, SEARCH_DELAY_MS);
+  }
+}
+
+/** @param {string} text */
+function fromBase64(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+  return bytes;
+}

@@ -1,0 +1,68 @@
+/** @import { Process, Usage } from './api.js' */
+/** @import { Link } from './link.js' */
+
+/** @typedef {Usage & {time: number}} Sample */
+
+const MOST_SAMPLES = 120;
+
+/** The processes of every workspace, as the daemon pushes them. */
+export class ProcessStore {
+  /** @type {Map<string, Process>} */
+  all = new Map();
+  /** @type {Map<string, Sample[]>} Usage since this page was opened. */
+  history = new Map();
+  loaded = false;
+  /** @type {Error | undefined} */
+  error;
+  includesPast = false;
+  #link;
+  #changed;
+  #unfollow = () => {};
+
+  /**
+   * @param {Link} link
+   * @param {() => void} changed
+   */
+  constructor(link, changed) {
+    this.#link = link;
+    this.#changed = changed;
+    document.addEventListener('visibilitychange', () => this.watch());
+    this.watch();
+  }
+
+  /** @param {boolean} includesPast Whether to add the ended processes that have left the list. */
+  watch(includesPast = this.includesPast) {
+    this.includesPast = includesPast;
+    this.#unfollow();
+    // Sampling costs the daemon time, which a tab that nobody sees should not spend.
+    const request = { everywhere: true, all: includesPast, usage: !document.hidden };
+    this.#unfollow = this.#link.follow(
+      async (signal) => {
+        for await (const change of this.#link.stream('processes/watch', request, signal)) this.#apply(change);
+      },
+      (error) => {
+        this.error = error;
+        this.#changed();
+      },
+    );
+  }
+
+  /** @param {{reset?: boolean, processes: Process[] | null, removed?: string[]}} change */
+  #apply({ reset, processes, removed = [] }) {
+    if (reset) this.all.clear();
+    for (const id of removed) this.all.delete(id);
+    for (const process of processes ?? []) {
+      this.all.set(process.id, process);
+      if (!process.usage) continue;
+      const samples = this.history.get(process.id) ?? [];
+      if (samples.push({ ...process.usage, time: Date.now() }) > MOST_SAMPLES) samples.shift();
+      this.history.set(process.id, samples);
+    }
+    for (const id of this.history.keys()) {
+      if (!this.all.has(id)) this.history.delete(id);
+    }
+    this.loaded = true;
+    this.error = undefined;
+    this.#changed();
+  }
+}
