@@ -7,6 +7,10 @@ import "time"
 // reaches only its own, and takes them with it when it closes.
 const ResourcesPath = "/v1/resources"
 
+// ResourceOrigin is the query key with which the dashboard's port passes on a
+// page's origin. Each of the page's resources has it under the same key of its metadata.
+const ResourceOrigin = "origin"
+
 // KindCustom is the kind of a resource that names no other.
 const KindCustom Kind = "custom"
 

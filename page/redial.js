@@ -29,14 +29,17 @@ export function redial(dial) {
   function attempt() {
     cancel();
     let current = true;
+    let openedAt = Infinity;
     const hangUp = dial(
       () => {
         connected = true;
-        pause = FIRST_PAUSE_MS;
+        openedAt = Date.now();
       },
       () => {
         if (!current) return;
         cancel();
+        // Only a connection that lasted shows that the other end is well.
+        if (Date.now() - openedAt > LONGEST_PAUSE_MS) pause = FIRST_PAUSE_MS;
         const timer = setTimeout(attempt, pause);
         pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
         cancel = () => clearTimeout(timer);

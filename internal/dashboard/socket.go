@@ -1,0 +1,115 @@
+package dashboard
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/tend/tend/api"
+)
+
+// One WebSocket carries all of a page's calls and streams, since a browser
+// allows only six plain connections to a host, across all of its tabs.
+
+const (
+	// mostExchanges leaves room to stop the most processes that can be live, all at once.
+	mostExchanges = 8192
+	longestOrder  = 4 << 20
+)
+
+// An order comes from the page. "open" and "more" are each answered by one
+// frame, and "cancel" ends the exchange, whether or not its last frame has come.
+type order struct {
+	ID      int64           `json:"id"`
+	Op      string          `json:"op"`
+	Route   string          `json:"route"`
+	Request json.RawMessage `json:"request"`
+}
+
+type answer struct {
+	ID int64 `json:"id"`
+	// Frame is an [api.Frame]. A call's has both its item and the end.
+	Frame any `json:"frame"`
+}
+
+// An exchange is one call or stream.
+type exchange struct {
+	more   chan struct{}
+	cancel context.CancelFunc
+}
+
+func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
+	conn, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // Accept has answered
+	}
+	defer conn.CloseNow() //nolint:errcheck // nothing is left to lose
+	conn.SetReadLimit(longestOrder)
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+
+	table, exchanges := routes(), map[int64]*exchange{}
+	for {
+		var o order
+		if wsjson.Read(ctx, conn, &o) != nil {
+			return
+		}
+		// With the socket's context: a write that is cancelled closes the connection.
+		send := func(frame any) { _ = wsjson.Write(ctx, conn, answer{o.ID, frame}) }
+		switch e := exchanges[o.ID]; {
+		case o.Op == "open" && e == nil && len(exchanges) >= mostExchanges:
+			send(failed(api.Errorf(api.Limit, "this page has %d requests open; reload it", mostExchanges)))
+		case o.Op == "open" && e == nil:
+			life, end := context.WithCancel(ctx)
+			e = &exchange{more: make(chan struct{}, 1), cancel: end}
+			exchanges[o.ID] = e
+			running.Go(func() { s.run(life, table[o.Route], o, e.more, send) })
+		case o.Op == "more" && e != nil:
+			select {
+			case e.more <- struct{}{}:
+			default:
+			}
+		case o.Op == "cancel" && e != nil:
+			e.cancel()
+			delete(exchanges, o.ID)
+		}
+	}
+}
+
+func (s *site) run(ctx context.Context, route route, o order, more <-chan struct{}, send func(any)) {
+	if route.admit == nil {
+		send(failed(api.Errorf(api.Forbidden, "the dashboard may not use %q; use the CLI", o.Route)))
+		return
+	}
+	req, err := route.admit(o.Request)
+	if err != nil {
+		send(failed(err))
+		return
+	}
+	for value, err := range s.forward(ctx, o.Route, req) {
+		switch {
+		case err != nil:
+			send(failed(err))
+			return
+		case !route.stream:
+			send(api.Frame[json.RawMessage]{Item: &value, End: true})
+			return
+		case route.drops != nil && route.drops(value):
+			continue
+		}
+		send(value)
+		select {
+		case <-more:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func failed(err error) api.Frame[api.Empty] { return api.Frame[api.Empty]{Error: asAPIError(err)} }

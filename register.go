@@ -1,0 +1,146 @@
+package tend
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/tend/tend/api"
+)
+
+// A Registration lists one piece of this program's work, until it is stopped or
+// closed, or the program ends. It is listed again when the daemon restarts.
+type Registration struct {
+	client  *Client
+	add     json.RawMessage
+	cleanup func(context.Context) error
+	id      atomic.Pointer[string]
+
+	// life ends with Close, or once a stop has been answered.
+	life context.Context
+	end  context.CancelFunc
+}
+
+// registrationKey names the resource on its connection, where it is the only one.
+const registrationKey = "1"
+
+// Register lists work inside this program, such as a goroutine or a watcher,
+// beside the workspace's commands. When someone stops it, cleanup runs once, on
+// a goroutine of its own, and whoever asked is told its error. ctx bounds only
+// this call; cleanup's context has its values.
+func (c *Client) Register(ctx context.Context, resource api.Resource, cleanup func(context.Context) error) (*Registration, error) {
+	if cleanup == nil {
+		return nil, api.Errorf(api.Invalid, "cannot register a resource with no clean-up; pass the function that ends the work")
+	}
+	if resource.StartedAt.IsZero() {
+		resource.StartedAt = time.Now()
+	}
+	// Encoded now, since the caller may go on to change its metadata.
+	add, err := json.Marshal(api.ResourceMessage{Op: api.ResourceAdd, ID: registrationKey, Resource: &resource})
+	if err != nil {
+		return nil, api.Errorf(api.Invalid, "cannot register a resource: %v; use metadata that JSON can hold", err)
+	}
+	r := &Registration{client: c, add: add, cleanup: cleanup}
+	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
+	conn, err := r.connect(ctx)
+	for retry := newRetry(); transient(err); conn, err = r.connect(ctx) {
+		if !retry.pause(ctx) {
+			err = gaveUp(ctx, err)
+			break
+		}
+	}
+	if err != nil {
+		r.end()
+		return nil, err
+	}
+	go r.hold(conn)
+	return r, nil
+}
+
+// ID returns the resource's id in the registry. A restart of the daemon changes it.
+func (r *Registration) ID() string { return *r.id.Load() }
+
+// Close takes the resource off the list without running its clean-up. Call it
+// when the work ends by itself. It is harmless after, or during, a stop.
+func (r *Registration) Close() error {
+	r.end()
+	return nil
+}
+
+// connect returns a connection on which the resource is listed.
+func (r *Registration) connect(ctx context.Context) (*websocket.Conn, error) {
+	address := "ws://tend" + api.ResourcesPath + "?" + r.client.identify(api.Caller{}).Query()
+	//nolint:bodyclose // Dial closes it
+	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: r.client.http}})
+	if err != nil {
+		var refusal api.Error
+		if response != nil && response.Body != nil && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Kind != "" {
+			return nil, &refusal
+		}
+		return nil, err
+	}
+	var answer api.ResourceMessage
+	if err = conn.Write(ctx, websocket.MessageText, r.add); err == nil {
+		err = wsjson.Read(ctx, conn, &answer)
+	}
+	if err == nil && answer.Error != nil {
+		err = answer.Error
+	}
+	if err != nil {
+		_ = conn.CloseNow()
+		return nil, err
+	}
+	r.id.Store(&answer.Process)
+	return conn, nil
+}
+
+// hold keeps the resource listed. It never starts a daemon: one that was shut down is meant to stay so.
+func (r *Registration) hold(conn *websocket.Conn) {
+	defer r.end()
+	for !r.await(conn) {
+		for pause, err := time.Millisecond, error(nil); ; pause = min(2*pause, 5*time.Second) {
+			select {
+			case <-r.life.Done():
+				return
+			case <-time.After(pause):
+			}
+			if conn, err = r.connect(withoutStarting(r.life)); err == nil {
+				break
+			}
+		}
+	}
+}
+
+// await waits for a stop and obeys it. It returns false if the connection ended first.
+func (r *Registration) await(conn *websocket.Conn) (stopped bool) {
+	defer conn.CloseNow() //nolint:errcheck // nothing is left to lose
+	for message := (api.ResourceMessage{}); message.Op != api.ResourceStop; {
+		if wsjson.Read(r.life, conn, &message) != nil {
+			return false
+		}
+	}
+	// Not r.life: a clean-up often leads to Close, which must not cut off its answer.
+	ctx := context.WithoutCancel(r.life)
+	answer := api.ResourceMessage{Op: api.ResourceRemove, ID: registrationKey}
+	if err := r.clean(ctx); err != nil {
+		answer.Error = &api.Error{Kind: api.Failure, Message: err.Error()}
+	}
+	_ = wsjson.Write(ctx, conn, answer) // if the daemon has gone, so has its entry
+	return true
+}
+
+// clean turns a panic into an error, so that a stop from outside cannot crash the program.
+func (r *Registration) clean(ctx context.Context) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v", value)
+		}
+	}()
+	return r.cleanup(ctx)
+}
