@@ -1,0 +1,139 @@
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import fs from 'node:fs/promises';
+import http from 'node:http';
+import path from 'node:path';
+import { after, test } from 'node:test';
+import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, root, startTend } from './harness.mjs';
+
+const browser = await launch();
+after(() => browser.close());
+
+const mailAgent = {
+  id: 'mail',
+  name: 'Mail',
+  version: '1.0.0',
+  command: process.execPath,
+  args: [path.join(root, 'test/web/agent.mjs')],
+  protocol: 'jsonrpc',
+  capabilities: [{ name: 'send' }, { name: 'watch', isLongRunning: true }],
+};
+
+function writeManifest(tend, ...agents) {
+  return fs.writeFile(path.join(tend.home, 'agent-manifest.json'), JSON.stringify({ manifest_version: 1, agents }));
+}
+
+const call = async (tend, method, params = {}) => JSON.parse(await tend.run('agent', 'call', 'mail', method, JSON.stringify(params)));
+
+test('an agent shows its capabilities, health and crashes, and obeys its controls', async (t) => {
+  const tend = await startTend(t);
+  const page = await openDashboard(t, browser, tend);
+  await page.getByRole('link', { name: 'Agents' }).click();
+  await page.getByText('No agents yet').waitFor();
+  await fs.writeFile(path.join(tend.home, 'agent-manifest.json'), '{"agents": [');
+  await press(page, 'Reload manifest');
+  await page.getByText(/agent-manifest\.json.*(line|:1)/).first().waitFor();
+  await writeManifest(tend, mailAgent);
+  await press(page, 'Reload manifest');
+
+  const card = page.getByRole('region', { name: 'Mail' });
+  const expectStatus = (label) => expectTexts(card.locator('.status'), [label]);
+  const status = () => tend.json('agent', 'status', 'mail');
+  await expectTexts(card.locator('.capabilities li'), ['send', 'watchlong-running']);
+  await press(card, 'Start');
+  await expectStatus('Healthy');
+  const { pid } = await status();
+  await press(card, 'Restart');
+  await card.getByText(new RegExp(`pid (?!${pid} )`)).waitFor();
+
+  await assert.rejects(call(tend, 'crash'));
+  await expectStatus('Exited 7');
+  await card.getByText('1 crash').click();
+  await card.getByText('code 7').waitFor();
+  await expectAccessible(page);
+
+  await card.getByLabel('Restart on crash').check();
+  await card.getByLabel('Start with tend').check();
+  await eventually(async () => {
+    const { agents } = JSON.parse(await fs.readFile(path.join(tend.home, 'tray-config.json'), 'utf8'));
+    assert.deepEqual([agents.mail.restartOnCrash, agents.mail.autoStart], [true, true]);
+  });
+  await press(card, 'Start');
+  await press(card, 'Stop');
+  await expectStatus('Stopped');
+  assert.equal((await status()).running, false);
+  await card.getByRole('link', { name: 'Log' }).click();
+  await page.getByRole('log').getByText('agent is up').first().waitFor();
+});
+
+test('permission requests are allowed, denied and remembered', async (t) => {
+  const tend = await startTend(t);
+  await writeManifest(tend, mailAgent);
+  const page = await openDashboard(t, browser, tend);
+  const request = page.getByRole('form', { name: 'Permission request from mail' });
+  const ask = (id, tool) =>
+    call(tend, 'notify', { type: 'permission_request', notification_id: id, title: '<b>May I?</b>', tool, tool_args: { to: 'a@example.com' }, timeout_seconds: 600 });
+  const expectAnswer = async (id, action, remember) => {
+    await eventually(async () => assert.deepEqual((await call(tend, 'answers')).at(-1), { notification_id: id, action, remember }));
+    await request.waitFor({ state: 'detached' });
+  };
+
+  await ask('a', 'delete');
+  await expectTexts(request.locator('.title strong, pre'), ['<b>May I?</b>', 'delete {"to":"a@example.com"}']);
+  await request.getByText(/Denied in (9m|10m)/).waitFor();
+  await expectAccessible(page);
+  await press(request, 'Deny');
+  await expectAnswer('a', 'deny', false);
+
+  await ask('b', 'send');
+  await request.getByLabel('Remember for this tool').check();
+  await press(request, 'Allow');
+  await expectAnswer('b', 'allow', true);
+  await ask('c', 'send');
+  await expectAnswer('c', 'allow', true);
+
+  await call(tend, 'notify', { type: 'error', title: 'Mailbox full', message: 'Delete something.' });
+  await page.getByRole('link', { name: 'Notifications' }).click();
+  await page.getByText('Mailbox full').waitFor();
+  await expectAccessible(page);
+  await press(page, 'Mark all read');
+  await page.getByText('0 unread').waitFor();
+  await press(page, 'Forget');
+  await page.getByText('Remembered answers').waitFor({ state: 'detached' });
+  await ask('d', 'send');
+  await request.waitFor();
+});
+
+test('an install shows its progress, and its failure', async (t) => {
+  const program = Buffer.from(`#!/bin/sh\n#${'x'.repeat(2 << 20)}\n`);
+  let finish;
+  const server = http.createServer((request, response) => {
+    if (request.url === '/missing') return response.writeHead(404).end();
+    response.writeHead(200, { 'Content-Length': program.length }).write(program.subarray(0, 1 << 20));
+    finish = () => response.end(program.subarray(1 << 20));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close().closeAllConnections());
+  const entry = (id) => ({
+    id,
+    version: '1.0.0',
+    binaries: { [process.platform]: id },
+    download_urls: { [process.platform]: `http://127.0.0.1:${server.address().port}/${id}` },
+    sha256: { [process.platform]: createHash('sha256').update(program).digest('hex') },
+  });
+  const tend = await startTend(t);
+  await writeManifest(tend, entry('good'), entry('missing'));
+  const page = await openDashboard(t, browser, tend);
+  await page.getByRole('link', { name: 'Agents' }).click();
+  const [good, missing] = ['good', 'missing'].map((name) => page.getByRole('region', { name }));
+
+  await press(missing, 'Install');
+  await missing.getByRole('alert').getByText('404').waitFor();
+  await press(good, 'Install');
+  await good.getByText(/downloading .* of 2\.0 MiB/).waitFor();
+  await expectAccessible(page);
+  finish();
+  await expectTexts(good.locator('.status'), ['Not started']);
+  assert.deepEqual(await fs.readFile(path.join(tend.home, 'agents/good/good')), program);
+});

@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs/promises';
+import path from 'node:path';
+import { after, test } from 'node:test';
+import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, startTend } from './harness.mjs';
+
+const browser = await launch();
+after(() => browser.close());
+
+async function openDetail(t, command, ...flags) {
+  const tend = await startTend(t);
+  await tend.start('job', command, ...flags);
+  const page = await openDashboard(t, browser, tend);
+  await page.getByRole('link', { name: 'job' }).click();
+  return { tend, page, lines: page.locator('.log > div > div'), screen: page.locator('.screen') };
+}
+
+async function download(page) {
+  const started = page.waitForEvent('download');
+  await page.getByRole('link', { name: 'Download the log' }).click();
+  assert.equal((await started).suggestedFilename(), 'job.log');
+  return fs.readFile(await (await started).path(), 'utf8');
+}
+
+test('the log is live and coloured, pauses, takes input, and goes on after a restart', async (t) => {
+  const { tend, page, lines } = await openDetail(t, String.raw`printf '\033[31mred\033[0m é\n'; cat`);
+  await expectTexts(lines, ['red é']);
+  assert.equal(await lines.getByText('red', { exact: true }).evaluate((span) => getComputedStyle(span).color), 'rgb(255, 123, 114)');
+  await page.getByLabel('Line of input').fill('typed');
+  await press(page, 'Send');
+  await expectTexts(lines, ['red é', 'typed']);
+  await expectAccessible(page);
+
+  await press(page, 'Pause');
+  await tend.run('send', 'job', 'while paused');
+  await eventually(async () => assert.match(await tend.run('logs', 'job'), /while paused/));
+  // The page hears of this after it would have heard of that line.
+  await tend.start('marker', 'sleep 300');
+  await page.getByRole('link', { name: 'marker' }).waitFor();
+  assert.deepEqual(await lines.allTextContents(), ['red é', 'typed']);
+  await press(page, 'Resume');
+  await expectTexts(lines, ['red é', 'typed', 'while paused']);
+
+  const panel = page.getByRole('complementary');
+  await press(panel, 'Stop');
+  await panel.getByText('requested by dashboard').waitFor();
+  await press(panel, 'Restart');
+  await expectTexts(lines, ['red é', 'typed', 'while paused', 'red é']);
+  await press(panel, 'Close');
+  await panel.waitFor({ state: 'detached' });
+});
+
+test('search and download reach the whole log, and scrolling back pauses it', async (t) => {
+  const { page, lines } = await openDetail(t, 'echo "a Needle (1.0)"; echo "needle 1x0"; seq 20000; sleep 300', '--ready-pattern', '^20000$');
+  await expectTexts(lines.last(), ['20000']);
+  assert.equal(await lines.getByText('needle').count(), 0);
+  await page.getByRole('log').press('Home');
+  await page.getByRole('button', { name: 'Resume' }).waitFor();
+  await page.getByRole('log').press('End');
+  await page.getByRole('button', { name: 'Pause' }).waitFor();
+
+  const search = page.getByLabel('Search the whole log');
+  await search.fill('needle (1.');
+  await expectTexts(lines, ['a Needle (1.0)']);
+  await expectTexts(page.locator('mark'), ['Needle (1.']);
+  await search.fill('no such thing');
+  await page.getByText('No line matches.').waitFor();
+  await search.fill('');
+  await expectTexts(lines.last(), ['20000']);
+
+  const numbers = Array.from({ length: 20_000 }, (_, i) => `${i + 1}\n`).join('');
+  assert.equal(await download(page), `a Needle (1.0)\nneedle 1x0\n${numbers}`);
+});
+
+test('the details have the process tree and plots', async (t) => {
+  const { page } = await openDetail(t, 'sleep 301 & sleep 302 & wait');
+  await page.getByRole('tab', { name: 'Log' }).press('ArrowRight');
+  await expectTexts(page.locator('.tree .child'), ['sleep 301', 'sleep 302']);
+  await page.getByRole('figure', { name: /^CPU/ }).waitFor();
+  await page.getByRole('figure', { name: /^Memory [\d.]+ [KM]iB/ }).waitFor();
+  await expectAccessible(page);
+  await page.goto(page.url().replace(/proc-.*/, 'proc-1-1'));
+  await page.getByText('This process has gone').waitFor();
+});
+
+test('a terminal takes typing, keys and a password, which is shown nowhere', async (t) => {
+  const script = `printf 'Name: '; read n; stty -echo; printf 'Password: '; read p; stty echo; echo; echo "$p" >typed; echo "hello $n"
+    read _; stty size; trap 'echo interrupted' INT; echo armed; read _; sleep 300`;
+  const { tend, page, screen } = await openDetail(t, script, '--terminal');
+  await screen.getByText('Name:').click();
+  await page.keyboard.type('Zoë X');
+  await page.keyboard.press('Backspace');
+  await page.keyboard.type('j/k\n');
+  await page.getByRole('complementary').getByText('Needs password').waitFor();
+  assert.equal(await page.getByLabel('Type into the terminal').getAttribute('type'), 'password');
+  assert.equal(await page.title(), '(1) tend');
+  await expectAccessible(page);
+  await page.keyboard.type('hunter2!\n');
+  await screen.getByText('hello Zoë j/k').waitFor();
+  assert.equal(await fs.readFile(path.join(tend.dir, 'typed'), 'utf8'), 'hunter2!\n');
+  assert.doesNotMatch((await page.content()) + (await tend.run('logs', 'job', '--raw')), /hunter2/);
+
+  const rows = screen.locator('> div');
+  const before = await rows.count();
+  await press(page, 'Fit to window');
+  await eventually(async () => assert.notEqual(await rows.count(), before));
+  await screen.click();
+  await page.keyboard.press('Enter');
+  await screen.getByText(new RegExp(`^${await rows.count()} \\d+`)).waitFor();
+  await screen.getByText('armed').waitFor();
+  await page.keyboard.press('Control+c');
+  await screen.getByText('interrupted').waitFor();
+});
+
+test('log text, names and commands never become markup, and only web addresses become links', async (t) => {
+  const markup = '<img src=x onerror=alert(1)>';
+  const output = String.raw`${markup}\n\033]8;;javascript:alert(1)\007click\033]8;;\007 javascript:alert(1)\nsee http://localhost:\033[1m5173\033[0m/a.\n`;
+  const { page, screen } = await openDetail(t, `printf '${output}'; sleep 300`, '--terminal', '--owner', markup, '--capability', markup);
+  const expectOnlyText = async (where) => {
+    await where.getByText(markup).waitFor();
+    await where.getByText('click javascript:alert(1)').waitFor();
+    await expectTexts(where.getByRole('link'), ['http://localhost:5173/a']);
+    assert.equal(await where.getByRole('link').getAttribute('href'), 'http://localhost:5173/a');
+    assert.equal(await page.locator('img').count(), 0);
+  };
+  await expectOnlyText(screen);
+  await page.getByRole('tab', { name: 'Log' }).click();
+  await expectOnlyText(page.getByRole('log'));
+  await expectTexts(page.locator('.group h2'), [markup]);
+
+  await assert.rejects(page.evaluate((text) => (document.body.innerHTML = text), markup), /TrustedHTML/);
+  await assert.rejects(page.addScriptTag({ content: 'globalThis.ran = true' }));
+  assert.equal(await page.evaluate(() => globalThis.ran), undefined);
+  page.problems.length = 0;
+});
+
+test('a secret of the environment is masked in every view', async (t) => {
+  const secret = 'made-up-0123456789abcdef';
+  const command = 'printf "key %.9s" "$API_TOKEN"; read _ </dev/null; printf "%s end\n" "${API_TOKEN#?????????}"; sh -c "sleep 300; : $API_TOKEN"';
+  const { page, screen, lines } = await openDetail(t, command, '--terminal', '-e', `API_TOKEN=${secret}`);
+  const expectMasked = async (shown) => {
+    await shown.first().waitFor();
+    assert.doesNotMatch(await page.content(), /0123456789abcdef/);
+  };
+  await expectMasked(screen.getByText(/key .* end/));
+  await page.getByRole('tab', { name: 'Log' }).click();
+  await expectMasked(lines.getByText(/key .* end/));
+  assert.match(await download(page), /^key [^0]* end\n$/);
+  await page.getByRole('tab', { name: 'Details' }).click();
+  await expectMasked(page.locator('.tree .child').getByText(/^sleep 300$/));
+});
