@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tend/tend/internal/daemon"
+	"github.com/tend/tend/internal/dashboard"
 	"github.com/tend/tend/internal/home"
 	"github.com/tend/tend/internal/keeper"
 	"github.com/tend/tend/internal/version"
@@ -48,4 +49,4 @@ func daemonRunCommand(*app) *cobra.Command {
 }
 
 // Extensions returns what the fronts add to the daemon.
-func Extensions() []daemon.Extension { return nil }
+func Extensions() []daemon.Extension { return []daemon.Extension{dashboard.Mount} }

@@ -70,6 +70,10 @@ their own timers, observers and sockets in tend, and do nothing else.`,
 }
 
 func (a *app) proxyUI(ctx context.Context, c *tend.Client, address string, open bool) error {
+	if _, err := c.Status(ctx); err != nil {
+		return err
+	}
+	a.noStart = true // an open page must not undo a shutdown
 	ctx, release := untilSignal(ctx)
 	defer release()
 	ui, err := dashboard.Proxy(ctx, address, c.Dial)

@@ -44,5 +44,15 @@ func openPort(address string, handler http.Handler, tokens *keyring) (*port, err
 	return p, nil
 }
 
+// answersTo reports whether opening address could have given this port.
+func (p *port) answersTo(address string) bool {
+	host, number, err := net.SplitHostPort(address)
+	if err != nil {
+		host, number = "", address
+	}
+	ownHost, ownNumber, _ := net.SplitHostPort(p.address)
+	return (host == ownHost || host == "" && !p.exposed) && (number == ownNumber || number == "0")
+}
+
 // close leaves WebSockets open: they end when their token is revoked.
 func (p *port) close() { _ = p.server.Close() }

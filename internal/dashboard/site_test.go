@@ -188,7 +188,8 @@ func TestStreamWaitsForItsReaderWithoutHoldingUpOthers(t *testing.T) {
 				n++
 			}
 		case string(api.Keep):
-			panic("a fault in one handler")
+			w.WriteHeader(http.StatusNotFound)
+			_ = json.NewEncoder(w).Encode(api.Errorf(api.NotFound, "no such process"))
 		default:
 			echo(w, r)
 		}
@@ -205,8 +206,8 @@ func TestStreamWaitsForItsReaderWithoutHoldingUpOthers(t *testing.T) {
 		return frame
 	}
 	expect(order{ID: 1, Op: "open", Route: string(api.Watch)})
-	if frame := expect(order{ID: 2, Op: "open", Route: string(api.Keep)}); frame.Error == nil {
-		t.Errorf("a panic gave %+v", frame)
+	if frame := expect(order{ID: 2, Op: "open", Route: string(api.Keep)}); frame.Error == nil || frame.Error.Kind != api.NotFound {
+		t.Errorf("a failing call gave %+v", frame)
 	}
 	if frame := expect(order{ID: 3, Op: "open", Route: string(api.Show)}); !frame.End || frame.Item == nil {
 		t.Errorf("a call gave %+v", frame)

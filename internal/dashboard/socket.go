@@ -43,6 +43,14 @@ type exchange struct {
 }
 
 func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
+	// The page takes an open socket for a live daemon, which behind [Proxy] it need not be.
+	for _, err := range s.forward(r.Context(), string(api.DaemonStatus), api.Empty{}) {
+		if err != nil {
+			http.Error(w, err.Error(), api.KindOf(err).HTTPStatus())
+			return
+		}
+		break
+	}
 	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return // Accept has answered
@@ -69,7 +77,16 @@ func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
 			life, end := context.WithCancel(ctx)
 			e = &exchange{more: make(chan struct{}, 1), cancel: end}
 			exchanges[o.ID] = e
-			running.Go(func() { s.run(life, table[o.Route], o, e.more, send) })
+			running.Go(func() {
+				err := s.run(life, table[o.Route], o, e.more, send)
+				switch kind := api.KindOf(err); {
+				case err == nil || life.Err() != nil:
+				case kind == api.Unavailable || kind == api.Restarting:
+					cancel()
+				default:
+					send(failed(err))
+				}
+			})
 		case o.Op == "more" && e != nil:
 			select {
 			case e.more <- struct{}{}:
@@ -82,24 +99,21 @@ func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *site) run(ctx context.Context, route route, o order, more <-chan struct{}, send func(any)) {
+func (s *site) run(ctx context.Context, route route, o order, more <-chan struct{}, send func(any)) error {
 	if route.admit == nil {
-		send(failed(api.Errorf(api.Forbidden, "the dashboard may not use %q; use the CLI", o.Route)))
-		return
+		return api.Errorf(api.Forbidden, "the dashboard may not use %q; use the CLI", o.Route)
 	}
 	req, err := route.admit(o.Request)
 	if err != nil {
-		send(failed(err))
-		return
+		return err
 	}
 	for value, err := range s.forward(ctx, o.Route, req) {
 		switch {
 		case err != nil:
-			send(failed(err))
-			return
+			return err
 		case !route.stream:
 			send(api.Frame[json.RawMessage]{Item: &value, End: true})
-			return
+			return nil
 		case route.drops != nil && route.drops(value):
 			continue
 		}
@@ -107,9 +121,10 @@ func (s *site) run(ctx context.Context, route route, o order, more <-chan struct
 		select {
 		case <-more:
 		case <-ctx.Done():
-			return
+			return nil
 		}
 	}
+	return nil
 }
 
 func failed(err error) api.Frame[api.Empty] { return api.Frame[api.Empty]{Error: asAPIError(err)} }

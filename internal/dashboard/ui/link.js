@@ -109,6 +109,17 @@ export class Link extends EventTarget {
   }
 
   /**
+   * Like stream, for one that has no end while the daemon lives.
+   * @param {string} route
+   * @param {object} request
+   * @param {AbortSignal} signal
+   */
+  async *subscribe(route, request, signal) {
+    yield* this.stream(route, request, signal);
+    throw new ApiError(CUT.error);
+  }
+
+  /**
    * Runs a task once connected, and again whenever the connection cuts it short.
    * @param {(signal: AbortSignal) => Promise<void>} task
    * @param {(error: Error) => void} failed Gets any other error.

@@ -38,7 +38,7 @@ export class ProcessStore {
     const request = { everywhere: true, all: includesPast, usage: !document.hidden };
     this.#unfollow = this.#link.follow(
       async (signal) => {
-        for await (const change of this.#link.stream('processes/watch', request, signal)) this.#apply(change);
+        for await (const change of this.#link.subscribe('processes/watch', request, signal)) this.#apply(change);
       },
       (error) => {
         this.error = error;
