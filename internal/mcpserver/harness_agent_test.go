@@ -226,7 +226,7 @@ func (a *agent) refused(tool string, arguments any, parts ...string) {
 	a.t.Helper()
 	r := parseResult(a.t, a.begin(tool, arguments).value())
 	if !r.failed {
-		a.t.Errorf("%s %.200v did not fail:\n%s", tool, arguments, r.text)
+		a.t.Errorf("%s %.80v did not fail:\n%s", tool, arguments, r.text)
 		return
 	}
 	contains(a.t, "^"+r.text, append(parts, "^"+tool+": ")...)

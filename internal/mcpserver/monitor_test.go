@@ -48,7 +48,7 @@ func TestMonitorIsArmedLaterAndRemoved(t *testing.T) {
 	watcher.call("process_monitor", object{"name": "web", "off": true}).has("monitor: off")
 	second.open()
 	w.awaitLog("web", "more news")
-	watcher.call("process_wait", object{"until": "event", "wait_seconds": 0.3}).has("woke: timeout").omits("event")
+	watcher.wait("web", object{"until": "event", "wait_seconds": 0.3}).has("woke: timeout").omits("event")
 }
 
 func TestOneEventCarriesABoundedBatch(t *testing.T) {

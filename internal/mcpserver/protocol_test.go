@@ -130,7 +130,7 @@ func TestBadArgumentsStartNothing(t *testing.T) {
 		{object{"command": "true", "ready_port": 70000}, "70000"},
 		{object{"command": "true", "ready_url": "ftp://localhost"}, "http"},
 		{object{"command": "true", "name": strings.Repeat("n", 129)}, "128"},
-		{object{"command": "true " + strings.Repeat("x", 101<<10)}, "100 KiB"},
+		{object{"command": "true " + strings.Repeat("x", 101<<10)}, "102400"},
 		{object{"command": "echo \x00"}, "NUL"},
 		{object{"command": "true", "env": object{"A=B": "c"}}, "A=B"},
 		{object{"command": "true", "env": []string{"A=B"}}, "env"},

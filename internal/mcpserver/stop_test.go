@@ -61,9 +61,10 @@ func TestForeignSignalIsNoExitCode(t *testing.T) {
 func TestRequestedStopIsNoFailure(t *testing.T) {
 	w, a := connected(t)
 	a.start("job", "sleep 300", object{"restart": "always"})
+	a.start("other", "tail -f /dev/null")
 	a.stop("job").omits("event")
 	a.output("job").has("state: stopped", "reason: requested", "by: tester", "signal: SIGTERM").omits("exit_code", "restarts", "event")
-	a.call("process_wait", object{"until": "event", "wait_seconds": 1}).has("woke: timeout").omits("event")
+	a.wait("other", object{"until": "event", "wait_seconds": 1}).has("woke: timeout").omits("event")
 	w.wantRunning("sleep", 0)
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/keeper"
 	"github.com/tend/tend/internal/testenv"
 )
 
@@ -142,6 +143,20 @@ func TestPromptEndsAWaitForTheExit(t *testing.T) {
 	wait.result().has("woke: input", "waiting_for_input: true").shows("overwrite?")
 }
 
+func TestPromptThatNobodyWaitedForIsAnnouncedOnce(t *testing.T) {
+	w, a := connected(t)
+	ask := w.gate("ask")
+	a.start("job", `: <ask; printf 'overwrite? '; read x`)
+	ask.open()
+	var r result
+	testenv.Eventually(t, "a reply has an event", func() bool {
+		r = a.exec("true")
+		return len(r.all("event")) > 0
+	})
+	r.announces("job", "overwrite?")
+	a.exec("true").omits("event")
+}
+
 func TestPasswordIsLeftToThePerson(t *testing.T) {
 	w, a := connected(t)
 	const password = "typed-in-private"
@@ -188,7 +203,12 @@ func TestInputThatCannotBeDeliveredWholeIsRefused(t *testing.T) {
 	a.input("reader", object{"text": "12345"}).shows("5 characters")
 
 	a.start("deaf", "sleep 300")
-	a.refused("process_input", object{"name": "deaf", "text": strings.Repeat("x", 8<<20)}, "deaf")
+	const pieces = 3
+	piece := object{"name": "deaf", "text": strings.Repeat("x", keeper.InputLimit/pieces+1<<20), "wait_seconds": 0}
+	for range pieces - 1 {
+		a.call("process_input", piece)
+	}
+	a.refused("process_input", piece, "deaf")
 	a.exec("echo hi").shows("hi\n")
 }
 

@@ -57,7 +57,7 @@ func TestWaitForSeveral(t *testing.T) {
 	gates["b"].open()
 	wait.result().has("woke: exit", "name: b", "exit_code: 1").shows("b done\n").omits("event")
 
-	wait = a.begin("process_wait", object{"names": []string{"a", "c"}, "min_completed": 2})
+	wait = a.block("process_wait", object{"names": []string{"a", "c"}, "min_completed": 2})
 	gates["a"].open()
 	gates["c"].open()
 	wait.result().has("name: a", "exit_code: 0", "also: c (state: exited; exit_code: 2; cursor: 7)").
