@@ -178,15 +178,13 @@ func styleLen(b []byte) (n int) {
 // a tab or a newline, or len(b).
 func indexControl(b []byte) int {
 	i := 0
-	for ; i+32 <= len(b); i += 32 {
-		q := (*[32]byte)(b[i:])
-		if controls(q[:])|controls(q[8:])|controls(q[16:])|controls(q[24:]) != 0 {
-			break
-		}
-	}
-	for ; i+8 <= len(b); i += 8 {
+	for i+8 <= len(b) {
 		if found := controls(b[i : i+8]); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
+		}
+		// Control characters come close together or hardly at all.
+		for i += 8; i%128 == 0 && i+128 <= len(b) && !anyControls((*[128]byte)(b[i:])); {
+			i += 128
 		}
 	}
 	for ; i < len(b); i++ {
@@ -206,6 +204,14 @@ func controls(b []byte) uint64 {
 	y := x &^ high
 	// The allowed bytes are those past an odd number of these four bounds.
 	return high &^ (x | ((y + (0x80-'\t')*ones) ^ (y + (0x80-'\n'-1)*ones) ^ (y + (0x80-' ')*ones) ^ (y + (0x80-0x7f)*ones)))
+}
+
+func anyControls(b *[128]byte) bool {
+	var found uint64
+	for i := 0; i <= 128-32; i += 32 {
+		found |= controls(b[i:]) | controls(b[i+8:]) | controls(b[i+16:]) | controls(b[i+24:])
+	}
+	return found != 0
 }
 
 // lineEnd returns the position after the line that holds b[i].

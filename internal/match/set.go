@@ -68,8 +68,8 @@ func (s *Set) add(word []byte, bucket int) {
 		}
 	}
 	for j := 1; j < len(word); j++ {
-		for _, first := range [...]byte{0, word[max(j-2, 0)]} {
-			i, bit := s.gram(first, word[j-1], word[j])
+		for _, first := range [...]byte{1, word[max(j-2, 0)]} {
+			i, bit := gram(first, word[j-1], word[j])
 			s.grams[i] |= bit
 		}
 	}
@@ -91,18 +91,19 @@ func (s *Set) Joins(before, after []byte) bool {
 		return false
 	}
 	a, b := before[len(before)-1], after[0]
-	return s.hasGram(0, a, b) && (s.twoBytes || len(before) > 1 && s.hasGram(before[len(before)-2], a, b) ||
+	return s.hasGram(1, a, b) && (s.twoBytes || len(before) > 1 && s.hasGram(before[len(before)-2], a, b) ||
 		len(after) > 1 && (after[1] < ' ' || s.hasGram(a, b, after[1])))
 }
 
-// gram returns the bit that stands for three bytes in a row, or two after a 0.
-func (s *Set) gram(a, b, c byte) (index int, bit uint64) {
-	hash := (uint32(s.lower(a))<<16 | uint32(s.lower(b))<<8 | uint32(s.lower(c))) * 0x9e3779b1 >> 19
+// gram returns the bit that stands for three bytes in a row, or two after a 1,
+// in either case.
+func gram(a, b, c byte) (index int, bit uint64) {
+	hash := (uint32(a)<<16 | uint32(b)<<8 | uint32(c) | 0x202020) * 0x9e3779b1 >> 19
 	return int(hash / 64), 1 << (hash % 64)
 }
 
 func (s *Set) hasGram(a, b, c byte) bool {
-	i, bit := s.gram(a, b, c)
+	i, bit := gram(a, b, c)
 	return s.grams[i]&bit != 0
 }
 
