@@ -71,7 +71,7 @@ func decodeStruct(raw json.RawMessage, target reflect.Value, name, prefix string
 				return err
 			}
 		}
-		if p.required && strings.TrimSpace(field.String()) == "" {
+		if p.required && field.String() == "" {
 			return fmt.Errorf("%s is missing; pass it as a string", p.name)
 		}
 	}

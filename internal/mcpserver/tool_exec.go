@@ -67,8 +67,8 @@ func (r *reply) finished(result api.ExecResult, timeout api.Duration) {
 	r.field("timeout_seconds", seconds(timeout))
 	r.cause(*p.Exit)
 	r.condition(p)
-	// The name is worth its tokens only where there is more to read, or something to stop.
-	if len(p.Leftovers) > 0 || result.Cursor > int64(len(result.Stdout)+len(result.Stderr)) {
+	// The name is worth its tokens only where there is something to stop, or a note of more to read.
+	if len(p.Leftovers) > 0 || len(result.Notes) > 0 {
 		r.field("name", p.Name)
 	}
 }
