@@ -4,9 +4,7 @@ import (
 	"context"
 	"net"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,7 +40,7 @@ a bearer token: $TEND_MCP_TOKEN, else the one in mcp.token in the state folder.`
   tend mcp --listen 7391`,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal is not held up by the clean-up
 			listening := cmd.Flags().Changed("listen")

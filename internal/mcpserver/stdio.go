@@ -1,11 +1,9 @@
 package mcpserver
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tend/tend/api"
+	wire "github.com/tend/tend/internal/agent/jsonrpc"
 )
 
 // drainTime is how long the calls in flight have to answer after the end of
@@ -92,37 +91,27 @@ func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 
 // readFrom passes each message of in to the SDK, and answers what is no message itself.
 func (c *lineConn) readFrom(in io.Reader) error {
-	lines := bufio.NewReaderSize(in, 64<<10)
-	for {
-		line, err := readLine(lines, maxMessageBytes)
-		switch {
-		case errors.Is(err, errLineTooLong):
-			c.refuse(leadingID(line), jsonrpc.CodeInvalidRequest,
-				fmt.Sprintf("a message may be %s at most; put large input in a file", api.FormatSize(maxMessageBytes)))
-		case errors.Is(err, io.EOF):
-			c.drain()
-			return nil
-		case err != nil:
-			return fmt.Errorf("cannot read from the MCP client: %w", err)
-		default:
-			c.accept(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))))
-		}
+	if err := wire.Scan(in, maxMessageBytes, c.accept); err != nil {
+		return fmt.Errorf("cannot read from the MCP client: %w", err)
 	}
+	c.drain()
+	return nil
 }
 
-func (c *lineConn) accept(line []byte) {
-	if len(line) == 0 {
+func (c *lineConn) accept(line wire.Line) {
+	if line.TooLong {
+		c.refuse(line.ID, jsonrpc.CodeInvalidRequest, "a message may be "+api.FormatSize(maxMessageBytes)+" at most; put large input in a file")
 		return
 	}
 	// The SDK's decoder stops after one value, and would let a second go unanswered.
-	if !json.Valid(line) {
+	if !json.Valid(line.Data) {
 		c.refuse(nil, jsonrpc.CodeParseError, "this line is not JSON; send one JSON-RPC message a line")
 		return
 	}
-	message, err := jsonrpc.DecodeMessage(line)
+	message, err := jsonrpc.DecodeMessage(line.Data)
 	if err != nil {
-		c.refuse(leadingID(line), jsonrpc.CodeInvalidRequest,
-			`this is not a JSON-RPC message; send one object a line, with "jsonrpc":"2.0" and a method`)
+		invalid, _ := wire.Parse(line.Data)
+		c.refuse(invalid.ID, jsonrpc.CodeInvalidRequest, `this is not a JSON-RPC message; send one object a line, with "jsonrpc":"2.0" and a method`)
 		return
 	}
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && !c.begin(request) {
@@ -170,7 +159,7 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 	data, err := jsonrpc.EncodeMessage(message)
 	// The protocol wants no answer to a cancelled request.
 	if err == nil && (e == nil || !e.isCancelled()) {
-		err = c.writeLine(data)
+		err = c.write(append(data, '\n'))
 	}
 	if e != nil {
 		c.exchanges.end(e, err == nil)
@@ -181,14 +170,16 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 
 // refuse writes its own response, since the SDK's encoder leaves out a null id.
 // If the write fails, so will the SDK's next, which closes the connection.
-func (c *lineConn) refuse(id any, code int64, message string) {
-	data, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}})
-	_ = c.writeLine(data)
+func (c *lineConn) refuse(id json.RawMessage, code int, message string) {
+	if bytes.HasPrefix(id, []byte("{")) || bytes.HasPrefix(id, []byte("[")) {
+		id = nil
+	}
+	_ = c.write(wire.Failure(id, code, message).Line())
 }
 
-func (c *lineConn) writeLine(data []byte) error {
+func (c *lineConn) write(line []byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	_, err := c.out.Write(append(data, '\n'))
+	_, err := c.out.Write(line)
 	return err
 }
