@@ -38,12 +38,21 @@ func TestStatelessRevisionNeedsNoHandshake(t *testing.T) {
 	}
 }
 
+func TestCallBeforeTheHandshakeIsRefused(t *testing.T) {
+	t.Parallel()
+	a := newWorkspace(t).spawn()
+	if m := a.next(a.begin("process_list", nil).answer); m.Error == nil || m.Error.Code != -32600 {
+		t.Errorf("got %+v", m)
+	}
+}
+
 func TestClientMayDiscoverAndThenShakeHands(t *testing.T) {
 	t.Parallel()
 	a := newWorkspace(t).spawn()
 	contains(t, a.request("server/discover", object{"_meta": statelessMeta("prober")}).value(),
 		`"2026-07-28"`, `"2025-11-25"`, `"tools":{}`, `"resultType":"complete"`, `"name":"tend"`, "never sleep or poll")
 	contains(t, a.initialize("prober", "2025-11-25"), `"protocolVersion":"2025-11-25"`)
+	contains(t, a.request("tools/list", nil).value(), "process_start")
 	a.exec("echo hi").shows("hi\n")
 }
 

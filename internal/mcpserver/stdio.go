@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -155,6 +156,10 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 		e = c.pending[response.ID]
 		delete(c.pending, response.ID)
 		c.mu.Unlock()
+		// The SDK refuses a call that comes before the handshake with code 0, which is none.
+		if _, coded := errors.AsType[*jsonrpc.Error](response.Error); response.Error != nil && !coded {
+			response.Error = &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: response.Error.Error()}
+		}
 	}
 	data, err := jsonrpc.EncodeMessage(message)
 	// The protocol wants no answer to a cancelled request.
