@@ -19,6 +19,10 @@ func withoutStarting(ctx context.Context) context.Context {
 	return context.WithValue(ctx, noStartKey{}, true)
 }
 
+// MayStart reports whether the call that ctx belongs to may start a daemon. It is
+// for an [Options.Dial] function: a lease that reconnects by itself must not.
+func MayStart(ctx context.Context) bool { return ctx.Value(noStartKey{}) == nil }
+
 // Dial opens a connection to the daemon, which speaks HTTP. It starts the daemon if need be.
 func (c *Client) Dial(ctx context.Context) (net.Conn, error) {
 	if c.options.Dial != nil {
@@ -30,15 +34,15 @@ func (c *Client) Dial(ctx context.Context) (net.Conn, error) {
 			return conn, nil
 		}
 		running := c.home.KeeperRunning()
-		if !running && (c.options.NoStart || ctx.Value(noStartKey{}) != nil) {
+		if !running && (c.options.NoStart || !MayStart(ctx)) {
 			return nil, api.Errorf(api.Unavailable, "tend is not running; it starts with the first command")
 		}
 		if err := c.launch(running); err != nil {
-			return nil, api.Errorf(api.Unavailable, "cannot start the daemon: %v", err)
+			return nil, api.Errorf(api.Unavailable, "%v", err)
 		}
 		// A keeper that gave up tries again when Launch knocks, which takes a moment.
 		if failure := c.home.Failure(); failure != nil && retry.failing() > time.Second {
-			return nil, api.Errorf(api.Unavailable, "cannot start the daemon: %v", failure)
+			return nil, api.Errorf(api.Unavailable, "%v", failure)
 		}
 		if !retry.pause(ctx) {
 			return nil, api.Errorf(api.Unavailable, "cannot reach the daemon: %v; see %s", err, c.home.DaemonLog())
@@ -51,7 +55,7 @@ func (c *Client) launch(running bool) error {
 	if binary == "" && !running {
 		var err error
 		if binary, err = exec.LookPath("tend"); err != nil {
-			return api.Errorf(api.Unavailable, "tend is not on PATH; install it, or set Options.Binary")
+			return api.Errorf(api.Unavailable, "cannot start tend: it is not on PATH; install it, or set Options.Binary")
 		}
 	}
 	return c.home.Launch(binary)

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -93,7 +94,10 @@ func Load(path string) (Settings, error) {
 	} else if err != nil {
 		return settings, err
 	}
-	err = toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(&settings)
+	// The first pass knows the line of an error, but takes "stop_grace = 10" for nanoseconds.
+	if err = toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(&settings); err == nil {
+		err = toml.NewDecoder(strings.NewReader(string(text))).EnableUnmarshalerInterface().Decode(&settings)
+	}
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return settings, fmt.Errorf("%s:%d: there is no setting %q; correct or remove it", path, line, strings.Join(unknown.Errors[0].Key(), "."))
@@ -126,6 +130,9 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	*d = Duration(parsed)
 	return err
 }
+
+// UnmarshalTOML reads a duration that may be a bare integer.
+func (d *Duration) UnmarshalTOML(value []byte) error { return d.UnmarshalText(bytes.Trim(value, `"'`)) }
 
 // Size is written "512M", "2GB" or as bare bytes.
 type Size int64

@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -35,7 +37,7 @@ func (c *call) advise(s *sight, woke api.Woke) {
 		c.note(p, "it is waiting for input; %s", c.say("answer with process_input, which can also send eof", "answer with tend send"))
 	}
 	if len(s.Leftovers) > 0 && s.State.Ended() {
-		c.note(p, "it has ended, but left pids %v running; %s", s.Leftovers, c.say("process_kill of its name ends them", "tend stop ends them"))
+		c.note(p, "it has ended, but left processes running (%s); %s", strings.Trim(fmt.Sprint(s.Leftovers), "[]"), c.say("process_kill of its name ends them", "tend stop ends them"))
 	}
 	if woke != "" && !s.Ready && !p.Ready.IsZero() {
 		c.nameHolders(s)
@@ -51,7 +53,7 @@ func (c *call) explainSilence(s *sight) {
 	switch {
 	case s.log.End > s.runStart:
 		c.note(s.p, "the last output was %s ago", quiet)
-	case s.p.Terminal:
+	case s.p.Terminal || len(c.notes[s.p]) > 0: // another note has a likelier cause
 		c.note(s.p, "there has been no output for %s", quiet)
 	default:
 		c.note(s.p, "there has been no output for %s; many programs buffer it on a pipe, so if some is due, start it with %s",

@@ -17,6 +17,8 @@ type call struct {
 	began  time.Time
 	since  int64 // the last event before it began
 	budget int
+	// floor stands in for the place of a caller with no lease.
+	floor int64
 
 	places []api.Place
 	ends   []string // the processes whose end it reports
@@ -99,7 +101,7 @@ func (c *call) report(p *process, woke api.Woke, how show, budget int) (api.Repo
 	default:
 		from := s.unread
 		if how == showThisRun || c.caller.Lease == "" {
-			from = max(from, s.runStart)
+			from = max(from, s.runStart, c.floor)
 		}
 		if from > s.unread && c.caller.Lease != "" {
 			c.note(p, "%d bytes from before this run were not read; cursor %d reads them", from-s.unread, s.unread)

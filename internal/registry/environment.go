@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -29,6 +30,7 @@ func (r *Registry) inherit(s *spec, origin *api.Origin, byAgent bool) error {
 		return api.Errorf(api.Forbidden, "this client and the keeper are in different sandboxes (%s), and the command would run in the keeper's; "+
 			"give this sandbox a TEND_HOME of its own, or run tend daemon stop and start again from here", strings.Join(differences, ", "))
 	}
+	s.Cwd = expandHome(s.Cwd, origin.Environ)
 	if !filepath.IsAbs(s.Cwd) {
 		s.Cwd = filepath.Join(origin.Dir, s.Cwd)
 	}
@@ -53,6 +55,20 @@ func (r *Registry) inherit(s *spec, origin *api.Origin, byAgent bool) error {
 	maps.Copy(set, s.Env)
 	s.Environ, s.Env = override(origin.Environ, set), nil
 	return nil
+}
+
+// expandHome does what a shell would have done to a leading "~", had the path passed through one.
+func expandHome(path string, environ []byte) string {
+	if path != "~" && !strings.HasPrefix(path, "~/") {
+		return path
+	}
+	home, _ := os.UserHomeDir() // with none, the path is then found not to exist
+	for entry := range strings.SplitSeq(string(environ), "\x00") {
+		if value, ok := strings.CutPrefix(entry, "HOME="); ok {
+			home = value
+		}
+	}
+	return cmp.Or(home, "~") + path[1:]
 }
 
 // override returns environ with the given variables set.

@@ -83,7 +83,7 @@ func (c *call) digestStreams(s *sight, res *api.ExecResult) error {
 		*texts[i], whole, left = text.Text, whole && text.Whole, left-len(text.Text)
 	}
 	if !whole && s.State.Ended() {
-		c.note(s.p, "%s %s", c.say("process_output reads the gaps, given a cursor and the name", "its whole log is under the name"), s.Name)
+		c.note(s.p, "%s", c.say("process_output reads the gaps, by name and cursor", "its whole log can be read by name"))
 	}
 	if !s.State.Ended() || len(s.Leftovers) > 0 {
 		c.consumed(s, 0, res.Cursor, whole) // nobody reads on in a finished command, so that needs no write

@@ -33,6 +33,7 @@ func (r *Registry) Input(ctx context.Context, caller api.Caller, req api.InputRe
 		defer r.unlock()
 		return api.Result{Report: api.Report{Process: r.view(p, caller.Lease)}}, nil
 	}
+	c.floor = typed
 	woke, _, err := c.await(ctx, wait{processes: []*process{p}, goal: c.settled(typed), limit: req.Wait, prompts: true})
 	if err != nil {
 		return api.Result{}, err

@@ -48,7 +48,7 @@ func (r *Registry) resolveTail(c api.Caller, path string) (*process, string, err
 	if path == "" {
 		return nil, "", invalid("no path was given; give a log_path, or a file in the workspace")
 	}
-	if !filepath.IsAbs(path) {
+	if path = expandHome(path, nil); !filepath.IsAbs(path) {
 		path = filepath.Join(c.Workspace, path)
 	}
 	// The log itself is missing for a moment at each rotation, so only its folder is resolved.

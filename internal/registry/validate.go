@@ -56,6 +56,8 @@ func (r *Registry) Validate(s api.Spec) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return invalid("there is no command; give the shell text to run")
+	case s.Name != "" && strings.TrimSpace(s.Name) == "":
+		return invalid("the name is blank; give one that can be typed, or none")
 	case strings.ContainsRune(text+s.StopCommand+s.Cwd, 0):
 		return invalid("the command or its directory holds a NUL byte, which no program can be given; remove it")
 	case !slices.Contains([]api.RestartPolicy{"", api.RestartNever, api.RestartOnFailure, api.RestartAlways}, s.Restart):

@@ -181,6 +181,8 @@ func (r *Registry) Wait(ctx context.Context, caller api.Caller, req api.WaitRequ
 	defer r.unlock()
 	if res.Woke == api.WokeEvent {
 		c.ends = nil // the event is what was asked for
+	} else {
+		c.since = 0 // to tell of an end is this result's whole point, whenever it came
 	}
 	res.Delivery = c.deliver()
 	return res, nil

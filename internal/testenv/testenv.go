@@ -135,3 +135,29 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		time.Sleep(pause)
 	}
 }
+
+// WithTend wraps the tests of a package whose examples find tend as a user's
+// program would: on PATH, and under TEND_HOME. Pass the result to [Main].
+func WithTend(m interface{ Run() int }) interface{ Run() int } { return withTend{m} }
+
+type withTend struct{ tests interface{ Run() int } }
+
+func (w withTend) Run() int {
+	tend, err := binary()
+	if err == nil {
+		err = errors.Join(
+			os.Setenv("PATH", filepath.Dir(tend)+string(os.PathListSeparator)+os.Getenv("PATH")),
+			os.Setenv("TEND_HOME", filepath.Join(scratch, "examples")),
+		)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "testenv:", err)
+		return 1
+	}
+	code := w.tests.Run()
+	if out, err := exec.Command(tend, "daemon", "stop", "--yes").CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "testenv: tend daemon stop: %v\n%s", err, out)
+		return 1
+	}
+	return code
+}
