@@ -125,6 +125,11 @@ func (c *Client) ConnectAgent(ctx context.Context, req api.AgentConnectRequest) 
 	}
 }
 
+// ReconnectAgent is [Client.ConnectAgent], but leaves a tend that has been stopped as it is.
+func (c *Client) ReconnectAgent(ctx context.Context, req api.AgentConnectRequest) (net.Conn, error) {
+	return c.ConnectAgent(withoutStarting(ctx), req)
+}
+
 func (c *Client) upgrade(ctx context.Context, path string, req any) (_ net.Conn, err error) {
 	body, err := json.Marshal(req)
 	if err != nil {

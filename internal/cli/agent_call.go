@@ -72,8 +72,10 @@ idle. Otherwise each has its own, which ends with it.`,
 		Example: `  {"mcpServers": {"memory": {"command": "tend", "args": ["agent", "connect", "memory"]}}}`,
 	}, func(ctx context.Context, c *tend.Client, args []string) error {
 		request := api.AgentConnectRequest{ID: args[0], Connection: rand.Text()}
-		return relay.Bridge(ctx, a.stdin, a.stdout, func(ctx context.Context, session *api.MCPSession) (io.ReadWriteCloser, error) {
-			request.Session = session
+		return relay.Bridge(ctx, a.stdin, a.stdout, func(ctx context.Context, session *api.MCPSession, start bool) (io.ReadWriteCloser, error) {
+			if request.Session, a.noStart = session, !start; !start {
+				return c.ReconnectAgent(ctx, request)
+			}
 			return c.ConnectAgent(ctx, request)
 		})
 	})

@@ -10,12 +10,15 @@ import (
 )
 
 // Respond gives a person's answer to a permission request.
-func (in *Inbox) Respond(req api.RespondRequest, by string) (api.Notification, error) {
+func (in *Inbox) Respond(c api.Caller, req api.RespondRequest) (api.Notification, error) {
 	if req.Answer != api.Allow && req.Answer != api.Deny {
 		return api.Notification{}, api.Errorf(api.Invalid, "%q is no answer; give allow or deny", req.Answer)
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if done := in.find(func(r *record) bool { return c.Request != "" && r.Request == c.Request }); done != nil {
+		return done[0].Notification, nil
+	}
 	r, err := in.pending(req.ID)
 	if err != nil {
 		return api.Notification{}, err
@@ -25,8 +28,8 @@ func (in *Inbox) Respond(req api.RespondRequest, by string) (api.Notification, e
 			return api.Notification{}, err
 		}
 	}
-	r.Read = true
-	in.answer(r, req.Answer, by, req.Remember)
+	r.Read, r.Request = true, c.Request
+	in.answer(r, req.Answer, c.Owner, req.Remember)
 	for _, other := range in.records {
 		if req.Remember && other.Pending && other.Agent == r.Agent && other.subject() == r.subject() {
 			in.answer(other, req.Answer, "remembered", true)

@@ -63,6 +63,9 @@ type record struct {
 	// Owed is the answer's params, from when it is decided until it has been sent.
 	Owed json.RawMessage `json:"owed,omitempty"`
 
+	// Request is the id of the call that answered it, so that a retry is no second answer.
+	Request string `json:"request,omitempty"`
+
 	timer *time.Timer
 }
 
@@ -81,11 +84,9 @@ type Inbox struct {
 	remembered []api.Remembered
 }
 
-// Open loads an inbox. Requests that were pending stay so if live reports their run.
-func Open(options Options, live func(run string) bool) (*Inbox, error) {
+// Open loads an inbox. Call [Inbox.Resume] once it is known which runs are left.
+func Open(options Options) (*Inbox, error) {
 	in := &Inbox{options: options}
-	in.mu.Lock()
-	defer in.mu.Unlock()
 	if err := load(options.Store, scopeRemembered, &in.remembered); err != nil {
 		return nil, err
 	}
@@ -94,13 +95,20 @@ func Open(options Options, live func(run string) bool) (*Inbox, error) {
 	}
 	for _, r := range in.records {
 		in.lastSeq = r.Seq
+	}
+	return in, nil
+}
+
+// Resume closes the requests of runs that ended while no daemon ran, and times the others.
+func (in *Inbox) Resume(live func(run string) bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, r := range in.records {
 		if r.Pending && !live(r.Run) {
-			r.Pending = false
-			in.save(r)
+			in.settle(r)
 		}
 		in.arm(r)
 	}
-	return in, nil
 }
 
 func load[T any](store Store, scope string, list *[]T) error {
@@ -197,7 +205,7 @@ func (in *Inbox) save(r *record) {
 }
 
 func (in *Inbox) arm(r *record) {
-	if !r.Pending || r.ExpiresAt == nil {
+	if !r.Pending || r.ExpiresAt == nil || r.timer != nil {
 		return
 	}
 	r.timer = time.AfterFunc(time.Until(*r.ExpiresAt), func() {

@@ -53,11 +53,12 @@ func open(t *testing.T, items map[string]json.RawMessage, offline bool) *rig {
 		}
 		g.sent = append(g.sent, run+" "+string(params))
 		return nil
-	}}, func(run string) bool { return run == "live" })
+	}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	g.Inbox = in
+	in.Resume(func(run string) bool { return run == "live" })
 	return g
 }
 
@@ -80,7 +81,7 @@ func (g *rig) wantSent(want ...string) {
 
 func (g *rig) respond(id string, answer api.Answer, remember bool, wantError string) {
 	g.t.Helper()
-	_, err := g.Respond(api.RespondRequest{ID: id, Answer: answer, Remember: remember}, "me")
+	_, err := g.Respond(api.Caller{Owner: "me"}, api.RespondRequest{ID: id, Answer: answer, Remember: remember})
 	if (err == nil) != (wantError == "") || !strings.Contains(fmt.Sprint(err), wantError) {
 		g.t.Errorf("answering %s: got %v, want %q", id, err, wantError)
 	}

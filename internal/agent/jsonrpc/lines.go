@@ -74,6 +74,9 @@ func (s *Splitter) Flush(each func(Line)) {
 	s.partial, s.head, s.tail = nil, nil, nil
 }
 
+// Overlong reports whether the present line has passed the limit.
+func (s *Splitter) Overlong() bool { return s.head != nil }
+
 // Skip accounts for bytes that were lost. The line that they were part of is lost with them.
 func (s *Splitter) Skip(n int64) {
 	s.Offset += n

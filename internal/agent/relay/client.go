@@ -34,6 +34,10 @@ func (h *Hub) Serve(ctx context.Context, conn io.ReadWriteCloser, session api.MC
 	defer context.AfterFunc(ctx, c.out.close)()
 
 	h.mu.Lock()
+	if earlier := h.sole(); earlier != nil { // the same host, whose cut has not been seen yet
+		delete(h.clients, earlier)
+		earlier.out.close()
+	}
 	h.clients[c] = struct{}{}
 	h.poke()
 	h.mu.Unlock()
@@ -129,7 +133,7 @@ func (c *client) cancel(l *Link, params json.RawMessage) {
 
 func (c *client) forward(l *Link, m jsonrpc.Message) {
 	h := c.hub
-	p := &pending{client: c, id: m.ID}
+	p := &pending{client: c, id: m.ID, standing: m.Method == methodListen}
 	setup := setupOf(m)
 	p.done = func(reply jsonrpc.Message, err error) {
 		if err != nil {

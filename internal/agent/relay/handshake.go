@@ -59,7 +59,7 @@ func (l *Link) Handshake(ctx context.Context) error {
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			if l.err == nil && ctx.Err() == nil {
-				l.probing = false
+				l.probing, h.noProbe = false, false
 				l.err = api.Errorf(api.Failure, "agent %q failed the MCP handshake: %v; see tend agent logs %s, then restart it", h.Name, err, h.Name)
 				h.poke()
 			}

@@ -42,8 +42,8 @@ type Hub struct {
 	link    *Link
 	clients map[*client]struct{}
 	changed chan struct{}
-	// stillborn is the last run that ended before it was ready.
-	stillborn *Link
+	// ended is the last run that ended while it was the present one.
+	ended *Link
 	// noProbe is set once a run has ended at server/discover, as strict older servers do.
 	noProbe bool
 }
@@ -74,8 +74,21 @@ func (h *Hub) Link() *Link {
 
 // Ready waits for a run that can take messages, for at most patience if that is not 0.
 func (h *Hub) Ready(ctx context.Context, patience time.Duration) (*Link, error) {
+	return h.await(ctx, patience, h.Wake)
+}
+
+// Probe pings the run that is on its way, and starts none. It gives up when expected returns an error.
+func (h *Hub) Probe(ctx context.Context, expected func() error) error {
+	l, err := h.await(ctx, 0, func(context.Context) error { return expected() })
+	if err == nil {
+		_, err = l.Ping(ctx)
+	}
+	return err
+}
+
+func (h *Hub) await(ctx context.Context, patience time.Duration, wake func(context.Context) error) (*Link, error) {
 	h.mu.Lock()
-	l, before := h.link, h.stillborn
+	l, before := h.link, h.ended
 	ready := l != nil && l.state.Ready
 	h.mu.Unlock()
 	if ready {
@@ -91,14 +104,14 @@ func (h *Hub) Ready(ctx context.Context, patience time.Duration) (*Link, error) 
 		h.mu.Lock()
 		l, changed := h.link, h.changed
 		var err error
-		if h.stillborn != before {
-			err = h.stillborn.err
+		if h.ended != before {
+			err = h.ended.err
 		} else if l != nil {
 			ready, err = l.state.Ready, l.err
 		}
 		h.mu.Unlock()
 		if err == nil && l == nil {
-			err = h.Wake(ctx)
+			err = wake(ctx)
 		}
 		if err != nil || ready {
 			return l, err

@@ -57,6 +57,8 @@ type pending struct {
 	// client sent the request under id, and wants progress under token.
 	client    *client
 	id, token json.RawMessage
+	// standing is set on a request that is meant to stay open.
+	standing bool
 }
 
 // Attach makes a run the hub's present one. Messages wait until its [Link.Handshake].
@@ -72,8 +74,28 @@ func (h *Hub) Attach(run string, protocol api.Protocol, wire Wire, saved State) 
 	return l
 }
 
-// Run returns the id that the link was attached with.
-func (l *Link) Run() string { return l.run }
+// Retire makes new messages wait for the next run. Calls under way may still be answered.
+func (l *Link) Retire() {
+	h := l.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.link == l {
+		h.link = nil
+		h.poke()
+	}
+}
+
+// Working reports whether a client waits for the run to answer a call.
+func (l *Link) Working() bool {
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	for _, p := range l.pending {
+		if p.client != nil && !p.standing {
+			return true
+		}
+	}
+	return false
+}
 
 // Close ends the link, and fails its calls with cause.
 func (l *Link) Close(cause error) {
@@ -82,12 +104,12 @@ func (l *Link) Close(cause error) {
 	calls := l.pending
 	l.pending, l.err = map[string]*pending{}, cause
 	if h.link == l {
-		h.link = nil
-	}
-	if l.probing {
-		h.noProbe = true
-	} else if !l.state.Ready {
-		h.stillborn = l
+		if h.link = nil; !l.probing {
+			h.ended = l
+		}
+		if !l.state.Ready {
+			h.noProbe = l.probing
+		}
 	}
 	h.poke()
 	h.mu.Unlock()
@@ -97,12 +119,7 @@ func (l *Link) Close(cause error) {
 }
 
 // Send writes a message that awaits no reply.
-func (l *Link) Send(m jsonrpc.Message) error {
-	if err := l.wire.Send(m.Line()); err != nil {
-		return api.Errorf(api.Failure, "cannot write to agent %q: %v", l.hub.Name, err)
-	}
-	return nil
-}
+func (l *Link) Send(m jsonrpc.Message) error { return l.wire.Send(m.Line()) }
 
 // request sends m under a new id, which it returns. Any failure goes to p.done.
 func (l *Link) request(m jsonrpc.Message, p *pending) json.RawMessage {

@@ -147,7 +147,7 @@ func (g *rig) connect() *host {
 	h := &host{inbox: newInbox(g.t), stdin: stdin, conns: make(chan net.Conn, 10), done: make(chan error, 1)}
 	g.t.Cleanup(func() { _ = stdin.Close() })
 	go func() {
-		h.done <- Bridge(g.t.Context(), in, h, func(_ context.Context, session *api.MCPSession) (io.ReadWriteCloser, error) {
+		h.done <- Bridge(g.t.Context(), in, h, func(_ context.Context, session *api.MCPSession, _ bool) (io.ReadWriteCloser, error) {
 			near, far := net.Pipe()
 			if session == nil {
 				session = &api.MCPSession{}

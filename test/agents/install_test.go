@@ -1,0 +1,103 @@
+//go:build unix
+
+package agents_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tend/tend/api"
+)
+
+func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func TestInstallUpdateAndUninstall(t *testing.T) {
+	g := newRig(t, "")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, script(r.URL.Path[1:]))
+	}))
+	defer server.Close()
+	publish := func(version, checksum string) {
+		here := func(value string) object { return object{runtime.GOOS: value} }
+		g.manifest(object{"id": "a", "version": version, "binaries": here("run"), "download_urls": here(server.URL + "/" + version), "sha256": here(checksum)})
+	}
+	runs := func(version string) {
+		t.Helper()
+		g.pid("a")
+		log := g.log("a")
+		if got := log[strings.LastIndex(log, "started with"):]; !strings.HasPrefix(got, "started with "+version) || g.status("a").InstalledVersion != version {
+			t.Fatalf("want %s; it says %q, and is %+v", version, got, g.status("a"))
+		}
+	}
+	expect := g.watch()
+	publish("v1", sum(script("v1")))
+	g.contains(g.tend("agent", "install", "a"), "installed v1")
+	expect("a", api.EventInstallProgress, `"done"`)
+	runs("v1")
+
+	pid := g.pid("a")
+	for checksum, want := range map[string]string{sum("other"): "wrong checksum", "": "no checksum"} {
+		publish("v2", checksum)
+		g.fails(want, "agent", "install", "a")
+	}
+	if g.pid("a") != pid {
+		t.Error("a failed download disturbed the agent")
+	}
+	publish("crash", sum(script("crash")))
+	g.fails("old version is back", "agent", "update", "a")
+	runs("v1")
+
+	publish("v2", sum(script("v2")))
+	g.tend("agent", "update", "a")
+	if !g.status("a").Running {
+		t.Error("the update did not restart it")
+	}
+	runs("v2")
+
+	pid, data := g.pid("a"), g.write("agents/a/data", "mine")
+	g.contains(g.tend("agent", "uninstall", "a"), "not installed")
+	if left, _ := filepath.Glob(filepath.Join(g.home, "agents", "*", "*")); alive(pid) || len(left) != 1 || left[0] != data {
+		t.Errorf("alive %v, left %q", alive(pid), left)
+	}
+}
+
+func TestAFullDiskLeavesTheOldVersionWorking(t *testing.T) {
+	g := newRig(t, "")
+	programs := filepath.Join(g.home, "agents")
+	g.must(os.Mkdir(programs, 0o755))
+	if err := mountSmallDisk(programs); err != nil {
+		t.Skip("cannot mount a small disk:", err)
+	}
+	t.Cleanup(func() {
+		g.tend("agent", "stop", "--all")
+		_ = syscall.Unmount(programs, 0)
+	})
+	g.write("small", script("small"))
+	g.tend("agent", "install", "a", "small", "--sha256", sum(script("small")))
+	pid := g.pid("a")
+
+	large := script("large") + strings.Repeat("#", 1<<20)
+	g.fails("no space left", "agent", "install", "a", g.write("large", large), "--sha256", sum(large))
+	g.tend("agent", "restart", "a")
+	if left, _ := os.ReadDir(programs); g.pid("a") == pid || len(left) != 1 {
+		t.Errorf("left %v", left)
+	}
+	g.contains(g.log("a"), "started with small")
+}
+
+// mountSmallDisk mounts only where scripts/isolate has made the mount table our own.
+func mountSmallDisk(dir string) error {
+	if command, _ := os.ReadFile("/proc/1/cmdline"); !strings.Contains(string(command), "\x00isolate\x00") {
+		return fmt.Errorf("the tests have no namespaces of their own")
+	}
+	return exec.Command("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", dir).Run()
+}
