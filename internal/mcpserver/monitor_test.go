@@ -117,3 +117,14 @@ func TestTimeoutFlushesMatchesAndARequestedStopDiscardsThem(t *testing.T) {
 	contains(t, events, "ERROR two", "timeout")
 	lacks(t, events, "ERROR one")
 }
+
+func TestNoisyMonitorBuildsNoBacklog(t *testing.T) {
+	w, a := connected(t)
+	start := w.gate("start")
+	a.start("noisy", `: <start; for burst in $(seq 20); do seq -f "ERROR $burst.%g the same thing went wrong" 50; sleep 0.05; done; exit 3`,
+		object{"monitor": object{"filter": "ERROR", "cooldown_ms": 0}})
+	start.open()
+	w.awaitEnd("noisy")
+	contains(t, strings.Join(a.list().all("event"), "\n"), "ERROR 20.50", "1000 in all", "code 3")
+	a.list().omits("event")
+}
