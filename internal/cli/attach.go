@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +39,8 @@ If the process ends while you are attached, attach exits with its status.`,
 			return fmt.Errorf("%q has no terminal; use tend logs -f and tend send, or start it with --terminal", p.Name)
 		case p.State.Ended():
 			return fmt.Errorf("%q has ended: %s; tend logs has its output", p.Name, stateOf(p).text)
+		case !a.remote() && slices.ContainsFunc(detail.Tree, func(m api.Member) bool { return m.PID == os.Getpid() }):
+			return fmt.Errorf("this is the terminal of %q, and its output would repeat without end; attach from another", p.Name)
 		case !isTerminal(a.stdin) || !isTerminal(a.stdout):
 			return misusef("attach needs a terminal; in a script, use tend send and tend logs")
 		}

@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -34,11 +35,30 @@ func wantsColor(f *os.File) bool {
 
 // paint makes text safe to print on one line of stdout, in a style if that is a colour terminal.
 func (a *app) paint(s style, text string) string {
-	text = api.OneLine(text)
+	if !isPlainASCII(text) {
+		text = api.OneLine(text)
+	}
 	if !a.color || s == plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// isPlainASCII spares most cells of a long list the Unicode tables.
+func isPlainASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
+func widthOf(text string) int {
+	if isPlainASCII(text) {
+		return len(text)
+	}
+	return ansi.StringWidth(text)
 }
 
 // printf writes one line of a result. Nothing in it can drive the terminal.
@@ -78,24 +98,26 @@ func (a *app) printJSON(value any) error {
 func (a *app) printJSONLine(value any) error { return a.encode(value, "") }
 
 func (a *app) encode(value any, indent string) error {
-	var encoded, safe strings.Builder
-	encoder := json.NewEncoder(&encoded)
+	encoder := json.NewEncoder(c1Escaper{a.stdout})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	// JSON lets the C1 controls through, and terminals obey them.
-	safe.Grow(encoded.Len())
-	for _, r := range encoded.String() {
-		if r > '~' && unicode.IsControl(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
+	return encoder.Encode(value)
+}
+
+// c1Escaper escapes the C1 controls, which JSON lets through and terminals obey.
+// It relies on an encoder writing each value in one piece.
+type c1Escaper struct{ w io.Writer }
+
+func (e c1Escaper) Write(text []byte) (int, error) {
+	const lead = 0xc2 // in UTF-8, U+0080 to U+00BF are this and then their own number
+	safe := text
+	if bytes.IndexByte(text, lead) >= 0 {
+		for control := rune(0x80); control <= 0x9f; control++ {
+			safe = bytes.ReplaceAll(safe, []byte(string(control)), fmt.Appendf(nil, `\u%04x`, control))
 		}
 	}
-	_, err := io.WriteString(a.stdout, safe.String())
-	return err
+	_, err := e.w.Write(safe)
+	return len(text), err
 }
 
 // orEmpty keeps an empty list from being written as null.
@@ -135,8 +157,13 @@ func (a *app) table(headings ...string) *table {
 func (t *table) row(values ...any) {
 	row := make([]string, len(values))
 	for i, value := range values {
-		c, ok := value.(cell)
-		if !ok {
+		var c cell
+		switch value := value.(type) {
+		case cell:
+			c = value
+		case string:
+			c.text = value
+		default:
 			c.text = fmt.Sprint(value)
 		}
 		if c.text == "" {
@@ -163,25 +190,23 @@ func (t *table) printWithin(limit int) error {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], ansi.StringWidth(text)+gap)
+			widths[i] = max(widths[i], widthOf(text)+gap)
 		}
 	}
-	var b strings.Builder
+	b := bufio.NewWriterSize(t.app.stdout, 16<<10)
 	for _, row := range t.rows {
 		used, last := 0, row[len(row)-1]
 		for i, text := range row[:len(row)-1] {
-			b.WriteString(text)
-			b.WriteString(strings.Repeat(" ", widths[i]-ansi.StringWidth(text)))
+			_, _ = b.WriteString(text) // Flush reports a failed write
+			_, _ = b.WriteString(strings.Repeat(" ", widths[i]-widthOf(text)))
 			used += widths[i]
 		}
 		if limit > 0 {
 			last = ansi.Truncate(last, max(limit-used, leastLast), "…")
 		}
-		b.WriteString(last)
-		b.WriteByte('\n')
+		fmt.Fprintln(b, last)
 	}
-	_, err := io.WriteString(t.app.stdout, b.String())
-	return err
+	return b.Flush()
 }
 
 // sizeOf returns the size of a terminal, or zero for anything else.

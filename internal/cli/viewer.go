@@ -14,6 +14,10 @@ import (
 	"github.com/tend/tend/api"
 )
 
+// maxViewLag bounds how far a viewer falls behind. A slow terminal does not slow the
+// program, so without it a flood would scroll on long after the person's Ctrl-C.
+const maxViewLag = 1 << 20
+
 var errDetached = errors.New("detached")
 
 // A viewer joins the person's terminal to a process's.
@@ -54,23 +58,36 @@ func (v viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (
 		go onResize(ctx, resize)
 	}
 
-	logs.Format = api.LogTerminal
-	for chunk, err := range v.client.Logs(ctx, logs) {
-		if err == nil {
-			modes.observe(chunk.Data)
-			_, err = v.app.stdout.Write(chunk.Data)
-		}
+	logs.Format, logs.MaxLag = api.LogTerminal, maxViewLag
+	for {
+		behind, err := v.draw(ctx, logs, modes, &p)
 		if ctx.Err() != nil {
 			return p, context.Cause(ctx)
 		}
-		if err != nil {
+		if !behind {
 			return p, err
 		}
+		// What was skipped may have changed any mode, so begin again from the current screen.
+		_, _ = io.WriteString(v.app.stdout, modes.undo())
+		modes, logs.Cursor = newTerminalModes(), nil
+	}
+}
+
+// draw copies the stream to the terminal until it ends or skips, and keeps p current.
+func (v viewer) draw(ctx context.Context, logs api.LogsRequest, modes *terminalModes, p *api.Process) (skipped bool, err error) {
+	for chunk, err := range v.client.Logs(ctx, logs) {
+		if err != nil || chunk.Lost > 0 {
+			return err == nil, err
+		}
+		modes.observe(chunk.Data)
+		if _, err := v.app.stdout.Write(chunk.Data); err != nil {
+			return false, err
+		}
 		if chunk.Process != nil {
-			p = *chunk.Process
+			*p = *chunk.Process
 		}
 	}
-	return p, nil
+	return false, nil
 }
 
 // resizer returns a function that passes our size on, if it has changed.

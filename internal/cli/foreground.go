@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/tend/tend"
+	"github.com/tend/tend/api"
+)
+
+// foreground is a process that tend run stays with.
+type foreground struct {
+	app     *app
+	client  *tend.Client
+	process api.Process
+	// reused says that it is someone else's: it gets neither our stdin nor our signals.
+	reused bool
+}
+
+// join stays with the process as tend attach does.
+func (f *foreground) join(ctx context.Context, logs api.LogsRequest, detach detachKey) (err error) {
+	v := viewer{app: f.app, client: f.client, detach: detach}
+	f.process, err = v.view(ctx, f.process, logs)
+	switch {
+	case f.reused:
+	case errors.Is(err, errDetached):
+		// It fails if the process has just ended, which finish then reports.
+		if _, err := f.client.Background(ctx, f.process.ID); api.KindOf(err) == api.Unavailable {
+			return err
+		}
+	case err != nil && api.KindOf(err) != api.Unavailable:
+		f.stop(ctx, f.process.ID)
+	}
+	if errors.Is(err, errDetached) {
+		return nil
+	}
+	return err
+}
+
+// follow copies output and input until the process ends or moves to the background.
+func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught chan os.Signal) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ending := make(chan os.Signal, 1)
+	if !f.reused {
+		go f.forwardSignals(ctx, logs.Name, caught, ending)
+		go f.forwardStdin(ctx, logs.Name)
+	}
+	out := f.app.stdout
+	if f.app.json {
+		out = f.app.stderr
+	}
+	logs.Format = api.LogRaw
+	for chunk, err := range f.client.Logs(ctx, logs) {
+		if err != nil {
+			return err
+		}
+		f.app.noteLost(chunk)
+		if _, err := out.Write(chunk.Data); err != nil {
+			return err
+		}
+		if chunk.Process != nil {
+			f.process = *chunk.Process
+		}
+	}
+	select {
+	case s := <-ending:
+		return endedBy(s)
+	default:
+		return nil
+	}
+}
+
+// forwardSignals passes the first Ctrl-C on. Any other signal goes to ending and stops the tree.
+func (f *foreground) forwardSignals(ctx context.Context, id string, caught chan os.Signal, ending chan<- os.Signal) {
+	refused := make(chan os.Signal, 1)
+	for interrupted := false; ; interrupted = true {
+		var s os.Signal
+		select {
+		case <-ctx.Done():
+			return
+		case s = <-caught:
+		case s = <-refused:
+		}
+		if s == syscall.SIGINT && !interrupted {
+			go func() {
+				// Between two runs there is nobody to pass it to.
+				if _, err := f.client.Input(ctx, api.InputRequest{Name: id, Keys: []string{"C-c"}}); err != nil {
+					refused <- s
+				}
+			}()
+			continue
+		}
+		// Yet another ends us at once, and the lease's end finishes the stop.
+		signal.Stop(caught)
+		ending <- s
+		f.stop(ctx, id)
+		return
+	}
+}
+
+func (f *foreground) stop(ctx context.Context, id string) {
+	if _, err := f.client.Stop(ctx, api.StopRequest{Names: []string{id}}); err != nil && ctx.Err() == nil {
+		f.app.notef("%v", err)
+	}
+}
+
+// forwardStdin ends when the process takes no more, which is no error for a pipe either.
+func (f *foreground) forwardStdin(ctx context.Context, id string) {
+	buffer := make([]byte, 32<<10)
+	for {
+		// Nothing tells a running job that it has been brought to the foreground.
+		for inBackground(f.app.stdin) {
+			if !pause(ctx, 200*time.Millisecond) {
+				return
+			}
+		}
+		n, err := f.app.stdin.Read(buffer)
+		input := api.InputRequest{Name: id, Data: buffer[:n], EOF: err != nil}
+		if f.deliver(ctx, input) != nil || input.EOF {
+			return
+		}
+	}
+}
+
+// deliver holds input back while the process waits for a dependency or a restart.
+func (f *foreground) deliver(ctx context.Context, input api.InputRequest) error {
+	for {
+		if err := typeInto(ctx, f.client, input); api.KindOf(err) != api.Conflict {
+			return err
+		}
+		detail, err := f.client.Show(ctx, input.Name)
+		if err != nil {
+			return err
+		}
+		if between := detail.State == api.Pending || detail.State == api.Backoff; !between || !pause(ctx, 100*time.Millisecond) {
+			return typeInto(ctx, f.client, input) // its run may have begun since the refusal
+		}
+	}
+}
+
+// finish reports how the process stands now that we leave it.
+func (f *foreground) finish(ctx context.Context) (err error) {
+	if !f.process.State.Ended() && !f.reused {
+		// Our lease is about to end, and would take the process with it.
+		if f.process, err = f.client.Keep(ctx, f.process.ID); err != nil {
+			return err
+		}
+	}
+	p := f.process
+	if f.app.json {
+		if err := f.app.printJSON(p); err != nil {
+			return err
+		}
+	}
+	if !p.State.Ended() {
+		f.app.notef("%q goes on in the background; see tend logs -f", p.Name)
+		return nil
+	}
+	// Like a shell, say nothing of an exit code or of the Ctrl-C that was just typed.
+	if p.State != api.Exited || p.Exit.Code == nil && p.Exit.Signal != "SIGINT" {
+		f.app.notef("%s", describe(p))
+	}
+	return exitStatus(statusOf(p))
+}
