@@ -128,7 +128,7 @@ func (m *Manager) describe(entry catalog.Entry, options catalog.Options, process
 		a.Process, a.State, a.Restarts, a.Exit = p.ID, p.State, p.Restarts, p.Exit
 		a.Protocol = cmp.Or(a.Protocol, api.Protocol(label(p, labelProtocol)))
 	}
-	if a.Running = p.State == api.Running || p.State == api.Stopping; a.Running {
+	if a.Running = p.PID != 0 && (p.State == api.Running || p.State == api.Stopping); a.Running {
 		a.PID, a.Uptime = &p.PID, new(api.Duration(time.Since(p.StartedAt).Round(time.Millisecond)))
 		a.Installed, a.Healthy = true, p.Healthy == nil || *p.Healthy
 	}

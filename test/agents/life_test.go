@@ -55,7 +55,7 @@ func TestAutoStartHappensOnceInAKeepersLife(t *testing.T) {
 
 	g.env = append(plain, "FROM=the keeper")
 	g.tend("ps")
-	second, first := g.untilState("second", api.Running), g.status("first")
+	second, first := g.until("second", "runs", func(a api.Agent) bool { return a.Running }), g.status("first")
 	if first.Uptime == nil || *first.Uptime < *second.Uptime || g.status("manual").Running {
 		t.Errorf("first %+v, second %+v", first, second)
 	}
