@@ -46,6 +46,9 @@ func (c *Client) Register(ctx context.Context, resource api.Resource, cleanup fu
 	if err != nil {
 		return nil, api.Errorf(api.Invalid, "cannot register a resource: %v; use metadata that JSON can hold", err)
 	}
+	if len(add) > api.LongestResourceMessage {
+		return nil, api.Errorf(api.Limit, "cannot register a resource of %s; shorten its metadata", api.FormatSize(int64(len(add))))
+	}
 	r := &Registration{client: c, add: add, cleanup: cleanup}
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	conn, err := r.connect(ctx)

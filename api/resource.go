@@ -7,6 +7,10 @@ import "time"
 // reaches only its own, and takes them with it when it closes.
 const ResourcesPath = "/v1/resources"
 
+// LongestResourceMessage is the size, in bytes, past which the daemon closes that socket.
+// It is far above the limit on metadata, so that passing that gets an answer.
+const LongestResourceMessage = 1 << 20
+
 // ResourceOrigin is the query key with which the dashboard's port passes on a
 // page's origin. Each of the page's resources has it under the same key of its metadata.
 const ResourceOrigin = "origin"

@@ -20,10 +20,9 @@ import (
 const (
 	// mostPerOrigin keeps one site from using up the limit on live processes.
 	mostPerOrigin = 1000
-	// longestResourceMessage is far above the limit on metadata, so that passing that gets an answer.
-	longestResourceMessage = 1 << 20
-	longestResourceKey     = 128
-	longestCleanupError    = 1000
+
+	longestResourceKey  = 128
+	longestCleanupError = 1000
 )
 
 // resources counts what the pages of each origin hold.
@@ -67,7 +66,7 @@ func (rs *resources) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return // Accept has answered
 	}
 	defer conn.CloseNow() //nolint:errcheck // nothing is left to lose
-	conn.SetReadLimit(longestResourceMessage)
+	conn.SetReadLimit(api.LongestResourceMessage)
 	query := r.URL.Query()
 	h := &holder{resources: rs, conn: conn, caller: api.CallerOf(query), origin: query.Get(api.ResourceOrigin), entries: map[string]*heldResource{}}
 	defer func() {

@@ -54,13 +54,16 @@ export class ProcessList {
   /** @type {Map<string, number>} */
   #shown = new Map();
   #changed;
+  #headings;
 
   /**
    * @param {Stopper} stopper
    * @param {Feedback} feedback
    * @param {() => void} changed Asks the owner to draw again.
+   * @param {Child} [headings] Names the columns that the owner adds.
    */
-  constructor(stopper, feedback, changed) {
+  constructor(stopper, feedback, changed, headings) {
+    this.#headings = headings;
     this.#stopper = stopper;
     this.#feedback = feedback;
     this.#changed = changed;
@@ -134,6 +137,7 @@ export class ProcessList {
         {},
         h('h2', { class: 'clip' }, agent),
         h('span', { class: 'count' }, items.length),
+        this.#headings,
         stoppable.length > 0 && h('button', { class: 'button quiet', ...stop }, 'Stop…'),
       ),
       h('ul', {}, items.slice(0, shown).map((item) => this.#row(item))),
@@ -177,8 +181,7 @@ function row({ id, name, capability, type, description, metadata, startedAt, end
         isLongRunning === true && longRunningBadge,
         extras?.badges,
       ),
-      description && h('div', { class: 'description clip' }, description),
-      facts.some(Boolean) && h('div', { class: 'facts' }, facts),
+      h('div', { class: 'facts' }, description && h('span', { class: 'description clip' }, description), facts),
     ),
     extras?.columns,
     h('span', { class: 'time', title: 'Running time' }, endedAt ? formatDuration(endedAt - startedAt) : elapsed(startedAt)),

@@ -7,13 +7,23 @@ import { formatValue } from './format.js';
 /** @import { Child } from './dom.js' */
 
 /**
+ * Whether a click is the second of a double click. By then the first may have
+ * removed its row, and put the next row's button under the pointer.
+ * @param {MouseEvent} event
+ */
+export function isRepeat(event) {
+  return event.detail > 1;
+}
+
+/**
  * A button that shows only an icon.
  * @param {string} label
  * @param {Child} picture
- * @param {(event: Event) => unknown} onclick
+ * @param {() => unknown} act
  * @param {Record<string, unknown>} [props]
  */
-export function tool(label, picture, onclick, props) {
+export function tool(label, picture, act, props) {
+  const onclick = (/** @type {MouseEvent} */ event) => isRepeat(event) || act();
   return h('button', { class: 'tool', 'aria-label': label, title: label, onclick, ...props }, picture);
 }
 

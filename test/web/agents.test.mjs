@@ -73,14 +73,14 @@ test('permission requests are allowed, denied and remembered', async (t) => {
   const page = await openDashboard(t, browser, tend);
   const request = page.getByRole('form', { name: 'Permission request from mail' });
   const ask = (id, tool) =>
-    call(tend, 'notify', { type: 'permission_request', notification_id: id, title: '<b>May I?</b>', tool, tool_args: { to: 'a@example.com' }, timeout_seconds: 600 });
+    call(tend, 'notify', { type: 'permission_request', notification_id: id, title: '<b>May I?</b>', tool, tool_args: { to: 'a\u202e@example.com' }, timeout_seconds: 600 });
   const expectAnswer = async (id, action, remember) => {
     await eventually(async () => assert.deepEqual((await call(tend, 'answers')).at(-1), { notification_id: id, action, remember }));
     await request.waitFor({ state: 'detached' });
   };
 
   await ask('a', 'delete');
-  await expectTexts(request.locator('.title strong, pre'), ['<b>May I?</b>', 'delete {"to":"a@example.com"}']);
+  await expectTexts(request.locator('.title strong, pre'), ['<b>May I?</b>', 'delete {"to":"a\\u{202e}@example.com"}']);
   await request.getByText(/Denied in (9m|10m)/).waitFor();
   await expectAccessible(page);
   await press(request, 'Deny');

@@ -58,6 +58,9 @@ test('one process, a capability, an agent and everything can be stopped', async 
 
   await press(page, 'Stop a1');
   await expectLeft('Stopped a1', ['a2', 'a3', 'a4', 'b1', 'c1']);
+  // The second half of a slow double click, which now lands on the next row.
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
   assert.equal((await tend.json('show', 'a1')).exit.by, 'dashboard');
 
   await press(page, 'Stop processes of a');

@@ -84,10 +84,11 @@ test('the details have the process tree and plots', async (t) => {
 });
 
 test('a terminal takes typing, keys and a password, which is shown nowhere', async (t) => {
-  const script = `printf 'Name: '; read n; stty -echo; printf 'Password: '; read p; stty echo; echo; echo "$p" >typed; echo "hello $n"
+  const script = `printf '\\033[31mName:\\033[m '; read n; stty -echo; printf 'Password: '; read p; stty echo; echo; echo "$p" >typed; echo "hello $n"
     read _; stty size; trap 'echo interrupted' INT; echo armed; read _; sleep 300`;
   const { tend, page, screen } = await openDetail(t, script, '--terminal');
-  await screen.getByText('Name:').click();
+  assert.equal(await screen.getByText('Name:').evaluate((span) => getComputedStyle(span).color), 'rgb(255, 123, 114)');
+  await screen.click();
   await page.keyboard.type('Zoë X');
   await page.keyboard.press('Backspace');
   await page.keyboard.type('j/k\n');

@@ -118,8 +118,8 @@ export class DetailPanel {
             { class: 'title muted' },
             statusMark(status),
             live ? elapsed(Date.parse(process.started_at)) : process.exit && h('span', { class: 'clip' }, formatExit(process.exit)),
-            badgesOf(process),
             portLinks(process),
+            badgesOf(process),
           ),
         ),
         h(

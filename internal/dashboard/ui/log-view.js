@@ -51,6 +51,7 @@ export class LogView {
     this.#app = app;
     this.#id = id;
     this.#keyboard = new Keyboard(app, id);
+    new ResizeObserver(() => this.#pausedBy || this.#scrollToEnd()).observe(this.#scroller);
   }
 
   /** Streams from where the log was left. A stream ends with its run, so call this for each new one. */

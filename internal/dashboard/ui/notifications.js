@@ -1,6 +1,6 @@
 import { remaining } from '../../../page/view/clock.js';
 import { h } from '../../../page/view/dom.js';
-import { badge, emptyState } from '../../../page/view/parts.js';
+import { badge, emptyState, isRepeat } from '../../../page/view/parts.js';
 import { formatTime } from './format.js';
 import { icons } from './icons.js';
 import { button, errorState } from './widgets.js';
@@ -67,6 +67,7 @@ function requestCard(app, { id, agent, title, message, tool, tool_args: args, ex
     const remember = new FormData(event.target).has('remember');
     return change(app, 'notifications/respond', { id, answer: event.submitter.value, remember });
   };
+  const onclick = (/** @type {MouseEvent} */ event) => void (isRepeat(event) && event.preventDefault());
   return h(
     'form',
     { key: id, class: 'card request warn', 'aria-label': `Permission request from ${agent}`, onsubmit },
@@ -76,18 +77,26 @@ function requestCard(app, { id, agent, title, message, tool, tool_args: args, ex
       { class: 'about' },
       h('div', { class: 'title' }, h('strong', {}, title || 'Permission request'), h('span', { class: 'muted' }, `from ${agent}`)),
       message && h('p', {}, message),
-      (tool || args != null) && h('pre', { tabindex: 0 }, h('strong', {}, tool), args != null && ` ${JSON.stringify(args)}`),
+      (tool || args != null) && h('pre', { tabindex: 0 }, h('strong', {}, reveal(tool ?? '')), args != null && ` ${reveal(JSON.stringify(args))}`),
       h(
         'div',
         { class: 'buttons' },
         // Deny comes first, since Enter in a form presses the first button.
-        h('button', { class: 'button', value: 'deny' }, 'Deny'),
-        h('button', { class: 'button primary', value: 'allow' }, 'Allow'),
+        h('button', { class: 'button', value: 'deny', onclick }, 'Deny'),
+        h('button', { class: 'button primary', value: 'allow', onclick }, 'Allow'),
         tool && h('label', { class: 'check' }, h('input', { type: 'checkbox', name: 'remember' }), 'Remember for this tool'),
         expiresAt && h('span', { class: 'muted deadline', 'aria-live': 'off' }, 'Denied in ', remaining(Date.parse(expiresAt))),
       ),
     ),
   );
+}
+
+/**
+ * Spells out the characters that are invisible or reorder text: the person must see what they allow.
+ * @param {string} text
+ */
+function reveal(text) {
+  return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
 /**

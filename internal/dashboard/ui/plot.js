@@ -4,9 +4,11 @@ import { h } from '../../../page/view/dom.js';
 
 const WIDTH = 200;
 const HEIGHT = 36;
+const BASELINE = 30;
+const SAMPLE_MS = 1500;
 
 /**
- * A figure with its recent history. Only changes are pushed, so the last value holds until now.
+ * A figure with its recent history. Only changes are pushed, so each value holds until just before the next.
  * @param {string} label
  * @param {Sample[]} samples
  * @param {(sample: Sample) => number} valueOf
@@ -19,9 +21,10 @@ export function plot(label, samples, valueOf, format, floor) {
   const peak = Math.max(...values);
   const began = samples[0].time;
   const span = Math.max(Date.now() - began, 1);
-  const y = (/** @type {number} */ value) => (HEIGHT - 1 - (value / Math.max(peak * 1.15, floor)) * (HEIGHT - 2)).toFixed(1);
-  const points = samples.map(({ time }, i) => `${(((time - began) / span) * WIDTH).toFixed(1)} ${y(values[i])}`);
-  const line = `M${points.join('L')}H${WIDTH}`;
+  const x = (/** @type {number} */ time) => ((time - began) / span) * WIDTH;
+  const y = (/** @type {number} */ value) => BASELINE * (1 - value / Math.max(peak * 1.15, floor));
+  const steps = samples.slice(1).map(({ time }, i) => `H${x(Math.max(samples[i].time, time - SAMPLE_MS))}L${x(time)} ${y(values[i + 1])}`);
+  const line = `M0 ${y(values[0])}${steps.join('')}H${WIDTH}`;
   return h(
     'figure',
     { class: 'plot' },

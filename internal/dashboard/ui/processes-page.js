@@ -2,7 +2,7 @@ import { h } from '../../../page/view/dom.js';
 import { count, formatValue } from '../../../page/view/format.js';
 import { closeIcon, sproutIcon } from '../../../page/view/icons.js';
 import { ProcessList } from '../../../page/view/list.js';
-import { emptyState, fact, tool } from '../../../page/view/parts.js';
+import { emptyState, tool } from '../../../page/view/parts.js';
 import { isLive, isStoppable } from './api.js';
 import { baseName, formatPercent, formatSize } from './format.js';
 import { icons } from './icons.js';
@@ -17,6 +17,14 @@ import { button, checkbox, errorState, searchBox, statusMark } from './widgets.j
 // No workspace can be called this, since each is a path or a word; and "" is that of a browser tab.
 const EVERYWHERE = '\0';
 
+const HEADINGS = h(
+  'div',
+  { class: 'headings', 'aria-hidden': true },
+  h('span', { class: 'usage' }, 'CPU'),
+  h('span', { class: 'usage memory' }, 'Memory'),
+  h('span', { class: 'time' }, 'Time'),
+);
+
 /** The Active Processes list, with its search and filters. */
 export class ProcessesPage {
   #app;
@@ -30,7 +38,7 @@ export class ProcessesPage {
   constructor(app) {
     this.#app = app;
     const stop = (/** @type {Item[]} */ items) => stopProcesses(app, items.map((item) => item.id));
-    this.#list = new ProcessList(stop, app.feedback, app.changed);
+    this.#list = new ProcessList(stop, app.feedback, app.changed, HEADINGS);
   }
 
   view() {
@@ -71,7 +79,7 @@ export class ProcessesPage {
     return emptyState(
       sproutIcon,
       'Nothing is running',
-      h('p', {}, 'Commands, terminals and page timers appear here as soon as an agent starts them. So do your own:'),
+      h('p', {}, 'Commands, terminals and page timers appear here as soon as an agent starts them. To start one yourself:'),
       h('pre', {}, 'tend start --name web -- npm run dev'),
     );
   }
@@ -90,7 +98,11 @@ export class ProcessesPage {
       'div',
       { class: 'filters', role: 'search' },
       searchBox('Search processes', this.#search, (text) => this.#filter(text, this.#workspace), h('kbd', {}, '/')),
-      h('select', { 'aria-label': 'Workspace', value: this.#workspace, onchange }, h('option', { value: EVERYWHERE }, 'All workspaces'), options),
+      h(
+        'span',
+        { class: 'select' },
+        h('select', { 'aria-label': 'Workspace', value: this.#workspace, onchange }, h('option', { value: EVERYWHERE }, 'All workspaces'), options),
+      ),
       checkbox('Show history', store.includesPast, (checked) => store.watch(checked)),
     );
   }
@@ -153,8 +165,8 @@ function itemOf(app, process, selected, labelled) {
       href: `#/processes/${id}`,
       selected,
       icon: iconOf(process),
-      badges: [...badgesOf(process), ...portLinks(process)],
-      facts: [labelled && workspace && fact('workspace', baseName(workspace))],
+      badges: [...portLinks(process), ...badgesOf(process)],
+      facts: [labelled && workspace && h('span', { class: 'workspace clip muted', title: workspace }, icons.folder, baseName(workspace))],
       columns: [
         statusMark(statusOf(process)),
         h('span', { class: 'usage', title: 'CPU' }, usage && formatPercent(usage.cpu_percent)),

@@ -10,7 +10,7 @@ import { button } from './widgets.js';
 
 // A cell at the size that detail.css gives a terminal that fits, and the padding around them all.
 const CELL = { width: 7.5, height: 17 };
-const PADDING = 32;
+const PADDING = 48;
 
 /** A terminal's screen, as the daemon renders it, that takes typing. */
 export class TerminalView {
