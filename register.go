@@ -3,6 +3,7 @@ package tend
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -82,6 +83,9 @@ func (r *Registration) connect(ctx context.Context) (*websocket.Conn, error) {
 	//nolint:bodyclose // Dial closes it
 	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: r.client.http}})
 	if err != nil {
+		if known, ok := errors.AsType[*api.Error](err); ok {
+			return nil, known
+		}
 		var refusal api.Error
 		if response != nil && response.Body != nil && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Kind != "" {
 			return nil, &refusal
