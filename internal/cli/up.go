@@ -112,7 +112,7 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 		p := result.Process
 		processes = append(processes, p)
 		switch {
-		case p.State.Ended() && (statusOf(p) != 0 || result.Woke == api.WokeExit && !p.Ready), p.State == api.Backoff, result.Woke == api.WokeInput && !p.Ready:
+		case p.State.Ended() && statusOf(p) != 0, p.State == api.Backoff, result.Woke == api.WokeInput && !p.Ready:
 			failed = append(failed, p.Name)
 		case result.Woke == api.WokeTimeout, result.Woke == api.WokeInterrupted:
 			late = append(late, p.Name)

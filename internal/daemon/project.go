@@ -1,3 +1,16 @@
 package daemon
 
-func mountProjects(*Server) error { return nil }
+import (
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/project"
+)
+
+func mountProjects(s *Server) error {
+	m := &project.Manager{Registry: s.Registry, Store: s.Store}
+	Handle(s, api.PlanUp, m.Plan)
+	Handle(s, api.Up, m.Up)
+	Handle(s, api.Down, m.Down)
+	s.Declared = m.Start
+	mountWake(s)
+	return nil
+}

@@ -14,8 +14,9 @@ const claimLife = 30 * 24 * time.Hour
 // Claim is a range that belongs to one project folder of one workspace.
 type Claim struct {
 	Workspace string `json:"workspace"`
-	// File is the project file that was last started.
-	File string `json:"file"`
+	// File is the project file that was last started, and EnvFiles what replaced its own.
+	File     string   `json:"file"`
+	EnvFiles []string `json:"env_files,omitempty"`
 	Range
 	// Asked is the first PORT that the project asked for. The claim is made afresh if that changes.
 	Asked int       `json:"asked"`

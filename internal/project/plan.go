@@ -77,8 +77,10 @@ type Plan struct {
 
 	project *Project
 	order   []int
-	shared  environment
-	outside dotenv.Lookup
+	// named and envFiles are what the options chose, the files by their whole paths.
+	named, envFiles []string
+	shared          environment
+	outside         dotenv.Lookup
 	// texts holds each .env file, which may be a pipe that can be read only once.
 	texts map[string]string
 }
@@ -90,11 +92,12 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{project: p, order: order, shared: p.environment, outside: options.Lookup, texts: map[string]string{}}
+	plan := &Plan{project: p, order: order, named: options.Names, shared: p.environment, outside: options.Lookup, texts: map[string]string{}}
 	if len(options.EnvFiles) > 0 {
 		plan.shared.files = nil
 		for _, path := range options.EnvFiles {
-			plan.shared.files = append(plan.shared.files, envFile{path: resolve(options.Dir, path)})
+			path = resolve(options.Dir, path)
+			plan.shared.files, plan.envFiles = append(plan.shared.files, envFile{path: path}), append(plan.envFiles, path)
 		}
 	}
 	env := map[string]string{}

@@ -113,6 +113,9 @@ func (r tomlReader) process(name string, value any) error {
 	if strings.TrimSpace(process.Spec.Command) == "" && len(process.Spec.Args) == 0 {
 		return at.errorf(`%q has no command; add one, or take it from a Procfile with procfile = "Procfile" at the top`, name)
 	}
+	if ready := process.Spec.Ready; ready.Exit && ready.Pattern+process.readyPort.text+process.readyURL.text != "" {
+		return at.errorf("%q is a oneshot, which is done when it exits; remove either that or its readiness", name)
+	}
 	probes := slices.DeleteFunc([]string{health.Command, process.healthURL.text, process.healthPort.text}, func(s string) bool { return s == "" })
 	if len(probes) == 1 {
 		process.Spec.Health = &health
@@ -129,18 +132,19 @@ func (r tomlReader) processFields(p *Process, health *api.HealthCheck) map[strin
 			if spec.Command = ""; isList(value) {
 				return list(&spec.Args)(value, at)
 			}
-			return text(&spec.Command)(value, at)
+			return plain(&spec.Command)(value, at)
 		},
 		"cwd":             p.cwd.store,
 		"env":             r.env(&p.environment, "processes", spec.Name, "env"),
 		"env_file":        r.envFiles(&p.environment),
-		"description":     text(&spec.Description),
-		"terminal":        typed(func(on bool, _ place) error { spec.Terminal = on; return nil }),
+		"description":     plain(&spec.Description),
+		"terminal":        plain(&spec.Terminal),
+		"oneshot":         plain(&spec.Ready.Exit),
 		"depends_on":      list(&spec.DependsOn),
 		"ready_pattern":   parsed(&spec.Ready.Pattern, parsePattern),
 		"ready_port":      p.readyPort.store,
 		"ready_url":       p.readyURL.store,
-		"health_command":  text(&health.Command),
+		"health_command":  plain(&health.Command),
 		"health_url":      p.healthURL.store,
 		"health_port":     p.healthPort.store,
 		"health_interval": parsed(&health.Interval, api.ParseDuration),
@@ -151,7 +155,7 @@ func (r tomlReader) processFields(p *Process, health *api.HealthCheck) map[strin
 		"memory_limit":    parsed(&spec.MemoryLimit, parseLimit),
 		"log_limit":       parsed(&spec.LogLimit, parseLimit),
 		"stop_signal":     parsed(&spec.StopSignal, parseSignal),
-		"stop_command":    text(&spec.StopCommand),
+		"stop_command":    plain(&spec.StopCommand),
 		"stop_grace": parsed(&spec.StopGrace, func(text string) (*api.Duration, error) {
 			grace, err := api.ParseDuration(text)
 			return &grace, err
@@ -205,8 +209,8 @@ func typed[T any](store func(T, place) error) field {
 	}
 }
 
-func text(into *string) field {
-	return typed(func(s string, _ place) error { *into = s; return nil })
+func plain[T any](into *T) field {
+	return typed(func(v T, _ place) error { *into = v; return nil })
 }
 
 // list makes a field for a list of strings, or a single one.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/textfile"
 	"github.com/tend/tend/internal/tomlfile"
 )
@@ -51,15 +52,11 @@ func (s Server) shellText(verb string) string {
 }
 
 func quote(word string) string {
-	const plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./:=@+"
-	switch {
-	case word != "" && strings.Trim(word, plain) == "":
-		return word
-	case runtime.GOOS == "windows":
+	quoted := api.ShellWord(word)
+	if runtime.GOOS == "windows" && quoted != word {
 		return `"` + word + `"`
-	default:
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
+	return quoted
 }
 
 // Request says what to change.

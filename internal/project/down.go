@@ -1,0 +1,94 @@
+package project
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tend/tend/api"
+)
+
+// Down stops a project's processes in waves: first those that nothing depends on.
+func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (api.StopResult, error) {
+	res := api.StopResult{Stopped: []api.Outcome{}}
+	list, err := m.Registry.List(ctx, api.Caller{Workspace: c.Workspace}, api.ListRequest{All: len(req.Names) > 0})
+	if err != nil {
+		return res, err
+	}
+	var targets []api.Process
+	if len(req.Names) > 0 {
+		if targets, err = byName(list.Processes, req.Names); err != nil {
+			return res, err
+		}
+	} else {
+		file, notFound := locate(req.File, originOf(c, req.Origin).Dir, c.Workspace)
+		for _, p := range list.Processes {
+			switch {
+			case fileOf(p) == "":
+			case notFound != nil || isFrom(p, file):
+				targets = append(targets, p)
+			case !p.State.Ended():
+				res.Notes = append(res.Notes, fmt.Sprintf("%q goes on, since it is from %s; give that file with -f", p.Name, fileOf(p)))
+			}
+		}
+	}
+
+	// The stops are not tied to the caller, who may leave between two waves. Nor do
+	// they take its request's id: a retry finds what is left.
+	ctx, c.Request = context.WithoutCancel(ctx), ""
+	for len(targets) > 0 {
+		var wave []string
+		wave, targets = nextWave(targets, req.Force)
+		stopped, err := m.Registry.Stop(ctx, c, api.StopRequest{Names: wave, Force: req.Force})
+		if err != nil {
+			return res, err
+		}
+		res.Stopped, res.Notes = append(res.Stopped, stopped.Stopped...), append(res.Notes, stopped.Notes...)
+		res.Delivery = stopped.Delivery
+	}
+	return res, nil
+}
+
+// byName returns the newest process of each name or id.
+func byName(oldestFirst []api.Process, names []string) ([]api.Process, error) {
+	var found []api.Process
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		var newest *api.Process
+		for _, p := range oldestFirst {
+			if p.ID == name || p.Name == name && (newest == nil || newest.State.Ended()) {
+				newest = &p
+			}
+		}
+		if newest == nil {
+			return nil, api.Errorf(api.NotFound, "no process is named %.140q; see tend ps", name)
+		}
+		found = append(found, *newest)
+	}
+	return found, nil
+}
+
+// nextWave returns the ids of the processes that no other depends on, and the rest.
+func nextWave(processes []api.Process, all bool) (wave []string, rest []api.Process) {
+	var dependedOn []string
+	for _, p := range processes {
+		// It is a []string until it has been through the store.
+		var names []string
+		encoded, _ := json.Marshal(p.Metadata[metadataDependsOn])
+		if json.Unmarshal(encoded, &names) == nil && !all {
+			dependedOn = append(dependedOn, names...)
+		}
+	}
+	for _, p := range processes {
+		if slices.Contains(dependedOn, p.Name) {
+			rest = append(rest, p)
+		} else {
+			wave = append(wave, p.ID)
+		}
+	}
+	if len(wave) == 0 {
+		// Processes from two versions of a file can depend on each other.
+		return nextWave(processes, true)
+	}
+	return wave, rest
+}

@@ -1,0 +1,280 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tend/tend/api"
+)
+
+// The other keys of a declared process's metadata.
+const (
+	metadataDependsOn = "depends_on"
+	// metadataSettings tells whether the file or its variables have changed since the start.
+	metadataSettings = "settings"
+)
+
+// A start is one of the starts that a call makes. Making it again returns the same process.
+type start struct {
+	caller  api.Caller
+	request api.StartRequest
+	notes   []string
+}
+
+// launch is a call that has made its starts.
+type launch struct {
+	*Manager
+	began   time.Time
+	starts  []start
+	results []api.Result
+	notes   []string
+}
+
+// Up starts those of a project's processes that are not live.
+func (m *Manager) Up(ctx context.Context, c api.Caller, req api.UpRequest) (api.UpResult, error) {
+	plan, err := read(c, req.ProjectRequest)
+	if err != nil {
+		return api.UpResult{}, err
+	}
+	l, err := m.launch(ctx, c, plan, req.Port, api.StartRequest{Origin: req.Origin, Keep: req.Keep})
+	if err == nil && req.Wait > 0 {
+		err = l.await(ctx, req.Wait, "")
+	}
+	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes}, err
+}
+
+// Start starts the declared process that a request names, with what it depends on, or returns the live one.
+func (m *Manager) Start(ctx context.Context, c api.Caller, req api.StartRequest) (api.Result, error) {
+	plan, err := m.declaring(ctx, c, req)
+	if err != nil {
+		return api.Result{}, err
+	}
+	l, err := m.launch(ctx, c, plan, 0, req)
+	if err == nil && req.Wait > 0 {
+		err = l.await(ctx, req.Wait, req.Name)
+	}
+	if err != nil {
+		return api.Result{}, err
+	}
+	last := len(l.results) - 1
+	res := l.results[last]
+	res.Notes = append(l.notes, res.Notes...)
+	for _, dependency := range l.results[:last] {
+		if p := dependency.Process; !dependency.Reused {
+			res.Notes = append(res.Notes, fmt.Sprintf("its dependency %q was started too, and is %s", p.Name, p.State))
+		}
+	}
+	return res, nil
+}
+
+// declaring finds the file that declares a name. It prefers the one that was last
+// brought up, since a Procfile.dev often stands beside a Procfile for production.
+func (m *Manager) declaring(ctx context.Context, c api.Caller, req api.StartRequest) (*Plan, error) {
+	live, err := m.live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	claims, err := m.claims(nil)
+	if err != nil {
+		return nil, err
+	}
+	nearest, notFound := Find(originOf(c, req.Origin).Dir, c.Workspace)
+	running := named(live, c.Workspace, req.Name)
+	candidates := slices.DeleteFunc(claims, func(claim Claim) bool {
+		_, err := os.Stat(claim.File)
+		return claim.Workspace != c.Workspace || err != nil
+	})
+	if notFound == nil {
+		candidates = append(candidates, Claim{File: nearest})
+	}
+	rank := func(claim Claim) int {
+		switch {
+		case running != nil && isFrom(*running, claim.File):
+			return 0
+		case filepath.Dir(claim.File) == filepath.Dir(nearest):
+			return 1
+		default:
+			return 2
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b Claim) int { return rank(a) - rank(b) })
+	var undeclared error
+	for _, claim := range candidates {
+		plan, err := read(c, api.ProjectRequest{File: claim.File, EnvFiles: claim.EnvFiles, Names: []string{req.Name}, Origin: req.Origin})
+		if api.KindOf(err) != api.NotFound {
+			return plan, err
+		}
+		undeclared = cmp.Or(undeclared, err)
+	}
+	if undeclared != nil {
+		return nil, api.Errorf(api.NotFound, "no command was given, and %v", undeclared)
+	}
+	return nil, api.Errorf(api.Invalid, "no command was given, and there is %v to declare %q; give a command", notFound, req.Name)
+}
+
+func named(processes []api.Process, workspace, name string) *api.Process {
+	if i := slices.IndexFunc(processes, func(p api.Process) bool { return p.Workspace == workspace && p.Name == name }); i >= 0 {
+		return &processes[i]
+	}
+	return nil
+}
+
+// launch starts a plan's processes on the terms of a request. If that names one, it has the rest of the request too.
+func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int, terms api.StartRequest) (*launch, error) {
+	m.starting.Lock()
+	defer m.starting.Unlock()
+	l := &launch{Manager: m, began: time.Now()}
+	live, err := m.live(ctx)
+	if err != nil {
+		return l, err
+	}
+	grant, specs, err := m.settle(c, plan, port, live)
+	if err != nil {
+		return l, err
+	}
+	l.notes = grant.Notes
+	id := cmp.Or(c.Request, rand.Text())
+	for _, spec := range needed(specs, plan.named, func(name string) bool { return named(live, c.Workspace, name) != nil }) {
+		s := start{caller: c, request: api.StartRequest{Spec: labelled(spec, plan.project.Path), Origin: terms.Origin, Keep: terms.Keep}}
+		if s.caller.Request = id + "/" + spec.Name; spec.Name == terms.Name {
+			s.request = overlay(s.request.Spec, terms)
+		}
+		if running := named(live, c.Workspace, spec.Name); running != nil {
+			if err := s.join(*running, plan.project.Path); err != nil {
+				return l, err
+			}
+		}
+		l.starts = append(l.starts, s)
+	}
+	if err := m.keep(grant); err != nil {
+		return l, err
+	}
+	for _, s := range l.starts {
+		res, err := l.make(ctx, s, 0)
+		if err != nil {
+			return l, api.Errorf(api.KindOf(err), "cannot start %q: %v", s.request.Name, err)
+		}
+		res.Notes = s.notes // the registry would advise reuse for two entries with one command
+		l.results = append(l.results, res)
+	}
+	return l, nil
+}
+
+func (l *launch) make(ctx context.Context, s start, wait api.Duration) (api.Result, error) {
+	s.caller.Elapsed += time.Since(l.began)
+	s.request.Wait = wait
+	res, err := l.Registry.Start(ctx, s.caller, s.request)
+	res.Notes = slices.Concat(s.notes, res.Notes)
+	return res, err
+}
+
+// await brings each result up to date, waiting within one limit for those that have a
+// readiness. The process called chief is waited for as any start would be.
+func (l *launch) await(ctx context.Context, limit api.Duration, chief string) (err error) {
+	for i, s := range l.starts {
+		wait := limit
+		if s.request.Ready.IsZero() && s.request.Name != chief {
+			wait = 0
+		}
+		if l.results[i], err = l.make(ctx, s, wait); err != nil {
+			return err
+		}
+		// What depends on it is pending, and would be waited for in vain.
+		if woke := l.results[i].Woke; woke == api.WokeInterrupted || woke == api.WokeInput {
+			limit = 0
+		}
+	}
+	return nil
+}
+
+// needed leaves out each one-shot task that only live processes depend on: it has been run for them.
+func needed(specs []api.Spec, named []string, isLive func(name string) bool) []api.Spec {
+	var kept []api.Spec
+	dependedOn, awaited := map[string]bool{}, map[string]bool{}
+	for _, spec := range slices.Backward(specs) {
+		keep := !spec.Ready.Exit || !dependedOn[spec.Name] || awaited[spec.Name] || isLive(spec.Name) || slices.Contains(named, spec.Name)
+		if keep {
+			kept = append(kept, spec)
+		}
+		for _, name := range spec.DependsOn {
+			dependedOn[name], awaited[name] = true, awaited[name] || keep && !isLive(spec.Name)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+// labelled adds what [Manager.Down] and later starts need to know of a process, whatever becomes of its file.
+func labelled(spec api.Spec, file string) api.Spec {
+	encoded, _ := json.Marshal(spec)
+	sum := sha256.Sum256(encoded)
+	spec.Metadata = map[string]any{api.MetadataProject: file, metadataSettings: fmt.Sprintf("%x", sum[:3])}
+	if len(spec.DependsOn) > 0 {
+		spec.Metadata[metadataDependsOn] = spec.DependsOn
+	}
+	return spec
+}
+
+// overlay returns a request for a declared spec, in which what the caller has given wins.
+func overlay(declared api.Spec, req api.StartRequest) api.StartRequest {
+	given := req.Spec
+	req.Spec, req.Reuse = declared, false
+	req.Env, req.Metadata = merged(declared.Env, given.Env), merged(given.Metadata, declared.Metadata)
+	req.DependsOn = slices.Concat(declared.DependsOn, given.DependsOn)
+	req.Terminal = given.Terminal || declared.Terminal
+	prefer(&req.Cwd, given.Cwd)
+	prefer(&req.Capability, given.Capability)
+	prefer(&req.Description, given.Description)
+	prefer(&req.Size, given.Size)
+	prefer(&req.Ready, given.Ready)
+	prefer(&req.Health, given.Health)
+	prefer(&req.Restart, given.Restart)
+	prefer(&req.Timeout, given.Timeout)
+	prefer(&req.MemoryLimit, given.MemoryLimit)
+	prefer(&req.LogLimit, given.LogLimit)
+	prefer(&req.StopSignal, given.StopSignal)
+	prefer(&req.StopGrace, given.StopGrace)
+	prefer(&req.StopCommand, given.StopCommand)
+	return req
+}
+
+func prefer[T comparable](field *T, given T) { *field = cmp.Or(given, *field) }
+
+func merged[V any](under, over map[string]V) map[string]V {
+	all := map[string]V{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}
+
+// join makes a start return the live process of its name.
+func (s *start) join(running api.Process, file string) error {
+	req := &s.request
+	req.Reuse = true
+	sameCommand := couldBe(running.Command, req.Text())
+	if !isFrom(running, file) && (!sameCommand || running.Cwd != req.Cwd) {
+		return api.Errorf(api.Conflict, "%q is already live, and not from this project: %s started %.100q in %s; stop it, or rename one of them",
+			running.Name, running.Owner, running.Command, running.Cwd)
+	}
+	if running.Metadata[metadataSettings] != req.Metadata[metadataSettings] {
+		s.notes = []string{fmt.Sprintf("%q was started with other settings than %s now gives; stop it and start it again to use those", running.Name, filepath.Base(file))}
+	}
+	if req.Cwd = running.Cwd; !sameCommand {
+		req.Command, req.Args = running.Command, nil
+	}
+	return nil
+}
+
+// couldBe reports whether a command as it is shown, with its secrets masked, could be this text.
+func couldBe(shown, text string) bool {
+	return slices.EqualFunc([]byte(shown), []byte(text), func(a, b byte) bool { return a == b || a == '*' })
+}
