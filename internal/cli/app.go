@@ -60,7 +60,9 @@ func (a *app) client(ctx context.Context) (*tend.Client, error) {
 			return nil, err
 		}
 		options.Workspace, options.Origin = a.link.Workspace, a.link.Origin
-		options.Dial = func(ctx context.Context) (net.Conn, error) { return a.link.Dial(ctx, !a.noStart) }
+		options.Dial = func(ctx context.Context) (net.Conn, error) {
+			return a.link.Dial(ctx, !a.noStart && tend.MayStart(ctx))
+		}
 	}
 	var err error
 	a.connected, err = tend.New(options)
