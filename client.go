@@ -50,6 +50,8 @@ type Client struct {
 	home    home.Dir
 	http    *http.Transport
 	lease   *Lease
+	// firstDir is the working directory when the client was made.
+	firstDir string
 }
 
 // New returns a client. It connects on first use.
@@ -84,12 +86,12 @@ func (c *Client) locate() (err error) {
 	if err != nil {
 		return err
 	}
+	c.firstDir, err = workingDir()
 	if c.options.Workspace != "" {
 		c.options.Workspace = ResolveWorkspace(c.options.Workspace)
 		return nil
 	}
-	dir, err := workingDir()
-	c.options.Workspace = WorkspaceOf(dir)
+	c.options.Workspace = WorkspaceOf(c.firstDir)
 	return err
 }
 

@@ -1,7 +1,9 @@
 package tend
 
 import (
+	"cmp"
 	"os"
+	"sync"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/caller"
@@ -13,11 +15,18 @@ func LocalOrigin() (*api.Origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	var environ []byte
+	return originIn(dir), nil
+}
+
+// sandbox is read once: a running Go program can't change its namespaces.
+var sandbox = sync.OnceValue(caller.Sandbox)
+
+func originIn(dir string) *api.Origin {
+	environ := make([]byte, 0, 8<<10)
 	for _, entry := range os.Environ() {
 		environ = append(append(environ, entry...), 0)
 	}
-	return &api.Origin{Dir: dir, Environ: environ, Umask: new(caller.Umask()), Limits: caller.Limits(), Sandbox: caller.Sandbox()}, nil
+	return &api.Origin{Dir: dir, Environ: environ, Umask: new(caller.Umask()), Limits: caller.Limits(), Sandbox: sandbox()}
 }
 
 func workingDir() (string, error) {
@@ -35,7 +44,11 @@ func (c *Client) origin(given *api.Origin) (*api.Origin, error) {
 		return given, nil
 	case c.options.Origin != nil || c.options.Dial != nil:
 		return c.options.Origin, nil
-	default:
-		return LocalOrigin()
 	}
+	dir, err := workingDir()
+	if err != nil && c.firstDir == "" {
+		return nil, err
+	}
+	// A directory that was deleted under us may be back, or a command may name another.
+	return originIn(cmp.Or(dir, c.firstDir)), nil
 }

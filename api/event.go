@@ -46,6 +46,10 @@ type Event struct {
 	// Dropped counts older matches of this batch; Total, all of the monitor's matches so far.
 	Dropped int `json:"dropped,omitempty"`
 	Total   int `json:"total,omitempty"`
+	// Lost counts the bytes that rotation took before the monitor had searched them.
+	Lost int64 `json:"lost,omitempty"`
+	// Retired says that this is the monitor's last event.
+	Retired bool `json:"retired,omitempty"`
 	// Data holds what is particular to an agent's event.
 	Data json.RawMessage `json:"data,omitempty"`
 }

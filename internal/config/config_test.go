@@ -50,3 +50,15 @@ func TestErrorsNameThePlaceAndCause(t *testing.T) {
 		}
 	}
 }
+
+func TestManualGivesTheDefaults(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/settings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(manual), "```toml\n")
+	example, _, _ = strings.Cut(example, "```")
+	if got, err := load(t, example); err != nil || !strings.Contains(example, "[limits]") || !reflect.DeepEqual(got, Default()) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

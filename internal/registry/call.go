@@ -2,7 +2,6 @@ package registry
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -162,39 +161,4 @@ func (c *call) reported(p *process) {
 	if p.ended() {
 		c.ends = append(c.ends, p.ID)
 	}
-}
-
-// deliver returns the lease's news, oldest first and as much as fits. The caller holds the mutex.
-func (c *call) deliver() api.Delivery {
-	l := c.leases[c.caller.Lease]
-	if l == nil {
-		return api.Delivery{}
-	}
-	d := api.Delivery{Receipt: api.Receipt{Places: c.places}}
-	room := api.DefaultMaxBytes
-	for _, event := range l.inbox {
-		event, news := c.news(l, event, c.places)
-		// An end that came during the call, and that the result reports, needs no second telling.
-		if news && (event.Seq <= c.since || !isEnd(event.Type) || !slices.Contains(c.ends, event.Process)) {
-			if room -= len(event.String()); room < 0 && len(d.Events) > 0 {
-				break
-			}
-			d.Events = append(d.Events, event)
-		}
-		d.Receipt.Events = append(d.Receipt.Events, event.Seq)
-	}
-	return d
-}
-
-func isEnd(kind api.EventType) bool {
-	return slices.Contains([]api.EventType{api.EventExited, api.EventStopped, api.EventStartFailed, api.EventCrashLimit, api.EventLost}, kind)
-}
-
-// Deliver returns the events that the caller's lease has yet to be told of, for a
-// result that is not the registry's own.
-func (r *Registry) Deliver(c api.Caller) api.Delivery {
-	call := r.begin(c, 0)
-	r.lock()
-	defer r.unlock()
-	return call.deliver()
 }

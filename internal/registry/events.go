@@ -239,28 +239,3 @@ func (r *Registry) undelivered(seq int64) bool {
 	}
 	return false
 }
-
-// news returns what an event still has to tell a lease, given what it has been
-// shown and is about to be, and whether that is anything.
-func (r *Registry) news(l *lease, event api.Event, showing []api.Place) (api.Event, bool) {
-	p := r.byID[event.Process]
-	if p == nil {
-		return event, true
-	}
-	switch event.Type {
-	case api.EventPrompt:
-		current := p.Life.Phase == api.Running && p.Current.PromptEvent == event.Seq && p.Current.PromptEnd >= p.activity.end
-		return event, current && (p.Readers[l.ID] == nil || p.Readers[l.ID].Prompt != event.Seq)
-	case api.EventMatch:
-		if len(event.Lines) == 0 {
-			return event, true
-		}
-		event.Lines = slices.DeleteFunc(slices.Clone(event.Lines), func(line api.Line) bool {
-			return p.Readers[l.ID].hasSeen(line.Cursor) || slices.ContainsFunc(showing, func(place api.Place) bool {
-				return place.Whole && place.Process == p.ID && place.From <= line.Cursor && line.Cursor < place.To
-			})
-		})
-		return event, len(event.Lines) > 0
-	}
-	return event, true
-}

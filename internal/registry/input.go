@@ -95,6 +95,9 @@ func (c *call) typeInto(p *process, req api.InputRequest) (int64, error) {
 		}
 		a := &p.activity
 		a.waiting, a.hidden, a.at, a.typedAt = api.NotWaiting, false, time.Now(), typed.LogEnd+1
+		if a.escaped = (time.Time{}); p.Terminal && bytes.HasSuffix(in.data, []byte("\x1b")) {
+			a.escaped = a.at
+		}
 		p.Current.PromptEvent = 0
 		c.settleSoon(p)
 	}

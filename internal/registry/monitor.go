@@ -232,16 +232,8 @@ func (r *Registry) flush(p *process, m *monitor) {
 	if stop := p.Life.Stop; stop != nil && slices.Contains([]api.Reason{api.ReasonRequested, api.ReasonLeaseEnded, api.ReasonShutdown}, stop.Reason) {
 		return
 	}
-	message := fmt.Sprintf("matched its monitor (%d new, %d in all", len(b.Lines)+b.Dropped, m.Total)
-	if b.Dropped > 0 {
-		message += fmt.Sprintf(", %d older dropped", b.Dropped)
-	}
-	if b.Lost > 0 {
-		message += fmt.Sprintf(", %d bytes gone before they were searched", b.Lost)
-	}
-	if m.retired() {
-		message += ", now retired"
-	}
+	event := api.Event{Type: api.EventMatch, Lines: b.Lines, Dropped: b.Dropped, Total: m.Total, Lost: b.Lost, Retired: m.retired()}
+	event.Message = matchMessage(event)
 	for lease, armed := range p.Monitors {
 		if armed != m {
 			continue
@@ -250,8 +242,22 @@ func (r *Registry) flush(p *process, m *monitor) {
 		if lease == "" {
 			leases = r.concerned(p) // a person's monitor speaks to whoever has the process
 		}
-		r.publishAbout(p, api.Event{Type: api.EventMatch, Message: message + ")", Lines: b.Lines, Dropped: b.Dropped, Total: m.Total}, leases)
+		r.publishAbout(p, event, leases)
 	}
+}
+
+func matchMessage(e api.Event) string {
+	message := fmt.Sprintf("matched its monitor (%d new, %d in all", len(e.Lines)+e.Dropped, e.Total)
+	if e.Dropped > 0 {
+		message += fmt.Sprintf(", %d older dropped", e.Dropped)
+	}
+	if e.Lost > 0 {
+		message += fmt.Sprintf(", %d bytes gone before they were searched", e.Lost)
+	}
+	if e.Retired {
+		message += ", now retired"
+	}
+	return message + ")"
 }
 
 // drainMonitors searches the last of a run's output, and flushes what has matched.

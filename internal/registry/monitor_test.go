@@ -38,7 +38,11 @@ func TestBatchIsBounded(t *testing.T) {
 			w.print(p, fmt.Sprintf("ERROR %d %s\n", i, strings.Repeat("x", 2000)))
 		}
 		res := result()
-		event, status := res.Events[0], res.Reports[0].Process.Monitors[0]
+		told, status := res.Events[0], res.Reports[0].Process.Monitors[0]
+		equal(w, "what fits in a result", fmt.Sprint(len(told.Lines), told.Dropped, " ", told.Lines[6].Text[:9]), "7 123 ERROR 129")
+		stored, err := w.Store.Events(told.Seq-1, 1)
+		w.must(err)
+		event := stored[0]
 		equal(w, "event", fmt.Sprint(len(event.Lines), event.Dropped, event.Total, len(event.Lines[0].Text), " ", event.Lines[0].Text[:8]), "50 80 130 1024 ERROR 80")
 		equal(w, "status", fmt.Sprint(status.Total, status.Dropped, len(status.Recent)), "130 80 20")
 	})

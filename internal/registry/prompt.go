@@ -18,6 +18,8 @@ const (
 	echoDelay = 200 * time.Millisecond
 	// barePromptDelay applies otherwise: many programs keep a thread on stdin while they work.
 	barePromptDelay = time.Second
+	// escapeDelay follows a lone Escape: an editor waits, without redrawing, to see if it begins a key.
+	escapeDelay = 1200 * time.Millisecond
 )
 
 // The pace of looks for a prompt.
@@ -31,6 +33,7 @@ type activity struct {
 	end     int64     // of its output
 	at      time.Time // of the last output or input
 	typedAt int64     // one more than end was at the last input
+	escaped time.Time // when input last ended in a lone Escape
 	looked  time.Time
 
 	waiting      api.Waiting
@@ -105,6 +108,9 @@ func (r *Registry) silence(p *process) (int64, time.Duration) {
 		if printed.After(a.at) {
 			a.at = printed
 		}
+	}
+	if time.Since(a.escaped) < escapeDelay {
+		return a.end, 0
 	}
 	return a.end, time.Since(a.at)
 }
