@@ -160,6 +160,9 @@ func (c *Client) upgrade(ctx context.Context, path string, req any) (_ net.Conn,
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusSwitchingProtocols {
+		if reader.Buffered() == 0 {
+			return conn, nil
+		}
 		return upgraded{conn, reader}, nil
 	}
 	var failure api.Error

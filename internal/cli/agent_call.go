@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/agent/relay"
+	"github.com/tend/tend/internal/quickio"
 )
 
 func agentCallCommand(a *app) *cobra.Command {
@@ -71,12 +73,24 @@ then comes back after a crash, without the host having to reconnect. If it is
 idle. Otherwise each has its own, which ends with it.`,
 		Example: `  {"mcpServers": {"memory": {"command": "tend", "args": ["agent", "connect", "memory"]}}}`,
 	}, func(ctx context.Context, c *tend.Client, args []string) error {
+		// Every message passes through here, and a second thread would only be woken to find nothing to do.
+		runtime.GOMAXPROCS(1)
+		in, restoreIn := quickio.Stdio(a.stdin)
+		defer restoreIn()
+		out, restoreOut := quickio.Stdio(a.stdout)
+		defer restoreOut()
+
 		request := api.AgentConnectRequest{ID: args[0], Connection: rand.Text()}
-		return relay.Bridge(ctx, a.stdin, a.stdout, func(ctx context.Context, session *api.MCPSession, start bool) (io.ReadWriteCloser, error) {
+		return relay.Bridge(ctx, in, out, func(ctx context.Context, session *api.MCPSession, start bool) (io.ReadWriteCloser, error) {
+			connect := c.ConnectAgent
 			if request.Session, a.noStart = session, !start; !start {
-				return c.ReconnectAgent(ctx, request)
+				connect = c.ReconnectAgent
 			}
-			return c.ConnectAgent(ctx, request)
+			conn, err := connect(ctx, request)
+			if err != nil {
+				return nil, err
+			}
+			return quickio.Wrap(conn), nil
 		})
 	})
 }

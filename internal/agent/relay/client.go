@@ -11,6 +11,7 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/quickio"
 )
 
 // backlogLines is how many messages of the greatest size may wait for one client.
@@ -29,7 +30,8 @@ type client struct {
 // Serve carries a client's messages until its connection ends, and closes it.
 // session is what the client had set up before, if this is not its first connection.
 func (h *Hub) Serve(ctx context.Context, conn io.ReadWriteCloser, session api.MCPSession) {
-	c := &client{hub: h, out: newOutbox(conn, backlogLines*h.MaxLine), session: session, listens: map[string]listenFilter{}}
+	quick := quickio.Wrap(conn)
+	c := &client{hub: h, out: newOutbox(quick, backlogLines*h.MaxLine), session: session, listens: map[string]listenFilter{}}
 	defer c.out.close()
 	defer context.AfterFunc(ctx, c.out.close)()
 
@@ -42,7 +44,7 @@ func (h *Hub) Serve(ctx context.Context, conn io.ReadWriteCloser, session api.MC
 	h.poke()
 	h.mu.Unlock()
 
-	_ = jsonrpc.Scan(conn, h.MaxLine, func(line jsonrpc.Line) {
+	_ = jsonrpc.Scan(quick, h.MaxLine, func(line jsonrpc.Line) {
 		if m, refusal := parseFromHost(line, h.MaxLine); refusal != nil {
 			c.send(*refusal)
 		} else {

@@ -1,14 +1,15 @@
 package relay
 
 import (
-	"io"
 	"sync"
+
+	"github.com/tend/tend/internal/quickio"
 )
 
 // outbox writes to a client without ever making the writer wait, so that one
 // client that doesn't read holds up no other. Past its limit it hangs up.
 type outbox struct {
-	conn  io.WriteCloser
+	conn  *quickio.Conn
 	limit int
 
 	mu       sync.Mutex
@@ -18,7 +19,7 @@ type outbox struct {
 	closed   bool
 }
 
-func newOutbox(conn io.WriteCloser, limit int) *outbox { return &outbox{conn: conn, limit: limit} }
+func newOutbox(conn *quickio.Conn, limit int) *outbox { return &outbox{conn: conn, limit: limit} }
 
 func (o *outbox) put(line []byte) {
 	o.mu.Lock()
@@ -28,6 +29,11 @@ func (o *outbox) put(line []byte) {
 	case o.size > o.limit:
 		o.hangUp()
 	default:
+		if !o.draining {
+			if line = line[o.conn.TryWrite(line):]; len(line) == 0 {
+				return
+			}
+		}
 		o.queue, o.size = append(o.queue, line), o.size+len(line)
 		if !o.draining {
 			o.draining = true

@@ -1,0 +1,64 @@
+package quickio
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func rawOf(conn io.ReadWriteCloser) syscall.RawConn {
+	source, ok := conn.(syscall.Conn)
+	if !ok {
+		return nil
+	}
+	raw, err := source.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	flags := 0
+	if raw.Control(func(fd uintptr) { flags, err = unix.FcntlInt(fd, unix.F_GETFL, 0) }) != nil || err != nil || flags&unix.O_NONBLOCK == 0 {
+		return nil
+	}
+	return raw
+}
+
+func read(fd uintptr, p []byte) (int, error)  { return transfer(unix.SYS_READ, fd, p) }
+func write(fd uintptr, p []byte) (int, error) { return transfer(unix.SYS_WRITE, fd, p) }
+
+func transfer(trap, fd uintptr, p []byte) (int, error) {
+	for {
+		n, _, errno := unix.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)))
+		if errno == 0 {
+			return int(n), nil
+		} else if errno != unix.EINTR {
+			return 0, errno
+		}
+	}
+}
+
+// Stdio returns a quick form of a standard stream that is a pipe or socket, else
+// the stream itself. The mode that this sets is shared with whoever else holds
+// the stream, so call restore before exiting.
+func Stdio(file *os.File) (stream io.ReadWriter, restore func()) {
+	info, err := file.Stat()
+	if err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {
+		return file, func() {}
+	}
+	if conn := Wrap(file); conn.raw != nil {
+		return conn, func() {}
+	}
+	original := int(file.Fd())
+	fd, err := unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return file, func() {}
+	}
+	_ = unix.SetNonblock(fd, true) // if it fails, Wrap sees that
+	conn := Wrap(os.NewFile(uintptr(fd), file.Name()))
+	return conn, func() {
+		_ = conn.Close()
+		_ = unix.SetNonblock(original, false)
+	}
+}
