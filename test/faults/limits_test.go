@@ -1,0 +1,165 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tend/tend"
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/testenv"
+)
+
+// processorTime is what a process has used. Unlike the time on the wall, a busy machine doesn't stretch it.
+func processorTime(pid int) time.Duration {
+	return time.Duration(statField(pid, 14)+statField(pid, 15)) * 10 * time.Millisecond
+}
+
+func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
+	r := newRig(t)
+	server := r.start("server", echoes)
+	daemon := r.status().DaemonPID
+	var dials atomic.Int64
+	c := r.client(tend.Options{Dial: func(ctx context.Context) (net.Conn, error) {
+		dials.Add(1)
+		return r.Dial(ctx)
+	}})
+
+	start := func(fill func(spec *api.Spec, text string)) func(string) error {
+		return func(text string) error {
+			spec := api.Spec{Command: "true"}
+			fill(&spec, text)
+			_, err := c.Start(r.ctx(), api.StartRequest{Spec: spec})
+			return err
+		}
+	}
+	for _, limit := range []struct {
+		what, setting string
+		most          int
+		try           func(text string) error
+	}{
+		{"a name", "name", 128, start(func(s *api.Spec, text string) { s.Name = text })},
+		{"a capability", "name", 128, start(func(s *api.Spec, text string) { s.Capability = text })},
+		{"an owner", "name", 128, func(text string) error {
+			_, err := c.As(text).Start(r.ctx(), api.StartRequest{Spec: api.Spec{Command: "true"}})
+			return err
+		}},
+		{"a command", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Command = "#" + text[1:] })},
+		{"an argument vector", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Command, s.Args = "", []string{"true", text[5:]} })},
+		{"a stop command", "command", 100 << 10, start(func(s *api.Spec, text string) { s.StopCommand = "#" + text[1:] })},
+		{"a health command", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Health = &api.HealthCheck{Command: text} })},
+		{"a description", "metadata", 16 << 10, start(func(s *api.Spec, text string) { s.Description = text })},
+		{"metadata", "metadata", 16 << 10, start(func(s *api.Spec, text string) { s.Metadata = map[string]any{"k": text[len(`{"k":""}`):]} })},
+		{"a ready pattern", "pattern", 4 << 10, start(func(s *api.Spec, text string) { s.Ready.Pattern = text })},
+		{"a filter", "pattern", 4 << 10, func(text string) error {
+			_, err := c.Read(r.ctx(), api.ReadRequest{Name: "server", Filter: text})
+			return err
+		}},
+		{"a wait's pattern", "pattern", 4 << 10, func(text string) error {
+			_, err := c.Wait(r.ctx(), api.WaitRequest{Names: []string{"server"}, Pattern: text})
+			return err
+		}},
+		{"a monitor", "pattern", 4 << 10, func(text string) error {
+			_, err := c.Monitor(r.ctx(), api.MonitorRequest{Name: "server", MonitorSpec: api.MonitorSpec{Filter: text}})
+			return err
+		}},
+	} {
+		t.Run(limit.what, func(t *testing.T) {
+			r := *r
+			r.t = t
+			r.check(limit.try(strings.Repeat("x", limit.most)))
+			for _, length := range []int{limit.most + 1, 2 << 20} {
+				dialled, used := dials.Load(), processorTime(daemon)
+				err := limit.try(strings.Repeat("x", length))
+				r.refused(err, api.Limit, "limit")
+				if length == limit.most+1 {
+					r.mentions(err.Error(), "limits."+limit.setting)
+				}
+				if tries, used := dials.Load()-dialled, processorTime(daemon)-used; tries > 1 || used > time.Second || len(err.Error()) > 500 {
+					t.Errorf("refusing %d bytes took %d connections, %s and a message of %d bytes", length, tries, used, len(err.Error()))
+				}
+			}
+		})
+	}
+
+	for _, length := range []int{16 << 20, 100 << 20} {
+		dialled := dials.Load()
+		_, err := c.Input(r.ctx(), api.InputRequest{Name: "server", Text: new(strings.Repeat("x", length))})
+		if r.refused(err, api.Limit, "limits.request"); dials.Load()-dialled > 1 {
+			t.Errorf("a request of %d bytes was sent %d times", length, dials.Load()-dialled)
+		}
+	}
+	if peak := memory(daemon, "VmHWM"); peak > 150<<20 {
+		t.Errorf("the daemon took %s", api.FormatSize(peak))
+	}
+	r.answers(server, "still")
+}
+
+func TestTheLimitOnLiveProcesses(t *testing.T) {
+	r := newRig(t)
+	r.configure("limits.processes = 3\n")
+	r.follow(r.start("ended", "true").ID)
+	for i := range 3 {
+		r.start(fmt.Sprint(i), echoes)
+	}
+	_, err := r.Start(r.ctx(), api.StartRequest{Spec: api.Spec{Command: "true"}})
+	r.refused(err, api.Limit, "limits.processes")
+	_, err = r.Exec(r.ctx(), api.ExecRequest{Command: "true"})
+	r.refused(err, api.Limit, "limits.processes")
+	_, err = r.Restart(r.ctx(), api.RestartRequest{Name: "ended"})
+	r.refused(err, api.Limit, "limits.processes")
+	r.stop("0")
+	r.works()
+}
+
+func (r *rig) names() string {
+	var names []string
+	for _, p := range r.list().Processes {
+		names = append(names, p.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func (r *rig) logBytes() (files int, total int64) {
+	paths, _ := filepath.Glob(r.path("logs/*"))
+	for _, path := range paths {
+		total += size(path)
+	}
+	return len(paths), total
+}
+
+func TestPastTheLimitOnRecordsTheOldestGo(t *testing.T) {
+	r := newRig(t)
+	r.configure("limits.ended = 2\n")
+	r.start("live", echoes)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		r.follow(r.start(name, "echo x").ID)
+	}
+	testenv.Eventually(t, "two ended processes and their logs are left", func() bool {
+		files, _ := r.logBytes()
+		return r.names() == "live c d" && files == 3
+	})
+}
+
+func TestPastTheLimitsOnLogsTheOldestOutputGoes(t *testing.T) {
+	r := newRig(t)
+	r.configure("[limits]\nlog = '1M'\nall_logs = '2500K'\n")
+	for _, name := range []string{"a", "b", "c", "d"} {
+		r.follow(r.start(name, "echo START; yes | head -c 20000000; echo END").ID)
+	}
+	testenv.Eventually(t, "the logs are within their limit", func() bool {
+		_, total := r.logBytes()
+		return total <= 2500<<10 && strings.HasSuffix(r.names(), "c d")
+	})
+	text, _ := r.follow("d")
+	if !strings.HasPrefix(text, "START\n") || !strings.HasSuffix(text, "END\n") || len(text) > 1<<20 {
+		t.Errorf("a capped log has %d bytes, from %.10q to %q", len(text), text, text[max(0, len(text)-10):])
+	}
+}
