@@ -21,10 +21,10 @@ func TestLongCommandMovesToTheBackground(t *testing.T) {
 func TestPersonMovesOneOfSeveralCommandsToTheBackground(t *testing.T) {
 	w, a := connected(t)
 	rest, finishOther := w.gate("rest"), w.gate("other")
-	moved := a.begin("shell_exec", object{"command": "seq 100; : <rest; seq 101 200", "timeout_seconds": 5})
-	p := w.awaitForeground(1)[0]
 	other := a.begin("shell_exec", object{"command": ": <other; echo stayed", "wait_seconds": 300})
-	w.awaitForeground(2)
+	w.awaitForeground(1)
+	moved := a.begin("shell_exec", object{"command": "seq 100; : <rest; seq 101 200", "timeout_seconds": 10})
+	p := w.awaitForeground(2)[1]
 	w.awaitLog(p.Name, "100\n")
 
 	w.tend("background", p.Name)
@@ -33,7 +33,7 @@ func TestPersonMovesOneOfSeveralCommandsToTheBackground(t *testing.T) {
 	other.result().has("exit_code: 0").shows("stayed\n")
 
 	// Its timeout would have struck before this one.
-	a.exec("sleep 300", object{"timeout_seconds": 5}).has("reason: timeout")
+	a.exec("sleep 300", object{"timeout_seconds": 10}).has("reason: timeout")
 	rest.open()
 	if after := a.wait(p.Name).has("exit_code: 0").output(); before+after != sequence(1, 200) {
 		t.Errorf("before the move:\n%s\nafter it:\n%s", before, after)

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/keeper"
 	"github.com/tend/tend/internal/testenv"
 )
 
@@ -201,14 +200,15 @@ func TestInputThatCannotBeDeliveredWholeIsRefused(t *testing.T) {
 	a.refused("process_input", object{"name": "reader", "text": strings.Repeat("x", 5000)}, "line")
 	a.refused("process_input", object{"name": "reader", "text": "abc", "keys": "Hyper-Q"}, "Hyper-Q")
 	a.input("reader", object{"text": "12345"}).shows("5 characters")
+}
 
+func TestProgramThatReadsNothingBlocksNothing(t *testing.T) {
+	_, a := connected(t)
 	a.start("deaf", "sleep 300")
-	const pieces = 3
-	piece := object{"name": "deaf", "text": strings.Repeat("x", keeper.InputLimit/pieces+1<<20), "wait_seconds": 0}
-	for range pieces - 1 {
-		a.call("process_input", piece)
-	}
-	a.refused("process_input", piece, "deaf")
+	a.input("deaf", object{"text": strings.Repeat("x", 256<<10), "wait_seconds": 0})
+	testenv.Eventually(t, "a reply says that the input is unread", func() bool {
+		return strings.Contains(a.input("deaf", object{"text": "more", "wait_seconds": 1}).notes(), "has not read")
+	})
 	a.exec("echo hi").shows("hi\n")
 }
 

@@ -59,6 +59,7 @@ func TestWaitForSeveral(t *testing.T) {
 
 	wait = a.block("process_wait", object{"names": []string{"a", "c"}, "min_completed": 2})
 	gates["a"].open()
+	w.awaitEnd("a")
 	gates["c"].open()
 	wait.result().has("name: a", "exit_code: 0", "also: c (state: exited; exit_code: 2; cursor: 7)").
 		shows("--- output ---\na done\n--- output of c ---\nc done\n").omits("event")
