@@ -76,8 +76,9 @@ func (a *app) withInterruptHook(cmd *cobra.Command) *cobra.Command {
 func (a *app) withWakeHook(cmd *cobra.Command) *cobra.Command {
 	const usage = "run as Claude Code's Stop hook: wait for an event, and wake the agent with status 2"
 	return a.withHook(cmd, usage, func(ctx context.Context, input hookInput) error {
-		// Editors that borrow Claude Code's hooks know nothing of asyncRewake, and would wait for us.
-		if os.Getenv("CLAUDECODE") == "" {
+		// Only an interactive session goes on without us. "claude --print" would hang until
+		// the next event, and so would the editors that borrow Claude Code's hooks.
+		if os.Getenv("CLAUDE_CODE_ENTRYPOINT") != "cli" || os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" {
 			return nil
 		}
 		var result api.WakeResult

@@ -112,6 +112,8 @@ func (c checker) match(where string, value any, schema object, full bool) {
 	if schema["type"] == nil {
 		return
 	}
+	kinds, _ := schema["type"].([]any)
+	allows := func(kind string) bool { return schema["type"] == kind || slices.Contains(kinds, any(kind)) }
 	kind := "null"
 	switch value := value.(type) {
 	case bool:
@@ -119,7 +121,7 @@ func (c checker) match(where string, value any, schema object, full bool) {
 	case string:
 		kind = "string"
 	case float64:
-		if kind = "number"; value == float64(int64(value)) && schema["type"] != kind {
+		if kind = "number"; value == float64(int64(value)) && !allows(kind) {
 			kind = "integer"
 		}
 	case []any:
@@ -141,7 +143,7 @@ func (c checker) match(where string, value any, schema object, full bool) {
 			}
 		}
 	}
-	if kinds, _ := schema["type"].([]any); schema["type"] != kind && !slices.Contains(kinds, any(kind)) {
+	if !allows(kind) {
 		c.Errorf("%s is %s, and is documented as %v", where, kind, schema["type"])
 	}
 }

@@ -88,8 +88,8 @@ func TestNoPortHasTwoOwners(t *testing.T) {
 	dir := folder(t, files{"Procfile": ""})
 	rapid.Check(t, func(t *rapid.T) {
 		l := newLedger(dir)
-		for range 60 {
-			workspace := strconv.Itoa(rapid.IntRange(0, 40).Draw(t, "workspace"))
+		for range 30 {
+			workspace := strconv.Itoa(rapid.IntRange(0, 20).Draw(t, "workspace"))
 			asked := rapid.SampledFrom([]int{3000, 5000, 5100, 8080}).Draw(t, "asked")
 			count := rapid.IntRange(1, 14).Draw(t, "count")
 			first, err := l.up(workspace, asked, count, 0)

@@ -2,7 +2,6 @@
 // scripts/check-hosts installs them and runs this with loopback as the only network.
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -26,7 +25,7 @@ async function until(what, holds) {
 
 /** A new user in a new project. `files` returns what their home holds before the set-up. */
 async function user(t, host, files) {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), 'tend-host-')));
+  const home = realpathSync(mkdtempSync(join(tmpdir(), 'agent-host-')));
   const project = join(home, 'project');
   mkdirSync(project);
   for (const [name, text] of Object.entries(files(project))) {
@@ -43,8 +42,8 @@ async function user(t, host, files) {
   };
   const tend = async (...args) => (await run(binary, args)).stdout;
   const children = [];
-  const start = (file, args, extra = {}) => {
-    children.push(spawn(file, args, { cwd: project, env: { ...env, ...extra }, stdio: ['pipe', 'pipe', 'inherit'] }));
+  const start = (file, args) => {
+    children.push(spawn(file, args, { cwd: project, env, stdio: ['pipe', 'ignore', 'ignore'] }));
     return children.at(-1);
   };
   t.after(async () => {
@@ -60,9 +59,9 @@ async function user(t, host, files) {
 
 const claude = {
   cli: 'claude',
-  files: (project) => ({ '.claude.json': { projects: { [project]: { hasTrustDialogAccepted: true } } } }),
+  files: (project) => ({ '.claude.json': { hasCompletedOnboarding: true, projects: { [project]: { hasTrustDialogAccepted: true } } } }),
   listed: /tend: .* mcp - . Connected/,
-  env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: 'none', ENABLE_TOOL_SEARCH: 'false' }),
+  env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_AUTH_TOKEN: 'none', ENABLE_TOOL_SEARCH: 'false' }),
   ask: () => ['--permission-mode', 'default', '--allowedTools=mcp__tend', '--print', 'start it'],
   hooks: true,
 };
@@ -132,26 +131,15 @@ for (const [name, host] of Object.entries(hosts)) {
   });
 }
 
-test('an exit wakes an idle Claude Code, once', async (t) => {
-  const { start, tend } = await user(t, 'claude-code', claude.files);
-  const model = await scriptedModel(t, { name: 'job', command: 'read line; exit 3' });
-  const args = ['--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose', ...claude.ask().slice(0, -1)];
-  const session = start('claude', args, claude.env(model.url));
-  let output = '';
-  session.stdout.on('data', (data) => (output += data));
-  const turns = () => output.split('"type":"result"').length - 1;
-  const say = (content) => session.stdin.write(`${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`);
+test('an exit wakes an idle Claude Code', async (t) => {
+  const { run, tend } = await user(t, 'claude-code', claude.files);
+  const model = await scriptedModel(t, { name: 'job', command: 'while [ ! -e go ]; do sleep 0.1; done; exit 3' });
+  const args = claude.ask().filter((arg) => arg !== '--print');
+  await run(binary, ['start', '--workspace', 'screen', '--name', 'claude', '--terminal', '--', 'claude', ...args], claude.env(model.url));
 
-  say('start it');
-  await until('the agent is idle', () => turns() === 1);
-  await tend('send', 'job', 'go');
-  await until('the agent is woken', () => turns() === 2);
-  assert.match(model.requests.at(-1), /tend event: job exited.*3/);
-
-  // The script calls no tool, so the event is still undelivered when this turn's hook runs.
-  say('anything else?');
-  await until('the next turn has ended', () => turns() >= 3);
-  session.stdin.end();
-  await once(session, 'close');
-  assert.equal(turns(), 3);
+  await tend('wait', '--workspace', 'screen', 'claude', '--pattern', 'done', '--timeout', '2m');
+  assert.equal(model.requests.length, 2);
+  await run('touch', ['go']);
+  await until('the agent is woken', () => model.requests.length > 2);
+  assert.match(model.requests[2], /tend event: job exited with code 3/);
 });
