@@ -37,8 +37,10 @@ import { badge, fact, longRunningBadge, tool } from './parts.js';
 
 /** @typedef {(items: Item[]) => Promise<number>} Stopper Returns how many it stopped, and reports failures itself. */
 
-// One busy agent should not bury the others.
-const ROWS_AT_FIRST = 50;
+// The rows that are drawn at first are shared among the agents: one busy agent
+// should not bury the others, and a key press should not build a thousand rows.
+const ROWS_AT_FIRST = 100;
+const AGENTS_PER_STEP = 20;
 const ROWS_PER_STEP = 200;
 const MOST_FACTS = 5;
 
@@ -53,6 +55,7 @@ export class ProcessList {
   #rows = new WeakMap();
   /** @type {Map<string, number>} */
   #shown = new Map();
+  #agentsShown = AGENTS_PER_STEP;
   #changed;
   #headings;
 
@@ -73,10 +76,17 @@ export class ProcessList {
   draw(items) {
     this.#items = items;
     const groups = [...groupBy(items, (item) => item.agent)].sort(([a], [b]) => a.localeCompare(b));
-    render(
-      this.element,
-      groups.map(([agent, members]) => this.#group(agent, members)),
-    );
+    const share = Math.floor(ROWS_AT_FIRST / Math.min(groups.length, AGENTS_PER_STEP));
+    const crowded = items.length > ROWS_AT_FIRST;
+    const hidden = groups.length - this.#agentsShown;
+    const showMore = () => {
+      this.#agentsShown += AGENTS_PER_STEP;
+      this.#changed();
+    };
+    render(this.element, [
+      ...groups.slice(0, this.#agentsShown).map(([agent, members]) => this.#group(agent, members, crowded ? share : Infinity)),
+      hidden > 0 && h('button', { key: 'more', class: 'button', onclick: showMore }, `Show more agents (${hidden} hidden)`),
+    ]);
   }
 
   /** The button that stops everything listed, after asking. */
@@ -119,10 +129,11 @@ export class ProcessList {
   /**
    * @param {string} agent
    * @param {Item[]} items
+   * @param {number} share How many rows to show until asked for more.
    */
-  #group(agent, items) {
+  #group(agent, items, share) {
     const stoppable = items.filter((item) => item.stoppable);
-    const shown = this.#shown.get(agent) ?? ROWS_AT_FIRST;
+    const shown = this.#shown.get(agent) ?? share;
     const hidden = items.length - shown;
     const showMore = () => {
       this.#shown.set(agent, shown + ROWS_PER_STEP);

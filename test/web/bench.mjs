@@ -6,7 +6,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { launch, openDashboard, startTend } from './harness.mjs';
 import { FLOOD, startMany } from './scenes.mjs';
 
-const PRESSES = 100;
+const PRESSES = 40;
 const browser = await launch();
 
 /** Presses keys in turn, and reports the time from each press to the end of the frame that answers it. */

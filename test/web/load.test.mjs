@@ -13,9 +13,9 @@ test('with 1,000 processes, one can be found and stopped, and then all', async (
   await startMany(tend, 1000, 4);
   const page = await openDashboard(t, browser, tend);
   await expectTexts(page.locator('.group .count'), ['250', '250', '250', '250']);
-  assert.equal(await page.locator('.row').count(), 200);
-  await page.getByRole('button', { name: 'Show more (200 hidden)' }).first().click();
-  await page.locator('.row').nth(399).waitFor({ state: 'attached' });
+  assert.equal(await page.locator('.row').count(), 100);
+  await page.getByRole('button', { name: 'Show more (225 hidden)' }).first().click();
+  await page.locator('.row').nth(299).waitFor({ state: 'attached' });
 
   await page.getByRole('searchbox').fill('job-999');
   await press(page, 'Stop job-999');

@@ -76,6 +76,10 @@ test('with no daemon, the view lists, stops and reports', async (t) => {
   await press(page.getByRole('dialog'), 'Stop all');
   await page.getByText('No active processes').waitFor();
   await page.getByText('Stopped 2 processes').last().waitFor();
+
+  await page.evaluate(() => Array.from({ length: 30 }, (_, i) => globalThis.lib.registry.register(`agent ${i}`, 'idle', { cleanup() {} })));
+  await press(page, 'Show more agents (10 hidden)');
+  assert.equal(await page.locator('.group').count(), 30);
 });
 
 test('work that ends by itself leaves the list', async (t) => {

@@ -15,7 +15,8 @@ import { button, searchBox } from './widgets.js';
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 500_000;
 const FIRST_LINES = 1000;
-const MAX_LAG_BYTES = 256 * 1024;
+const MAX_LAG_BYTES = 128 * 1024;
+const SLICE_BYTES = 12 * 1024;
 const SEARCH_DELAY_MS = 150;
 
 /** A process's live log, with search, pause and download. */
@@ -31,6 +32,7 @@ export class LogView {
   #search = '';
   #parser = new AnsiLines();
   #decoder = new TextDecoder();
+  #unshown = new Uint8Array();
   /** @type {number[]} The length of each line shown. */
   #lengths = [];
   /** @type {number | undefined} */
@@ -104,12 +106,27 @@ export class LogView {
       ? { format: 'text', grep: `(?i)${literal}`, cursor: this.#cursor ?? 0 }
       : { format: 'masked', max_lag: MAX_LAG_BYTES, ...start };
     const pattern = literal ? new RegExp(`(${literal})`, 'i') : undefined;
+    await this.#drain(signal, pattern);
     for await (const chunk of this.#app.link.stream('processes/logs', { name: this.#id, follow: true, ...how }, signal)) {
-      const began = performance.now();
       this.#cursor = chunk.cursor;
       if (chunk.lost) this.#skip(chunk.lost);
-      if (!chunk.data) continue;
-      this.#append(this.#decoder.decode(fromBase64(chunk.data), { stream: true }), pattern);
+      this.#unshown = fromBase64(chunk.data ?? '');
+      await this.#drain(signal, pattern);
+    }
+  }
+
+  /**
+   * Shows what has been received a slice at a time, so that keys and clicks get in between.
+   * @param {AbortSignal} signal
+   * @param {RegExp} [pattern]
+   */
+  async #drain(signal, pattern) {
+    while (this.#unshown.length > 0 && !signal.aborted) {
+      const began = performance.now();
+      // A log that has just been opened should not be seen scrolling to its end.
+      const size = this.#lengths.length === 0 ? this.#unshown.length : SLICE_BYTES;
+      this.#append(this.#decoder.decode(this.#unshown.subarray(0, size), { stream: true }), pattern);
+      this.#unshown = this.#unshown.subarray(size);
       await breathe(began);
     }
   }
@@ -179,6 +196,7 @@ export class LogView {
       this.#cursor = undefined;
       this.#parser = new AnsiLines();
       this.#decoder = new TextDecoder();
+      this.#unshown = new Uint8Array();
       this.#lengths = [];
       this.#lines.replaceChildren();
       render(this.#partial, []);
