@@ -1,18 +1,13 @@
 package home
 
 import (
-	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 
-	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
 )
 
@@ -58,60 +53,6 @@ func (d Dir) makePrivate() error {
 	}
 	return windows.SetNamedSecurityInfo(string(d), windows.SE_FILE_OBJECT,
 		windows.DACL_SECURITY_INFORMATION|windows.PROTECTED_DACL_SECURITY_INFORMATION, nil, nil, access, nil)
-}
-
-func (d Dir) pipeName(user *windows.SID) string {
-	sum := sha256.Sum256([]byte(user.String() + strings.ToLower(string(d))))
-	return fmt.Sprintf(`\\.\pipe\tend-%x`, sum[:16])
-}
-
-// Listen opens the API's named pipe, for this user alone. The caller must hold the daemon's lock.
-func (d Dir) Listen() (net.Listener, error) {
-	user, err := currentUser()
-	if err != nil {
-		return nil, err
-	}
-	return winio.ListenPipe(d.pipeName(user), &winio.PipeConfig{
-		SecurityDescriptor: fmt.Sprintf("O:%sD:P(A;;GA;;;%[1]s)", user),
-		InputBufferSize:    64 << 10,
-		OutputBufferSize:   64 << 10,
-	})
-}
-
-// Dial connects to the API's named pipe. Anyone may take a pipe's name first, and
-// a client sends its whole environment, so it refuses another user's.
-func (d Dir) Dial(ctx context.Context) (net.Conn, error) {
-	user, err := currentUser()
-	if err != nil {
-		return nil, err
-	}
-	conn, err := winio.DialPipeContext(ctx, d.pipeName(user))
-	if err != nil {
-		return nil, err
-	}
-	security, err := windows.GetSecurityInfo(handleOf(conn), windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
-	if err == nil {
-		err = checkOwner(security, user)
-	}
-	if err != nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("cannot trust the pipe %s: %w", d.pipeName(user), err)
-	}
-	return conn, nil
-}
-
-func handleOf(conn net.Conn) windows.Handle {
-	if pipe, ok := conn.(interface{ Fd() uintptr }); ok {
-		return windows.Handle(pipe.Fd())
-	}
-	return windows.InvalidHandle
-}
-
-// PeerPID returns the pid of the client at the other end of an API connection.
-func PeerPID(conn net.Conn) (int, error) {
-	var pid uint32
-	err := windows.GetNamedPipeClientProcessId(handleOf(conn), &pid)
-	return int(pid), err
 }
 
 // SocketMissing is always false: a pipe can't be deleted.

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,10 @@ import (
 
 // launchPatience bounds the wait for a new keeper's first daemon.
 const launchPatience = 30 * time.Second
+
+// Launched is the byte that a detached keeper prints once its daemon listens.
+// Anything else that it prints is the reason for a failure.
+const Launched = 0
 
 // Launch makes sure that a keeper runs; call it when Dial fails. Of many
 // callers at once, one starts `binary serve --detached`, and all return once its
@@ -74,8 +79,6 @@ func locate(binary string) (string, error) {
 	return filepath.Abs(binary)
 }
 
-// launch relies on the keeper closing its output once the daemon listens.
-// Anything that it writes there first is the reason for a failure.
 func (d Dir) launch(binary string) error {
 	binary, err := locate(binary)
 	if err != nil {
@@ -97,8 +100,8 @@ func (d Dir) launch(binary string) error {
 	words := make(chan string, 1)
 	go func() {
 		defer said.Close()
-		text, _ := io.ReadAll(io.LimitReader(said, 8<<10))
-		words <- strings.TrimPrefix(strings.TrimSpace(string(text)), "tend: ")
+		text, _ := bufio.NewReader(io.LimitReader(said, 8<<10)).ReadString(Launched)
+		words <- strings.TrimPrefix(strings.Trim(text, "\x00\r\n"), "tend: ")
 	}()
 	select {
 	case text := <-words:

@@ -135,6 +135,13 @@ func (c *Client) Watch(log string, offset int64) error {
 	return c.wire.send(request{Op: opWatch, Log: log, Offset: offset})
 }
 
+// Note appends text to a log, whether or not a run is writing to it. Output
+// that is still on its way from a run may come after the note.
+func (c *Client) Note(log string, limit int64, text []byte) error {
+	_, err := c.call(request{Op: opNote, Log: log, Limit: limit}, text)
+	return err
+}
+
 // Release lets the keeper forget a run whose exit is stored and whose tree is
 // empty. It doesn't wait, and does nothing to a run that is unknown or running.
 func (c *Client) Release(run string) error {

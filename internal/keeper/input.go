@@ -10,8 +10,8 @@ import (
 // rememberedInputs is how many of a run's latest input ids are kept.
 const rememberedInputs = 64
 
-// input is the queue in front of a run's stdin. A goroutine writes it out, and
-// exists only while there is something to write.
+// input is the queue in front of a run's stdin. What can't be written at once is
+// left to a goroutine, which exists only while there is something to write.
 type input struct {
 	mu      sync.Mutex
 	file    io.WriteCloser // opened by the first input
@@ -71,14 +71,22 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 		in.file = file
 	}
 
-	// What was printed before this input must not be taken for its answer.
-	r.stdio.drain()
+	if r.stdout == nil { // otherwise the answer goes to another log
+		// What was printed before this input must not be taken for its answer.
+		r.stdio.drain()
+	}
 	typed := Typed{Hidden: mode.canonical && !mode.echo}
 	typed.LogEnd, _ = r.log.flush()
 	if id != "" {
 		in.recent = append(in.recent[max(0, len(in.recent)+1-rememberedInputs):], typedInput{id, typed})
 	}
-	in.queue, in.size, in.column, in.closed = append(in.queue, data), in.size+len(data), column, eof && !mode.terminal
+	in.column, in.closed = column, eof && !mode.terminal
+	if !in.writing && !in.closed {
+		if data = data[writeNow(in.file, data):]; len(data) == 0 {
+			return typed, nil
+		}
+	}
+	in.queue, in.size = append(in.queue, data), in.size+len(data)
 	if !in.writing {
 		in.writing = true
 		go in.write(r.stdio)

@@ -59,7 +59,7 @@ func TestInputThatIsRefused(t *testing.T) {
 	ended.exit()
 
 	for what, c := range map[string]struct{ got, want error }{
-		"past the limit": {refusal(deaf, []byte("x")), ErrInputFull},
+		"past the limit": {refusal(deaf, half), ErrInputFull},
 		"no stdin":       {refusal(r.start("sleep 300"), nil), ErrInputClosed},
 		"closed by it":   {refusal(closer, nil), ErrInputClosed},
 		"after its exit": {refusal(ended, nil), ErrInputClosed},
@@ -70,7 +70,7 @@ func TestInputThatIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", what, c.got, c.want)
 		}
 	}
-	deaf.awaitProbe("has unread input", func(p Probe) bool { return p.Unread >= InputLimit })
+	deaf.awaitProbe("has unread input", func(p Probe) bool { return p.Unread > len(half) })
 	equal(t, "exit", deaf.stop(forever).Exit.String(), "TERM")
 }
 

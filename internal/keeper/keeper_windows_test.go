@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -63,6 +62,10 @@ var commandRoles = map[string]func() error{
 		return err
 	},
 	"prompt": func() error {
+		if underWine() { // it gives a pseudo-console's program no standard handles
+			os.Stdin, _ = os.OpenFile("CONIN$", os.O_RDWR, 0)
+			os.Stdout, _ = os.OpenFile("CONOUT$", os.O_RDWR, 0)
+		}
 		fmt.Println("name?")
 		name, err := bufio.NewReader(os.Stdin).ReadString('\n')
 		cols, rows, _ := term.GetSize(int(os.Stdout.Fd()))
@@ -79,13 +82,12 @@ func (r *rig) play(role string, options ...func(*Spec)) *job {
 	return r.start(role, append(options, func(s *Spec) { s.Argv = []string{r.program, role} })...)
 }
 
-func underWine() bool {
-	return windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
-}
+// scripts/wine sets this variable.
+func underWine() bool { return os.Getenv("WINEPREFIX") != "" }
 
 func TestShellTextAndExitCode(t *testing.T) {
 	r := startRig(t)
-	j := r.start(`echo "a & b" %TEND_RUN%&& (echo oops)1>&2&& exit 7`, func(s *Spec) { s.Streams = Split })
+	j := r.start(`echo "a & b" %TEND_RUN%&& >&2 echo oops&& exit 7`, func(s *Spec) { s.Streams = Split })
 	equal(t, "exit", j.exit().Exit.String(), "7")
 	reader := logfile.Open(j.Log)
 	defer reader.Close()
@@ -177,12 +179,17 @@ func TestPortsAndMemory(t *testing.T) {
 	r := startRig(t)
 	printed := r.play("listen").pids(2)
 	pid, port := printed[0], printed[1]
+	if p := tree.Describe([]int{pid})[0]; p.RSS == 0 || p.Parent != r.process.Process.Pid {
+		t.Errorf("got %+v", p)
+	}
+	holder, listening := tree.Holder(port)
+	if equal(t, "listening", listening, true); underWine() {
+		t.Skip("Wine doesn't say whose a port is")
+	}
+	equal(t, "holder", holder.PID, pid)
 	all, err := tree.Listeners()
 	must(t, err)
 	equal(t, "ports", fmt.Sprint(tree.Ports(all, []int{pid})), fmt.Sprint([]int{port}))
-	if holder, _ := tree.Holder(port); holder.PID != pid || holder.RSS == 0 || holder.Parent != r.process.Process.Pid {
-		t.Errorf("the holder is %+v", holder)
-	}
 }
 
 func TestTerminal(t *testing.T) {
@@ -200,5 +207,5 @@ func TestLaunchShedsItsParent(t *testing.T) {
 	r := newRig(t)
 	must(t, r.home.Launch(r.program))
 	keeper := tree.Describe([]int{r.connectDetached()})[0]
-	testenv.Eventually(t, "the keeper's parent has gone", func() bool { return !slices.Contains(alive(keeper.Parent), keeper.Parent) })
+	testenv.Eventually(t, "the keeper's parent has gone", func() bool { return len(alive(keeper.Parent)) == 0 })
 }

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -141,6 +140,8 @@ func (l *link) handle(req *request, parts [][]byte, r *reply) (err error) {
 		r.Strays = l.tracker.Members(l.tracker.Strays())[0]
 	case opWatch:
 		l.logs.watch(req.Log, req.Offset)
+	case opNote:
+		err = l.logs.note(req.Log, req.Limit, payload(parts))
 	case opShutdown:
 		l.endEverything()
 		raise(l.finished)
@@ -169,10 +170,7 @@ func (l *link) handleRun(req *request, parts [][]byte, r *reply) error {
 	case opSignal:
 		run.signal(sig)
 	case opInput:
-		if len(parts) != 1 {
-			parts = [][]byte{bytes.Join(parts, nil)}
-		}
-		r.Typed, err = run.input.add(run, req.InputID, parts[0], req.EOF)
+		r.Typed, err = run.input.add(run, req.InputID, payload(parts), req.EOF)
 	case opResize:
 		err = run.stdio.resize(req.Size)
 	case opRelease:

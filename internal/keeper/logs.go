@@ -68,6 +68,16 @@ func (all *logs) close(l *log) {
 	}
 }
 
+func (all *logs) note(path string, limit int64, text []byte) error {
+	l, err := all.open(path, limit)
+	if err != nil {
+		return err
+	}
+	defer all.close(l)
+	l.use(func(w *logfile.Writer) { w.Write(logfile.Stdout, text) })
+	return nil
+}
+
 // use gives f the writer, and wakes the daemon if the log has grown past its watch.
 func (l *log) use(f func(*logfile.Writer)) (end int64) {
 	l.mu.Lock()

@@ -155,6 +155,9 @@ func (p *process) createSuspended(info *windows.ProcessInformation) error {
 	} else {
 		// It shares our console, so no window opens, and its own group lets a break reach it alone.
 		flags |= windows.CREATE_NEW_PROCESS_GROUP
+		if _, err := windows.GetConsoleCP(); err != nil { // we have none, as under a service manager
+			flags |= windows.CREATE_NO_WINDOW
+		}
 		handles := make([]windows.Handle, len(p.standard))
 		for i, file := range p.standard {
 			handles[i] = windows.Handle(file.Fd())

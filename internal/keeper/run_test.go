@@ -164,6 +164,17 @@ func TestWatchFiresOnceForEachAsking(t *testing.T) {
 	equal(t, "a watch on a closed log", woken(j.Log), 6)
 }
 
+func TestNotesJoinTheLog(t *testing.T) {
+	r := startRig(t)
+	j := r.start("cat", openStdin)
+	must(t, r.Note(j.Log, 0, []byte("during ")))
+	j.send("output ")
+	j.awaitOutput("output")
+	j.stop(0)
+	must(t, errors.Join(r.Release(j.Run), r.Note(j.Log, 0, []byte("after"))))
+	equal(t, "log", j.output(), "during output after")
+}
+
 func TestFloodKeepsTheHeadAndTheEnd(t *testing.T) {
 	r := startRig(t)
 	const limit, size = 10 << 20, 300_000_000

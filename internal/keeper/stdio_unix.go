@@ -176,6 +176,14 @@ func (s *stdio) openInput() (file io.WriteCloser, err error) {
 	return file, err
 }
 
+// writeNow writes as much to a file from openInput as takes no waiting.
+func writeNow(file io.Writer, data []byte) (n int) {
+	if raw, err := file.(*os.File).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = unix.Write(int(fd), data) })
+	}
+	return max(n, 0)
+}
+
 func (s *stdio) closeInput() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -150,10 +150,13 @@ func (k *keeper) startDaemon(exit daemonExit) (*tree.Tree, io.ReadWriteCloser, i
 	return forkDaemon(k.tracker, exit, program, env)
 }
 
-// releaseLauncher closes the output on which home.Dir.Launch waits.
+// releaseLauncher ends the wait in home.Dir.Launch.
 func (k *keeper) releaseLauncher() {
 	if k.Detached {
-		k.released.Do(closeOutput)
+		k.released.Do(func() {
+			_, _ = os.Stdout.Write([]byte{home.Launched})
+			closeOutput()
+		})
 	}
 }
 

@@ -29,6 +29,7 @@ const (
 	opMembers  = "members"
 	opStrays   = "strays"
 	opWatch    = "watch"
+	opNote     = "note"
 	opRelease  = "release"
 	opShutdown = "shutdown"
 )
@@ -48,6 +49,7 @@ type request struct {
 	EOF     bool          `json:",omitempty"`
 	Size    Size          `json:",omitzero"`
 	Log     string        `json:",omitempty"`
+	Limit   int64         `json:",omitempty"`
 	Offset  int64         `json:",omitempty"`
 }
 
@@ -137,6 +139,14 @@ func decodeFrame(frame []byte, message any) ([][]byte, error) {
 		return nil, errBadFrame
 	}
 	return parts[1:], json.Unmarshal(parts[0], message)
+}
+
+// payload returns the bytes of a message that has one raw part.
+func payload(parts [][]byte) []byte {
+	if len(parts) == 0 {
+		return nil
+	}
+	return parts[0]
 }
 
 // parts lists the fields that JSON doesn't carry.

@@ -29,4 +29,6 @@ func deleted(file *os.File) bool {
 	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
 }
 
+func openReplaceable(path string) (*os.File, error) { return openFile(path, os.O_RDONLY) }
+
 func replace(draft, path string) error { return os.Rename(draft, path) }

@@ -2,7 +2,6 @@ package logfile
 
 import (
 	"os"
-	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -37,11 +36,38 @@ func deleted(file *os.File) bool {
 	return windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info) == nil && info.NumberOfLinks == 0
 }
 
-// replace waits out a reader: Windows renames nothing over a file that is open.
-func replace(draft, path string) error {
-	for deadline := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
-		if err := os.Rename(draft, path); err == nil || time.Now().After(deadline) {
-			return err
-		}
+// openReplaceable opens a file for reading, and holds off replace until it is closed.
+func openReplaceable(path string) (*os.File, error) {
+	file, err := openFile(path, os.O_RDONLY)
+	if err == nil {
+		lock(file, 0)
 	}
+	return file, err
+}
+
+// replace overwrites under a lock if it must: Windows renames nothing over a file that is open.
+func replace(draft, path string) error {
+	if os.Rename(draft, path) == nil {
+		return nil
+	}
+	data, err := os.ReadFile(draft)
+	if err != nil {
+		return err
+	}
+	file, err := openFile(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lock(file, windows.LOCKFILE_EXCLUSIVE_LOCK)
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	_ = os.Remove(draft)
+	return file.Truncate(int64(len(data)))
+}
+
+// lock takes a byte far past the end, so that it stops only those who ask.
+func lock(file *os.File, flags uint32) {
+	_ = windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{OffsetHigh: 1 << 30})
 }

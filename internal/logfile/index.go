@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
-	"os"
 	"sort"
 )
 
@@ -61,7 +60,7 @@ func (x *index) load(path string) error {
 	if x.turns == nil {
 		x.turns = []turn{{}}
 	}
-	file, err := openFile(path+indexSuffix, os.O_RDONLY)
+	file, err := openReplaceable(path + indexSuffix)
 	if err != nil {
 		return ignoreMissing(err)
 	}

@@ -46,7 +46,7 @@ func segmentPath(path string, start int64) string {
 }
 
 func readLayout(path string) (layout, error) {
-	file, err := openFile(path+mapSuffix, os.O_RDONLY)
+	file, err := openReplaceable(path + mapSuffix)
 	if err != nil {
 		return layout{}, ignoreMissing(err)
 	}

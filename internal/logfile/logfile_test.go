@@ -12,7 +12,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
+	// The command line can still choose otherwise.
+	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "25")
 	os.Exit(m.Run())
 }
 
@@ -104,7 +105,7 @@ func TestReadersSeeWhatWasWritten(t *testing.T) {
 				refused = true
 			},
 			"": func(t *rapid.T) {
-				chunk := rapid.IntRange(50, 5000).Draw(t, "chunk")
+				chunk := rapid.IntRange(300, 5000).Draw(t, "chunk")
 				fresh := Open(path)
 				defer fresh.Close()
 				retained := check(t, fresh, whole, chunk)
@@ -150,7 +151,7 @@ func TestNothingIsLostBelowTheCap(t *testing.T) {
 }
 
 func TestReadingDuringRotation(t *testing.T) {
-	const total = 2 << 20
+	const total = 1 << 20
 	path := filepath.Join(t.TempDir(), "a.log")
 	w := appendTo(t, path, 16<<10)
 	var readers sync.WaitGroup

@@ -3,6 +3,7 @@ package tree
 import (
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -59,6 +60,9 @@ func TestDescribe(t *testing.T) {
 }
 
 func TestPortsOfAProcess(t *testing.T) {
+	if runtime.GOOS == "windows" && os.Getenv("WINEPREFIX") != "" {
+		t.Skip("Wine doesn't say whose a port is")
+	}
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		t.Run(address, func(t *testing.T) {
 			listener, err := net.Listen("tcp", address)
