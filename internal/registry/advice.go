@@ -30,7 +30,7 @@ func (c *call) advise(s *sight, woke api.Woke) {
 	switch {
 	case s.HiddenInput:
 		c.note(p, "it is asking for hidden input, such as a password; %s: tend attach %s",
-			c.say("don't ask for the secret or type it; ask the person to type it in their own terminal, after running", "type it after running"), shellWord(p.Name))
+			c.say("don't ask for the secret or type it; ask the person to type it in their own terminal, after running", "type it after running"), api.ShellWord(p.Name))
 	case s.WaitingForInput == api.MaybeWaiting && s.newPrompt:
 		c.note(p, "this looks like a prompt, but the system won't say whether it is reading")
 	case s.WaitingForInput == api.IsWaiting && s.newPrompt && !p.Terminal:

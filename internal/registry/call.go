@@ -19,6 +19,8 @@ type call struct {
 	// floor stands in for the place of a caller with no lease.
 	floor int64
 
+	portsFound bool
+
 	places []api.Place
 	ends   []string // the processes whose end it reports
 	notes  map[*process][]string
@@ -78,8 +80,9 @@ func (c *call) finish(report api.Report, woke api.Woke) api.Result {
 }
 
 func (c *call) report(p *process, woke api.Woke, how show, budget int) (api.Report, error) {
-	if woke != "" {
+	if woke != "" && !c.portsFound {
 		c.findPorts()
+		c.portsFound = true
 	}
 	if how == showNothing && woke == "" {
 		c.lock()

@@ -107,7 +107,7 @@ func (r *Registry) newProcess(s spec) *process {
 		p.log = r.logPath(s.ID)
 	}
 	p.secrets = digest.NewSecrets(s.env())
-	p.command = p.secrets.Mask(s.commandText())
+	p.command = p.secrets.Mask(s.Text())
 	return p
 }
 
@@ -119,26 +119,6 @@ func (s *spec) env() []string {
 		}
 	}
 	return env
-}
-
-// commandText returns the command as shell text.
-func (s *spec) commandText() string {
-	if s.Command != "" {
-		return s.Command
-	}
-	words := make([]string, len(s.Args))
-	for i, arg := range s.Args {
-		words[i] = shellWord(arg)
-	}
-	return strings.Join(words, " ")
-}
-
-func shellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@%+,"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func (p *process) ended() bool { return p.Life.Phase.Ended() }

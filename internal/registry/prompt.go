@@ -194,7 +194,7 @@ func (r *Registry) judge(run *Run, probe keeper.Probe, probed time.Time) {
 func (r *Registry) announcePrompt(p *process, line string, end int64) {
 	event := api.Event{Type: api.EventPrompt, Message: "is waiting for input"}
 	if p.activity.hidden {
-		event.Message = "is waiting for hidden input, which the person can type with: tend attach " + shellWord(p.Name)
+		event.Message = "is waiting for hidden input, which the person can type with: tend attach " + api.ShellWord(p.Name)
 	} else if p.activity.waiting == api.MaybeWaiting {
 		event.Message = "may be waiting for input"
 	}

@@ -74,8 +74,11 @@ func (r *Registry) launch(c api.Caller, launch Launch, streams keeper.Streams) (
 // enter commits a new process, or finds the one that this request is to be given.
 func (r *Registry) enter(c api.Caller, launch Launch, streams keeper.Streams) (*process, startNotes, error) {
 	r.lock()
-	earlier, byAgent := r.retried(c.Request), r.isAgent(c)
+	earlier, byAgent, taken := r.retried(c.Request), r.isAgent(c), r.liveNamed(c.Workspace, launch.Name) != nil
 	r.unlock()
+	if taken || launch.Reuse {
+		r.findPorts() // the answer will describe the process that is already there
+	}
 	if len(earlier) > 0 {
 		return earlier[0], startNotes{reused: earlier[0].Request != c.Request}, nil
 	}
@@ -141,7 +144,7 @@ func (p *process) runsLike(s *spec) bool {
 	if p.Streams != s.Streams || p.Workspace != s.Workspace || p.Cwd != s.Cwd {
 		return false
 	}
-	return p.commandText() == s.commandText()
+	return p.Text() == s.Text()
 }
 
 func (r *Registry) taken(c api.Caller, holder *process, reuse bool) error {
