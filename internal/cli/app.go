@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"os"
 
@@ -82,13 +83,13 @@ func (a *app) openLink(ctx context.Context) error {
 	}
 	// The link's command ignores Ctrl-C, so it is ours to end a login that is given up.
 	ctx, release := untilSignal(ctx)
-	defer release()
 	a.link, err = remote.Open(ctx, host, remote.Options{
 		Workspace: a.workspace,
 		Slow:      func(said string) { a.notef("still logging in to %s: %s", host, said) },
 	})
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+	release()
+	if exit, ok := errors.AsType[*exitError](context.Cause(ctx)); ok {
+		return exit
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 )
 
@@ -26,19 +27,20 @@ func endedBy(s os.Signal) error {
 }
 
 // untilSignal returns a context that ends at any signal of [catchEndings], with
-// the exit status as its cause. After release, those signals end us again.
+// the exit status as its cause. After release, the cause takes in any signal that
+// has come, and those signals end us again.
 func untilSignal(parent context.Context, others ...os.Signal) (ctx context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	caught := catchEndings(others...)
 	go func() {
-		select {
-		case s := <-caught:
+		if s, ok := <-caught; ok {
 			cancel(endedBy(s))
-		case <-ctx.Done():
 		}
-	}()
-	return ctx, func() {
-		signal.Stop(caught)
 		cancel(nil)
-	}
+	}()
+	return ctx, sync.OnceFunc(func() {
+		signal.Stop(caught)
+		close(caught)
+		<-ctx.Done()
+	})
 }
