@@ -137,9 +137,12 @@ test('an exit wakes an idle Claude Code', async (t) => {
   const args = claude.ask().filter((arg) => arg !== '--print');
   await run(binary, ['start', '--workspace', 'screen', '--name', 'claude', '--terminal', '--', 'claude', ...args], claude.env(model.url));
 
-  await tend('wait', '--workspace', 'screen', 'claude', '--pattern', 'done', '--timeout', '2m');
-  assert.equal(model.requests.length, 2);
+  // A message can go out before the host has connected to its servers, and is then offered no tools.
+  await until('the agent has started the job, and is idle', async () => {
+    await tend('wait', '--workspace', 'screen', 'claude', '--for', 'quiet', '--timeout', '2m');
+    if (model.requests.length === 0) await tend('send', '--workspace', 'screen', 'claude', 'start it');
+    else return model.requests.length > 1;
+  });
   await run('touch', ['go']);
-  await until('the agent is woken', () => model.requests.length > 2);
-  assert.match(model.requests[2], /tend event: job exited with code 3/);
+  await until('the agent is woken', () => model.requests.some((body) => body.includes('tend event: job exited with code 3')));
 });
