@@ -43,6 +43,7 @@ func callOnce[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, 
 			return res, err
 		}
 	}
+	sent := time.Now()
 	body, err := c.post(ctx, string(route), req, caller)
 	if err != nil {
 		return res, err
@@ -56,7 +57,7 @@ func callOnce[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, 
 		return res, api.Errorf(api.Unsupported, "cannot read the daemon's answer: %v; run the same version of tend on both sides", err)
 	}
 	if carrier, ok := any(&res).(interface{ Delivered() *api.Delivery }); ok && c.lease != nil {
-		c.lease.claim(carrier.Delivered())
+		c.lease.claim(carrier.Delivered(), sent)
 	}
 	return res, nil
 }
@@ -86,6 +87,9 @@ func (c *Client) post(ctx context.Context, path string, req any, caller api.Call
 		return response.Body, nil
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusRequestHeaderFieldsTooLarge {
+		return nil, api.Errorf(api.Limit, "the workspace and owner are over the limit of 1 MiB; shorten them")
+	}
 	var failure api.Error
 	if err := json.NewDecoder(response.Body).Decode(&failure); err != nil || failure.Kind == "" {
 		return nil, errors.New("the daemon answered " + response.Status)

@@ -3,8 +3,10 @@ package tend
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tend/tend/api"
 )
@@ -28,12 +30,13 @@ type Lease struct {
 
 	mu       sync.Mutex
 	receipts []api.Receipt
-	claimed  map[int64]bool // events handed to the program; the daemon repeats them until acknowledged
+	// claimed has the events handed to the program, which the daemon repeats, and when each was acknowledged.
+	claimed map[int64]time.Time
 }
 
 // OpenLease opens a new lease.
 func (c *Client) OpenLease(ctx context.Context, req api.LeaseRequest) (*Lease, error) {
-	l := &Lease{request: req, claimed: map[int64]bool{}}
+	l := &Lease{request: req, claimed: map[int64]time.Time{}}
 	l.ID = "lease-" + rand.Text()
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	leased := *c
@@ -122,23 +125,26 @@ func (l *Lease) prepare(ctx context.Context) error {
 	return l.sendReceipts(ctx)
 }
 
-// claim removes from d the events that another result, not yet acknowledged, already carries.
-func (l *Lease) claim(d *api.Delivery) {
+// claim removes from d, the answer to a call that was sent at the given time, the
+// events that another result already carries.
+func (l *Lease) claim(d *api.Delivery, sent time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	d.Events = slices.DeleteFunc(d.Events, func(e api.Event) bool { return l.claimed[e.Seq] })
-	d.Receipt.Events = slices.DeleteFunc(d.Receipt.Events, func(seq int64) bool { return l.claimed[seq] })
+	// A number that comes again after its acknowledgement is a new event's: the store was replaced.
+	repeated := func(seq int64) bool {
+		acknowledged, claimed := l.claimed[seq]
+		return claimed && (acknowledged.IsZero() || !sent.After(acknowledged))
+	}
+	d.Events = slices.DeleteFunc(d.Events, func(e api.Event) bool { return repeated(e.Seq) })
+	d.Receipt.Events = slices.DeleteFunc(d.Receipt.Events, repeated)
 	for _, seq := range d.Receipt.Events {
-		l.claimed[seq] = true
+		l.claimed[seq] = time.Time{}
 	}
 	// A result in flight can repeat an event after its acknowledgement, so claims are kept a while.
 	if len(l.claimed) > 4096 {
-		newest := slices.Max(append(d.Receipt.Events, 0))
-		for seq := range l.claimed {
-			if seq < newest-2048 {
-				delete(l.claimed, seq)
-			}
-		}
+		maps.DeleteFunc(l.claimed, func(_ int64, acknowledged time.Time) bool {
+			return !acknowledged.IsZero() && time.Since(acknowledged) > patience
+		})
 	}
 }
 
@@ -183,6 +189,9 @@ func (l *Lease) sendReceipts(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	l.receipts = l.receipts[count:]
+	for _, seq := range all.Events {
+		l.claimed[seq] = time.Now()
+	}
 	l.mu.Unlock()
 	return nil
 }

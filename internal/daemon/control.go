@@ -29,6 +29,8 @@ const (
 // life decides when and how a daemon ends.
 type life struct {
 	home home.Dir
+	// program is the file that this daemon was started from, if that is known.
+	program os.FileInfo
 	// over is closed when the daemon is to exit, for the reason in how.
 	over chan struct{}
 	// farewell ends when everything has been stopped, and ends every stream with it.
@@ -42,6 +44,9 @@ type life struct {
 
 func (l *life) init(dir home.Dir) {
 	l.home, l.over = dir, make(chan struct{})
+	if path, err := os.Executable(); err == nil {
+		l.program, _ = os.Stat(path)
+	}
 	l.farewell, l.sayFarewell = context.WithCancel(context.Background())
 }
 
@@ -58,7 +63,7 @@ func (l *life) end(how ending, by string) {
 // admit turns a request away if the daemon is being replaced, or should be by its sender.
 func (l *life) admit(r *http.Request) error {
 	if offered := r.Header.Get(api.HeaderVersion); version.Newer(offered, version.String()) && r.Context().Value(connKey{}) != nil {
-		if binary, err := url.PathUnescape(r.Header.Get(api.HeaderBinary)); err == nil && isFile(binary) && l.home.SetBinary(binary) == nil {
+		if binary, err := url.PathUnescape(r.Header.Get(api.HeaderBinary)); err == nil && l.differs(binary) && l.home.SetBinary(binary) == nil {
 			slog.Info("making way for a newer daemon", "version", offered, "binary", binary)
 			l.end(replacing, "")
 		}
@@ -71,9 +76,14 @@ func (l *life) admit(r *http.Request) error {
 	return nil
 }
 
-func isFile(path string) bool {
+// differs reports whether path is a program other than ours. A client that outlives
+// a rollback goes on offering its version, but from a file that would only start us again.
+func (l *life) differs(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	return l.program == nil || !os.SameFile(info, l.program) || !info.ModTime().Equal(l.program.ModTime())
 }
 
 // enter returns a stream's context, which also ends at a shutdown.

@@ -111,9 +111,17 @@ func badJSON(err error) error {
 	return api.Errorf(api.Invalid, "the request is not the JSON object that this route takes: %v", err)
 }
 
-func unknownRoute(w http.ResponseWriter, r *http.Request) {
-	WriteError(w, api.Errorf(api.Unsupported, "this daemon (%s) has no route %s %.100q; use a client of the same version, or run tend daemon restart with the newer tend",
-		version.String(), r.Method, r.URL.Path))
+func (s *Server) unknownRoute(w http.ResponseWriter, r *http.Request) {
+	// A newer tend's first call may well be to a new route.
+	if err := s.life.admit(r); err != nil {
+		WriteError(w, err)
+		return
+	}
+	remedy := "use a client of the same version, or run tend daemon restart with the newer tend"
+	if client := r.Header.Get(api.HeaderVersion); version.Newer(version.String(), client) {
+		remedy = "this tend (" + client + ") is older, so upgrade it, and restart the agent host if it runs there"
+	}
+	WriteError(w, api.Errorf(api.Unsupported, "the daemon (%s) has no route %s %.100q; %s", version.String(), r.Method, r.URL.Path, remedy))
 }
 
 // WriteError answers a request with an error, as every route does.

@@ -42,7 +42,7 @@ type Server struct {
 // mount adds the built-in routes, then the extensions'.
 func (s *Server) mount(extensions []Extension) error {
 	s.Mux = http.NewServeMux()
-	s.Mux.HandleFunc("/", unknownRoute)
+	s.Mux.HandleFunc("/", s.unknownRoute)
 	mountProcesses(s)
 	mountControl(s)
 	for _, extend := range append([]Extension{mountAgents, mountProjects, mountResources}, extensions...) {

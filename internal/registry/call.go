@@ -96,6 +96,8 @@ func (c *call) report(p *process, woke api.Woke, how show, budget int) (api.Repo
 	var err error
 	switch {
 	case how == showNothing || p.Kind.IsResource():
+	case s.failure != nil:
+		err = s.failure
 	case c.fullScreen(s):
 		output = c.screenOutput(s, budget, how != showGlimpse)
 	case how == showGlimpse:

@@ -3,8 +3,10 @@ package registry
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/digest"
@@ -13,13 +15,16 @@ import (
 	"github.com/tend/tend/internal/tree"
 )
 
+// errandInfix stands between a run's id and a mark, in an errand's id.
+const errandInfix = ".errand"
+
 // errand runs a stop or health command in a run's environment, as a tree of its
 // own that is gone when errand returns. The error says how it failed.
 func (r *Registry) errand(ctx context.Context, run *Run, command string) error {
 	done := make(chan keeper.Exit, 1)
 	mark := tree.NewMark()
 	r.lock()
-	spec := r.keeperSpec(run.p, run.id+".errand"+strconv.FormatInt(int64(mark), 36), mark)
+	spec := r.keeperSpec(run.p, run.id+errandInfix+strconv.FormatInt(int64(mark), 36), mark)
 	spec.Env = append(spec.Env, "TEND_PID="+strconv.Itoa(run.p.Current.PID))
 	secrets := run.p.secrets
 	r.errands[spec.Run] = done
@@ -55,4 +60,19 @@ func (r *Registry) dismissErrand(id string) {
 	r.lock()
 	defer r.unlock()
 	delete(r.errands, id)
+}
+
+// abandonedErrands returns the errands of a dead keeper, and deletes their logs.
+// Nothing else is stored of an errand, but its log's name has its id and mark.
+func (r *Registry) abandonedErrands() (roots []tree.Root) {
+	entries, _ := os.ReadDir(r.Home.Logs()) // with no logs there were none
+	for _, entry := range entries {
+		id, isLog := strings.CutSuffix(entry.Name(), ".log")
+		_, digits, _ := strings.Cut(id, errandInfix)
+		if mark, err := strconv.ParseInt(digits, 36, 64); isLog && err == nil {
+			roots = append(roots, tree.Root{Run: id, Mark: tree.Mark(mark)})
+			_ = logfile.Remove(r.errandLog(id))
+		}
+	}
+	return roots
 }

@@ -39,6 +39,9 @@ func (r *Registry) Exec(ctx context.Context, caller api.Caller, req api.ExecRequ
 
 	s := r.see(p, caller.Lease)
 	defer s.close()
+	if s.failure != nil {
+		return api.ExecResult{}, s.failure
+	}
 	if s.State.Ended() {
 		woke = api.WokeExit
 	} else {

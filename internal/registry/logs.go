@@ -41,7 +41,7 @@ func (r *Registry) Logs(ctx context.Context, c api.Caller, req api.LogsRequest, 
 	for opening := true; ; opening = false {
 		s := r.see(p, c.Lease)
 		done := !req.Follow || s.State.Ended() || req.Foreground && !s.Foreground
-		if opening {
+		if err = s.failure; opening && err == nil {
 			err = st.open(r, s)
 		}
 		if err == nil {

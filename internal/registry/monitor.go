@@ -142,8 +142,11 @@ func (r *Registry) follow(run *Run, m *monitor) {
 			end := r.scan(p, m, false)
 			r.lock()
 			due := forever
+			if time.Since(m.Batch.Since) < 0 {
+				m.Batch.Since = time.Now() // the clock was set back since it was stored
+			}
 			if waited := time.Since(m.Batch.Since); !m.Batch.Since.IsZero() {
-				due = m.cooldown() - max(0, waited)
+				due = m.cooldown() - waited
 			}
 			if due <= 0 || m.retired() {
 				r.flush(p, m)

@@ -65,6 +65,8 @@ func (c *call) readFrom(p *process, req api.ReadRequest, options digest.Options)
 	s := c.see(p, c.caller.Lease)
 	defer s.close()
 	switch {
+	case s.failure != nil:
+		return 0, s.failure
 	case req.Cursor != nil && *req.Cursor < 0:
 		return c.now(p, s.log.End), nil
 	case req.Cursor != nil && *req.Cursor > s.log.End:
@@ -97,6 +99,9 @@ func speaks(from int64, options digest.Options) goal {
 }
 
 func (c *call) read(s *sight, from int64, req api.ReadRequest, options digest.Options) (*api.Output, error) {
+	if s.failure != nil {
+		return nil, s.failure
+	}
 	placed := req.Cursor != nil || req.Tail > 0
 	if req.Screen != nil && *req.Screen || req.Screen == nil && !placed && options.Filter == nil && c.fullScreen(s) {
 		return c.screenOutput(s, options.Budget, !placed), nil

@@ -98,3 +98,23 @@ func (r *Registry) Ack(_ context.Context, c api.Caller, receipt api.Receipt) (ap
 	})
 	return api.Empty{}, nil
 }
+
+// rewind resets the cursors into an empty log. If it was deleted after a run,
+// the next one counts from 0 again, and they would skip its output.
+func (r *Registry) rewind(p *process) {
+	s := r.see(p, "")
+	s.close()
+	r.lock()
+	defer r.unlock()
+	if s.log.End > 0 || s.failure != nil {
+		return
+	}
+	for _, reader := range p.Readers {
+		reader.Cursor, reader.Shown = 0, nil
+	}
+	for _, m := range p.Monitors {
+		m.Cursor = 0
+	}
+	p.activity.end, p.Current.LogStart = 0, 0
+	r.save(p)
+}

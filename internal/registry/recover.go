@@ -177,6 +177,9 @@ func (r *Registry) KeeperDied(saved []keeper.RunInfo) {
 func (r *Registry) abandon(orphans []*process, saved []keeper.RunInfo) {
 	exits := map[string]keeper.Exit{}
 	roots := map[string][]tree.Root{} // by boot
+	if len(orphans) > 0 {
+		roots[r.boot] = r.abandonedErrands()
+	}
 	for _, info := range saved {
 		if info.Exit != nil {
 			exits[info.Run] = *info.Exit

@@ -104,14 +104,15 @@ func (r *Registry) lock() { r.mu.Lock() }
 
 // unlock stores what has changed, lets go of the mutex, and then acts.
 //
-// It acts even if the store refuses, and tries the writes again at the next
-// change: on a full disk, a person must still be able to stop what is filling it.
+// It acts even if the store refuses, and tries the writes again
+// later: on a full disk, a person must still be able to stop what is filling it.
 func (r *Registry) unlock() {
 	r.checkDependencies()
 	if len(r.effects) > 0 || !r.unstored {
 		if err := r.commit(nil); err != nil && !r.unstored {
 			r.unstored = true
 			slog.Error("keeping changes in memory", "error", err)
+			r.after(storeRetry, r.storeAgain)
 		}
 	}
 	effects := r.effects
@@ -119,6 +120,19 @@ func (r *Registry) unlock() {
 	r.mu.Unlock()
 	for _, effect := range effects {
 		effect()
+	}
+}
+
+// storeRetry paces the tries at a store that has refused: nothing says when a disk has room again.
+const storeRetry = time.Second
+
+func (r *Registry) storeAgain() {
+	if r.commit(nil) != nil {
+		r.after(storeRetry, r.storeAgain)
+		return
+	}
+	for l := range r.events.listeners {
+		l.signal() // they read from the store
 	}
 }
 

@@ -151,6 +151,9 @@ func (r *Registry) spawn(run *Run) {
 	defer close(run.spawned)
 	p := run.p
 	r.noteListeners(run)
+	if run.number > 1 {
+		r.rewind(p)
+	}
 
 	r.lock()
 	spec := r.keeperSpec(p, run.id, p.Current.Mark)

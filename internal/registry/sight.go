@@ -15,6 +15,8 @@ type sight struct {
 	run    *Run
 	log    digest.Log
 	reader *logfile.Reader
+	// failure is set if the log could not be opened.
+	failure error
 
 	runStart int64
 	// unread is where the lease's unread output begins; with no lease, 0.
@@ -40,6 +42,12 @@ func (r *Registry) see(p *process, lease string) *sight {
 
 	s.reader = logfile.Open(p.log)
 	s.log.Source, s.log.End = s.reader, s.reader.End()
+	if s.log.End == 0 && p.log != "" {
+		// A log that can't be opened, as when descriptors have run out, must not pass for an empty one.
+		if _, _, err := s.reader.Read(make([]byte, 1), 0); err != nil {
+			s.failure = unreadable(s, err)
+		}
+	}
 	s.log.Final = s.State.Ended() && len(s.Leftovers) == 0
 	s.unread = min(s.unread, s.log.End) // the log may have been deleted
 	return s

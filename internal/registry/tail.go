@@ -69,7 +69,8 @@ func (r *Registry) resolveTail(c api.Caller, path string) (*process, string, err
 		return nil, "", api.Errorf(api.NotFound, "%q does not exist; give a log_path, or a file in the workspace", path)
 	}
 	// The state folder can lie inside the workspace, and its store holds environments.
-	_, inHome := below(filepath.Dir(logs), resolved)
+	home, _ := filepath.EvalSymlinks(string(r.Home)) // if it is missing, nothing lies in it
+	_, inHome := below(home, resolved)
 	relative, inside := below(c.Workspace, resolved)
 	if err != nil || !inside || inHome {
 		return nil, "", api.Errorf(api.Forbidden, "%q is outside the workspace %s, once links are resolved; only its files and tend's logs can be read", path, c.Workspace)

@@ -87,7 +87,7 @@ func (r *Registry) Validate(s api.Spec) error {
 		within("the command", len(text), r.Settings.Limits.Command, "command"),
 		within("the stop command", len(s.StopCommand), r.Settings.Limits.Command, "command"),
 		r.validateReadiness(s.Ready),
-		validateHealth(s.Health),
+		r.validateHealth(s.Health),
 	)
 }
 
@@ -101,7 +101,7 @@ func (r *Registry) validateReadiness(ready api.Readiness) error {
 	return validateURL("the ready URL", ready.URL)
 }
 
-func validateHealth(h *api.HealthCheck) error {
+func (r *Registry) validateHealth(h *api.HealthCheck) error {
 	if h == nil {
 		return nil
 	}
@@ -117,7 +117,7 @@ func validateHealth(h *api.HealthCheck) error {
 	if h.Port < 0 || h.Port > 65535 || h.Interval < 0 || h.Timeout < 0 || h.Failures < 0 {
 		return invalid("the health check has a number out of range; a port is 1 to 65535, and nothing is negative")
 	}
-	return validateURL("the health URL", h.URL)
+	return first(within("the health command", len(h.Command), r.Settings.Limits.Command, "command"), validateURL("the health URL", h.URL))
 }
 
 func validateURL(what, text string) error {

@@ -6,9 +6,10 @@ import (
 )
 
 // Get decodes the item at scope and key into value, and reports whether there was one.
+// A damaged item counts as none, here and in [Store.Each].
 func (s *Store) Get(scope, key string, value any) (bool, error) {
 	found, err := selectAll(s, func(rows *sql.Rows, text *[]byte) error { return rows.Scan(text) },
-		`SELECT value FROM items WHERE scope = ? AND key = ?`, scope, key)
+		`SELECT value FROM items WHERE scope = ? AND key = ? AND json_valid(value)`, scope, key)
 	if err != nil || len(found) == 0 {
 		return false, err
 	}
@@ -37,7 +38,7 @@ func (s *Store) Each(scope string, visit func(key string, value json.RawMessage)
 		value []byte
 	}
 	items, err := selectAll(s, func(rows *sql.Rows, it *item) error { return rows.Scan(&it.key, &it.value) },
-		`SELECT key, value FROM items WHERE scope = ? ORDER BY key`, scope)
+		`SELECT key, value FROM items WHERE scope = ? AND json_valid(value) ORDER BY key`, scope)
 	for _, it := range items {
 		if err := visit(it.key, it.value); err != nil {
 			return err

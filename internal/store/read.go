@@ -24,9 +24,10 @@ func scanEvent(rows *sql.Rows, event *api.Event) error {
 	return json.Unmarshal(text, event)
 }
 
-// Events returns up to limit events that come after seq, in order.
+// Events returns up to limit events that come after seq, in order. It skips a
+// damaged one, which SQLite's own check doesn't notice.
 func (s *Store) Events(after int64, limit int) ([]api.Event, error) {
-	return selectAll(s, scanEvent, `SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, after, limit)
+	return selectAll(s, scanEvent, `SELECT event FROM events WHERE seq > ? AND json_valid(event) ORDER BY seq LIMIT ?`, after, limit)
 }
 
 // LastEvent returns the number of the newest event, or 0.
@@ -41,5 +42,5 @@ func (s *Store) LastEvent() (int64, error) {
 
 // Inbox returns the events that a lease has yet to be told of, in order.
 func (s *Store) Inbox(lease string) ([]api.Event, error) {
-	return selectAll(s, scanEvent, `SELECT event FROM inbox JOIN events USING (seq) WHERE lease = ? ORDER BY seq`, lease)
+	return selectAll(s, scanEvent, `SELECT event FROM inbox JOIN events USING (seq) WHERE lease = ? AND json_valid(event) ORDER BY seq`, lease)
 }
