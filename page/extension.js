@@ -4,7 +4,7 @@
 
 import { holder, supervisor } from './protocol.js';
 import { redial } from './redial.js';
-import { registry } from './registry.js';
+import { Registry, registry } from './registry.js';
 
 /** @import { Role } from './protocol.js' */
 
@@ -13,7 +13,13 @@ const FROM_VIEW = 'tend:view';
 
 /** In a content script: lists this tab's processes in the service worker's registry. */
 export function shareTab() {
-  return dialWorker(FROM_TAB, holder(registry));
+  return redial((opened, closed) => {
+    // The extension was removed or reloaded, so nobody could stop this script's work any more.
+    if (!chrome.runtime?.id) registry.stopAll();
+    // A tab with nothing to list lets the worker sleep.
+    if (registry.list().length === 0) return registry.subscribe(closed);
+    return dialWorker(FROM_TAB, holder(registry), opened, closed);
+  });
 }
 
 /** In the service worker, at its top level: fills its registry with the processes of every tab. */
@@ -24,31 +30,31 @@ export function gatherTabs() {
   });
 }
 
-/** In a settings page or popup: fills its registry with what the service worker has gathered. */
+/**
+ * In a settings page or popup: returns a registry of what the service worker has gathered, for a view to show.
+ * It is not the page's own, whose processes would be stopped when the page closes.
+ */
 export function watchTabs() {
-  return dialWorker(FROM_VIEW, supervisor(registry));
+  const gathered = new Registry();
+  redial((opened, closed) => dialWorker(FROM_VIEW, supervisor(gathered), opened, closed));
+  return gathered;
 }
 
 /**
  * @param {string} name
  * @param {Role} role
+ * @param {() => void} opened
+ * @param {() => void} closed
  */
-function dialWorker(name, role) {
-  return redial((opened, closed) => {
-    // The extension was removed or reloaded, so nobody could stop this script's work any more.
-    if (!chrome.runtime?.id) {
-      registry.stopAll();
-      return () => {};
-    }
-    const port = chrome.runtime.connect({ name });
-    const session = speak(port, role);
-    port.onDisconnect.addListener(closed);
-    opened();
-    return () => {
-      session.close();
-      if (chrome.runtime?.id) port.disconnect();
-    };
-  });
+function dialWorker(name, role, opened, closed) {
+  const port = chrome.runtime.connect({ name });
+  const session = speak(port, role);
+  port.onDisconnect.addListener(closed);
+  opened();
+  return () => {
+    session.close();
+    if (chrome.runtime?.id) port.disconnect();
+  };
 }
 
 /**

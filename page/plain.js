@@ -56,7 +56,8 @@ export function plain(metadata) {
     if (parents.includes(value)) return clip('[circular]');
     if (parents.length > DEEPEST) return clip('…');
     if (value === globalThis) return clip('window');
-    if (typeof value.nodeName === 'string') return clip(value.nodeName.toLowerCase() + (value.id ? `#${value.id}` : ''));
+    if (typeof value.nodeName === 'string')
+      return clip(value.nodeName.toLowerCase() + (value.id ? `#${value.id}` : ''));
     if (value instanceof Error || value instanceof RegExp) return clip(String(value));
     if (value instanceof Map) return copy(Object.fromEntries(value), [...parents, value]);
     if (value instanceof Set) return copy([...value], [...parents, value]);

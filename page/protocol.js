@@ -118,7 +118,7 @@ export function supervisor(registry, marks) {
         if (op === 'remove') remove(id, error);
       },
       close() {
-        for (const id of known.keys()) remove(id, { kind: 'failed', message: 'its page left before answering' });
+        for (const id of known.keys()) remove(id);
       },
     };
   };

@@ -10,5 +10,4 @@ form.addEventListener('submit', async (event) => {
 });
 document.getElementById('command')?.append(`tend ui --json --page-token ${location.origin}`);
 
-watchTabs();
-mountActiveProcesses(form.parentElement ?? document.body, { agents: [new Reader()] });
+mountActiveProcesses(form.parentElement ?? document.body, { registry: watchTabs(), agents: [new Reader()] });

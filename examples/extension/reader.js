@@ -16,8 +16,18 @@ export class Reader extends Agent {
 
   watchPage() {
     const track = this.track('watchPage');
-    track.mutationObserver(document.body, counter('changes'), { childList: true }, { description: 'Notices new content' });
-    track.intersectionObserver(document.body, counter('views'), {}, { description: 'Notices the page coming into view' });
+    track.mutationObserver(
+      document.body,
+      counter('changes'),
+      { childList: true },
+      { description: 'Notices new content' },
+    );
+    track.intersectionObserver(
+      document.body,
+      counter('views'),
+      {},
+      { description: 'Notices the page coming into view' },
+    );
     track.eventListener(document, 'click', counter('clicks'), {}, { description: 'Counts clicks' });
   }
 
@@ -32,7 +42,9 @@ export class Reader extends Agent {
     const track = this.track('followUpdates');
     const { socket } = track.websocket(`ws://${location.host}/updates`, [], { description: 'Listens for updates' });
     socket.onmessage = counter('updates');
-    track.custom((signal) => addEventListener('message', counter('messages'), { signal }), { description: 'Listens to frames' });
+    track.custom((signal) => addEventListener('message', counter('messages'), { signal }), {
+      description: 'Listens to frames',
+    });
   }
 }
 

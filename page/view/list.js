@@ -84,8 +84,11 @@ export class ProcessList {
       this.#changed();
     };
     render(this.element, [
-      ...groups.slice(0, this.#agentsShown).map(([agent, members]) => this.#group(agent, members, crowded ? share : Infinity)),
-      hidden > 0 && h('button', { key: 'more', class: 'button', onclick: showMore }, `Show more agents (${hidden} hidden)`),
+      ...groups
+        .slice(0, this.#agentsShown)
+        .map(([agent, members]) => this.#group(agent, members, crowded ? share : Infinity)),
+      hidden > 0 &&
+        h('button', { key: 'more', class: 'button', onclick: showMore }, `Show more agents (${hidden} hidden)`),
     ]);
   }
 
@@ -151,8 +154,13 @@ export class ProcessList {
         this.#headings,
         stoppable.length > 0 && h('button', { class: 'button quiet', ...stop }, 'Stop…'),
       ),
-      h('ul', {}, items.slice(0, shown).map((item) => this.#row(item))),
-      hidden > 0 && h('button', { class: 'more', onclick: showMore }, `Show more (${hidden.toLocaleString('en')} hidden)`),
+      h(
+        'ul',
+        {},
+        items.slice(0, shown).map((item) => this.#row(item)),
+      ),
+      hidden > 0 &&
+        h('button', { class: 'more', onclick: showMore }, `Show more (${hidden.toLocaleString('en')} hidden)`),
     );
   }
 
@@ -195,7 +203,11 @@ function row({ id, name, capability, type, description, metadata, startedAt, end
       h('div', { class: 'facts' }, description && h('span', { class: 'description clip' }, description), facts),
     ),
     extras?.columns,
-    h('span', { class: 'time', title: 'Running time' }, endedAt ? formatDuration(endedAt - startedAt) : elapsed(startedAt)),
+    h(
+      'span',
+      { class: 'time', title: 'Running time' },
+      endedAt ? formatDuration(endedAt - startedAt) : elapsed(startedAt),
+    ),
     h(
       'div',
       { class: 'actions' },

@@ -39,7 +39,15 @@ export function mountActiveProcesses(container, { registry = pageRegistry, agent
   /** @param {ProcessRecord} record */
   function itemOf(record) {
     const { id, agentId: agent, capabilityName: name, type } = record;
-    const item = items.get(record) ?? { id, name, agent, capability: name, type, stoppable: true, ...summarise(record) };
+    const item = items.get(record) ?? {
+      id,
+      name,
+      agent,
+      capability: name,
+      type,
+      stoppable: true,
+      ...summarise(record),
+    };
     items.set(record, item);
     return item;
   }

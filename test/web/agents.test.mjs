@@ -5,7 +5,16 @@ import fs from 'node:fs/promises';
 import http from 'node:http';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, root, startTend } from './harness.mjs';
+import {
+  eventually,
+  expectAccessible,
+  expectTexts,
+  launch,
+  openDashboard,
+  press,
+  root,
+  startTend,
+} from './harness.mjs';
 
 const browser = await launch();
 after(() => browser.close());
@@ -24,7 +33,8 @@ function writeManifest(tend, ...agents) {
   return fs.writeFile(path.join(tend.home, 'agent-manifest.json'), JSON.stringify({ manifest_version: 1, agents }));
 }
 
-const call = async (tend, method, params = {}) => JSON.parse(await tend.run('agent', 'call', 'mail', method, JSON.stringify(params)));
+const call = async (tend, method, params = {}) =>
+  JSON.parse(await tend.run('agent', 'call', 'mail', method, JSON.stringify(params)));
 
 test('an agent shows its capabilities, health and crashes, and obeys its controls', async (t) => {
   const tend = await startTend(t);
@@ -33,7 +43,10 @@ test('an agent shows its capabilities, health and crashes, and obeys its control
   await page.getByText('No agents yet').waitFor();
   await fs.writeFile(path.join(tend.home, 'agent-manifest.json'), '{"agents": [');
   await press(page, 'Reload manifest');
-  await page.getByText(/agent-manifest\.json.*(line|:1)/).first().waitFor();
+  await page
+    .getByText(/agent-manifest\.json.*(line|:1)/)
+    .first()
+    .waitFor();
   await writeManifest(tend, mailAgent);
   await press(page, 'Reload manifest');
 
@@ -60,6 +73,13 @@ test('an agent shows its capabilities, health and crashes, and obeys its control
     assert.deepEqual([agents.mail.restartOnCrash, agents.mail.autoStart], [true, true]);
   });
   await press(card, 'Start');
+  await page.getByRole('link', { name: 'Processes' }).click();
+  await press(page, 'Restart mail');
+  await page.getByText('Restarted mail').waitFor();
+  await press(page, 'Stop mail');
+  await page.getByRole('link', { name: 'Agents' }).click();
+  await expectStatus('Stopped');
+  await press(card, 'Start');
   await press(card, 'Stop');
   await expectStatus('Stopped');
   assert.equal((await status()).running, false);
@@ -73,9 +93,18 @@ test('permission requests are allowed, denied and remembered', async (t) => {
   const page = await openDashboard(t, browser, tend);
   const request = page.getByRole('form', { name: 'Permission request from mail' });
   const ask = (id, tool) =>
-    call(tend, 'notify', { type: 'permission_request', notification_id: id, title: '<b>May I?</b>', tool, tool_args: { to: 'a\u202e@example.com' }, timeout_seconds: 600 });
+    call(tend, 'notify', {
+      type: 'permission_request',
+      notification_id: id,
+      title: '<b>May I?</b>',
+      tool,
+      tool_args: { to: 'a\u202e@example.com' },
+      timeout_seconds: 600,
+    });
   const expectAnswer = async (id, action, remember) => {
-    await eventually(async () => assert.deepEqual((await call(tend, 'answers')).at(-1), { notification_id: id, action, remember }));
+    await eventually(async () =>
+      assert.deepEqual((await call(tend, 'answers')).at(-1), { notification_id: id, action, remember }),
+    );
     await request.waitFor({ state: 'detached' });
   };
 

@@ -18,7 +18,14 @@ test('colours and styles hold across lines until reset', () => {
 });
 
 test('indexed and direct colours', () => {
-  const colours = { '38;5;9': '9', '38;5;208': '#ff8700', '38;5;244': '#808080', '38;2;1;2;3': '#010203', '38:2::1:2:3': '#010203', '38;5;999': undefined };
+  const colours = {
+    '38;5;9': '9',
+    '38;5;208': '#ff8700',
+    '38;5;244': '#808080',
+    '38;2;1;2;3': '#010203',
+    '38:2::1:2:3': '#010203',
+    '38;5;999': undefined,
+  };
   for (const [code, colour] of Object.entries(colours)) assert.equal(parse(`\x1b[${code}mx`)[0][0].fg, colour, code);
 });
 
@@ -45,7 +52,29 @@ test('an endless line is broken between characters', () => {
 test('random logs read the same wherever they are cut, and leave no control character', () => {
   let seed = 1;
   const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
-  const pieces = ['\x1b', '[', ']', ';', ':', '38', '5', '2', '1', 'm', 'K', 'G', '\x07', '\\', '\r', '\n', '\b', 'é', ' ', '\x1b[31m', '\x1b]8;;'];
+  const pieces = [
+    '\x1b',
+    '[',
+    ']',
+    ';',
+    ':',
+    '38',
+    '5',
+    '2',
+    '1',
+    'm',
+    'K',
+    'G',
+    '\x07',
+    '\\',
+    '\r',
+    '\n',
+    '\b',
+    'é',
+    ' ',
+    '\x1b[31m',
+    '\x1b]8;;',
+  ];
   for (let i = 0; i < 20_000; i++) {
     const log = Array.from({ length: 1 + random(20) }, () => pieces[random(pieces.length)]).join('');
     const cut = random(log.length);

@@ -39,7 +39,11 @@ async function scene(play) {
   }
 }
 
-for (const [count, agents] of [[10, 4], [1000, 4], [1000, 100]]) {
+for (const [count, agents] of [
+  [10, 4],
+  [1000, 4],
+  [1000, 100],
+]) {
   await scene(async (tend, open) => {
     await startMany(tend, count, agents);
     const page = await open();

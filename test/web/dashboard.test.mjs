@@ -3,7 +3,17 @@ import { once } from 'node:events';
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, row, startTend } from './harness.mjs';
+import {
+  eventually,
+  expectAccessible,
+  expectTexts,
+  launch,
+  newPage,
+  openDashboard,
+  press,
+  row,
+  startTend,
+} from './harness.mjs';
 
 const browser = await launch();
 after(() => browser.close());
@@ -18,14 +28,25 @@ test('processes appear as they start, grouped by agent, with their facts', async
   await expectAccessible(page);
 
   const server = `${process.execPath} -e "require('http').createServer((_, r) => r.end('hello')).listen(0, '127.0.0.1')"`;
-  const { ports } = await tend.start('web', server, '--owner', 'constructor', '--capability', 'serve', '--ready-port', '0');
+  const { ports } = await tend.start(
+    'web',
+    server,
+    '--owner',
+    'constructor',
+    '--capability',
+    'serve',
+    '--ready-port',
+    '0',
+  );
   await tend.start('broken', 'exit 3', '--owner', 'codex');
   await tend.start('parent', 'setsid sleep 300 & exit 0', '--owner', 'codex');
   await expectTexts(page.locator('.group h2, .group .count'), ['codex', '2', 'constructor', '1']);
   await expectTexts(row(page, 'web').locator('.badge, .port, .status'), ['serve', `:${ports[0]}`, 'Ready']);
   await expectTexts(row(page, 'broken').locator('.status'), ['Exited 3']);
   await expectTexts(row(page, 'parent').locator('.badge, .status'), ['1 leftover', 'Finished']);
-  await row(page, 'web').getByText(/^[\d.]+ MiB$/).waitFor();
+  await row(page, 'web')
+    .getByText(/^[\d.]+ MiB$/)
+    .waitFor();
   const time = row(page, 'web').locator('.time');
   const before = await time.textContent();
   await eventually(async () => assert.notEqual(await time.textContent(), before));
@@ -101,10 +122,21 @@ test('a process can be restarted, sent to the background, kept, killed and dismi
   const host = tend.spawn('mcp');
   t.after(() => host.kill());
   const send = (message) => host.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
-  send({ id: 1, method: 'initialize', params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'host', version: '1' } } });
+  send({
+    id: 1,
+    method: 'initialize',
+    params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'host', version: '1' } },
+  });
   await once(host.stdout, 'data');
   send({ method: 'notifications/initialized' });
-  send({ id: 2, method: 'tools/call', params: { name: 'process_start', arguments: { name: 'leased', command: 'echo ping; sleep 300', monitor: { filter: 'ping' } } } });
+  send({
+    id: 2,
+    method: 'tools/call',
+    params: {
+      name: 'process_start',
+      arguments: { name: 'leased', command: 'echo ping; sleep 300', monitor: { filter: 'ping' } },
+    },
+  });
   await expectTexts(row(page, 'leased').locator('.badge'), ['1 monitor · 1 match']);
   await press(page, 'Keep leased after its agent has gone');
   await eventually(async () => assert.equal((await tend.json('show', 'leased')).lifetime, 'keep'));
@@ -162,11 +194,20 @@ test('the keyboard alone finds, opens and stops a process', async (t) => {
 test('a narrow window shows everything without scrolling sideways', async (t) => {
   const tend = await startTend(t);
   const name = 'long'.repeat(30);
-  await tend.start(name, `echo ${'x'.repeat(500)}; sleep 300`, '--owner', 'owner'.repeat(20), '--capability', 'capability'.repeat(10));
+  await tend.start(
+    name,
+    `echo ${'x'.repeat(500)}; sleep 300`,
+    '--owner',
+    'owner'.repeat(20),
+    '--capability',
+    'capability'.repeat(10),
+  );
   const page = await openDashboard(t, browser, tend, { viewport: { width: 360, height: 700 } });
   const expectFits = async () => {
     const wide = await page.evaluate(() =>
-      [...document.querySelectorAll('button, input, select, .row, .log')].filter((e) => e.getBoundingClientRect().right > innerWidth).map((e) => e.outerHTML),
+      [...document.querySelectorAll('button, input, select, .row, .log')]
+        .filter((e) => e.getBoundingClientRect().right > innerWidth)
+        .map((e) => e.outerHTML),
     );
     assert.deepEqual(wide, []);
     await expectAccessible(page);
@@ -202,6 +243,22 @@ test('an open page rides out a restart and a crash of the daemon, and says when 
   await expectAccessible(page);
   await tend.run('ui', '--no-open');
   await page.getByRole('alert').getByText('This address is no longer valid').waitFor();
+});
+
+test("another machine's dashboard is served from this one", async (t) => {
+  const tend = await startTend(t, { PATH: `${path.dirname(process.env.TEND_TEST_BINARY)}:${process.env.PATH}` });
+  await tend.start('echo', 'cat');
+  const proxy = tend.spawn('ui', '--no-open', '--host', 'exec:env');
+  t.after(() => proxy.kill());
+  const page = await newPage(t, browser);
+  await page.goto(String(await once(proxy.stdout, 'data')).trim());
+  await page.getByRole('link', { name: 'echo' }).click();
+  await tend.run('daemon', 'restart');
+  await tend.run('send', 'echo', 'from afar');
+  await page.getByRole('log').getByText('from afar').waitFor();
+  await tend.run('daemon', 'stop', '--yes');
+  await page.getByRole('alert').getByText('Lost contact with tend').waitFor();
+  await assert.rejects(tend.run('daemon', 'status'));
 });
 
 test('more tabs than a browser has connections are all live', async (t) => {

@@ -25,7 +25,10 @@ async function download(page) {
 test('the log is live and coloured, pauses, takes input, and goes on after a restart', async (t) => {
   const { tend, page, lines } = await openDetail(t, String.raw`printf '\033[31mred\033[0m é\n'; cat`);
   await expectTexts(lines, ['red é']);
-  assert.equal(await lines.getByText('red', { exact: true }).evaluate((span) => getComputedStyle(span).color), 'rgb(255, 123, 114)');
+  assert.equal(
+    await lines.getByText('red', { exact: true }).evaluate((span) => getComputedStyle(span).color),
+    'rgb(255, 123, 114)',
+  );
   await page.getByLabel('Line of input').fill('typed');
   await press(page, 'Send');
   await expectTexts(lines, ['red é', 'typed']);
@@ -51,7 +54,12 @@ test('the log is live and coloured, pauses, takes input, and goes on after a res
 });
 
 test('search and download reach the whole log, and scrolling back pauses it', async (t) => {
-  const { page, lines } = await openDetail(t, 'echo "a Needle (1.0)"; echo "needle 1x0"; seq 20000; sleep 300', '--ready-pattern', '^20000$');
+  const { page, lines } = await openDetail(
+    t,
+    'echo "a Needle (1.0)"; echo "needle 1x0"; seq 20000; sleep 300',
+    '--ready-pattern',
+    '^20000$',
+  );
   await expectTexts(lines.last(), ['20000']);
   assert.equal(await lines.getByText('needle').count(), 0);
   await page.getByRole('log').press('Home');
@@ -116,7 +124,15 @@ test('a terminal takes typing, keys and a password, which is shown nowhere', asy
 test('log text, names and commands never become markup, and only web addresses become links', async (t) => {
   const markup = '<img src=x onerror=alert(1)>';
   const output = String.raw`${markup}\n\033]8;;javascript:alert(1)\007click\033]8;;\007 javascript:alert(1)\nsee http://localhost:\033[1m5173\033[0m/a.\n`;
-  const { page, screen } = await openDetail(t, `printf '${output}'; sleep 300`, '--terminal', '--owner', markup, '--capability', markup);
+  const { page, screen } = await openDetail(
+    t,
+    `printf '${output}'; sleep 300`,
+    '--terminal',
+    '--owner',
+    markup,
+    '--capability',
+    markup,
+  );
   const expectOnlyText = async (where) => {
     await where.getByText(markup).waitFor();
     await where.getByText('click javascript:alert(1)').waitFor();
@@ -129,7 +145,10 @@ test('log text, names and commands never become markup, and only web addresses b
   await expectOnlyText(page.getByRole('log'));
   await expectTexts(page.locator('.group h2'), [markup]);
 
-  await assert.rejects(page.evaluate((text) => (document.body.innerHTML = text), markup), /TrustedHTML/);
+  await assert.rejects(
+    page.evaluate((text) => (document.body.innerHTML = text), markup),
+    /TrustedHTML/,
+  );
   await assert.rejects(page.addScriptTag({ content: 'globalThis.ran = true' }));
   assert.equal(await page.evaluate(() => globalThis.ran), undefined);
   page.problems.length = 0;
@@ -137,7 +156,8 @@ test('log text, names and commands never become markup, and only web addresses b
 
 test('a secret of the environment is masked in every view', async (t) => {
   const secret = 'made-up-0123456789abcdef';
-  const command = 'printf "key %.9s" "$API_TOKEN"; read _ </dev/null; printf "%s end\n" "${API_TOKEN#?????????}"; sh -c "sleep 300; : $API_TOKEN"';
+  const command =
+    'printf "key %.9s" "$API_TOKEN"; read _ </dev/null; printf "%s end\n" "${API_TOKEN#?????????}"; sh -c "sleep 300; : $API_TOKEN"';
   const { page, screen, lines } = await openDetail(t, command, '--terminal', '-e', `API_TOKEN=${secret}`);
   const expectMasked = async (shown) => {
     await shown.first().waitFor();

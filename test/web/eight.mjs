@@ -52,5 +52,10 @@ async function firing(page, site) {
 
 export async function expectFiring(page, site, types) {
   await page.bringToFront();
-  await eventually(async () => assert.deepEqual(await firing(page, site), types.filter((type) => type in COUNTERS)));
+  await eventually(async () =>
+    assert.deepEqual(
+      await firing(page, site),
+      types.filter((type) => type in COUNTERS),
+    ),
+  );
 }

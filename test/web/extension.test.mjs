@@ -5,7 +5,16 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { TYPES, expectFiring } from './eight.mjs';
-import { PATIENCE, eventually, expectAccessible, launchOptions, press, root, startSite, startTend } from './harness.mjs';
+import {
+  PATIENCE,
+  eventually,
+  expectAccessible,
+  launchOptions,
+  press,
+  root,
+  startSite,
+  startTend,
+} from './harness.mjs';
 
 /** Loads the example as its README says to, and opens its options page. */
 async function loadExtension(t) {
@@ -40,6 +49,9 @@ test("with no daemon, the options page lists and stops every tab's work", async 
   await expectRows(16);
   await other.close();
   await expectRows(8);
+  // Leaving the view stops nothing.
+  await options.reload();
+  await expectRows(8);
   await expectFiring(page, site, TYPES);
   await options.bringToFront();
   await expectAccessible(options);
@@ -56,7 +68,8 @@ test("a content script's eight types are listed in tend, and stopped from there"
   await options.getByLabel('URL').fill(url);
   await options.getByLabel('Token').fill(token);
   await press(options, 'Connect');
-  const expectKinds = (kinds) => eventually(async () => assert.deepEqual((await tend.live()).map(({ kind }) => kind).sort(), kinds));
+  const expectKinds = (kinds) =>
+    eventually(async () => assert.deepEqual((await tend.live()).map(({ kind }) => kind).sort(), kinds));
   const page = await visit();
   await expectKinds(TYPES);
   await expectFiring(page, site, TYPES);
@@ -72,7 +85,11 @@ test("a content script's eight types are listed in tend, and stopped from there"
   await dashboard.goto((await tend.run('ui', '--no-open')).trim());
   await eventually(async () => assert.equal(await dashboard.locator('.row').count(), 8));
   await tend.run('stop', (await tend.live()).find(({ kind }) => kind === 'interval').id);
-  await expectFiring(page, site, TYPES.filter((type) => type !== 'interval'));
+  await expectFiring(
+    page,
+    site,
+    TYPES.filter((type) => type !== 'interval'),
+  );
   await dashboard.bringToFront();
   await press(dashboard, 'Stop processes of reader');
   await press(dashboard, 'Stop');

@@ -70,7 +70,10 @@ export async function newPage(t, browser, options = {}) {
   context.setDefaultTimeout(PATIENCE);
   const problems = [];
   context.on('weberror', (error) => problems.push(error.error().stack));
-  context.on('console', (message) => /Content Security Policy|TrustedHTML/.test(message.text()) && problems.push(message.text()));
+  context.on(
+    'console',
+    (message) => /Content Security Policy|TrustedHTML/.test(message.text()) && problems.push(message.text()),
+  );
   t.after(() => context.close());
   t.after(() => assert.deepEqual(problems, []));
   return Object.assign(await context.newPage(), { problems });
@@ -101,7 +104,10 @@ export async function expectAccessible(page) {
   const { violations, passes } = await page.evaluate(() => globalThis.axe.run({ preload: false }));
   assert.ok(passes.length > 10, 'axe-core found next to nothing to check');
   const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-  assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), []);
+  assert.deepEqual(
+    serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+    [],
+  );
 }
 
 /** Somebody's dev server: a blank page, the package's files, and a WebSocket that sends a message on request. */
@@ -117,12 +123,19 @@ export async function startSite(t) {
     response.end(await fs.readFile(path.join(root, pathname)));
   });
   server.on('upgrade', (request, socket) => {
-    const accept = createHash('sha1').update(`${request.headers['sec-websocket-key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11`).digest('base64');
-    socket.write(`HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ${accept}\r\n\r\n`);
+    const accept = createHash('sha1')
+      .update(`${request.headers['sec-websocket-key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11`)
+      .digest('base64');
+    socket.write(
+      `HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ${accept}\r\n\r\n`,
+    );
     sockets.add(socket);
     // The only frame that these pages send is the one that closes.
     socket.on('data', () => socket.end(Buffer.from([0x88, 0])));
-    socket.on('end', () => socket.end()).on('error', () => {}).on('close', () => sockets.delete(socket));
+    socket
+      .on('end', () => socket.end())
+      .on('error', () => {})
+      .on('close', () => sockets.delete(socket));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => {

@@ -15,7 +15,9 @@ test('the packed package has working modules, types and style sheets', async (t)
   const tools = path.join(root, 'node_modules');
   await fs.cp(path.join(root, 'page'), path.join(dir, 'source/page'), { recursive: true });
   await fs.symlink(tools, path.join(dir, 'source/node_modules'));
-  const packed = await run('npm', ['pack', '--silent', '--offline', '--pack-destination', dir], { cwd: path.join(dir, 'source/page') });
+  const packed = await run('npm', ['pack', '--silent', '--offline', '--pack-destination', dir], {
+    cwd: path.join(dir, 'source/page'),
+  });
   const installed = path.join(dir, 'node_modules/tend-page');
   await fs.mkdir(installed, { recursive: true });
   await run('tar', ['-xzf', path.join(dir, packed.stdout.trim()), '-C', installed, '--strip-components=1']);
@@ -31,7 +33,11 @@ test('the packed package has working modules, types and style sheets', async (t)
   await fs.writeFile(path.join(dir, 'use.mjs'), program);
   const inDir = { cwd: dir };
   assert.equal((await run(process.execPath, ['use.mjs'], inDir)).stdout, 'interval true function\n');
-  await run(path.join(tools, '.bin/tsc'), ['--noEmit', '--strict', '--checkJs', '--allowJs', '--module', 'nodenext', 'use.mjs'], inDir);
+  await run(
+    path.join(tools, '.bin/tsc'),
+    ['--noEmit', '--strict', '--checkJs', '--allowJs', '--module', 'nodenext', 'use.mjs'],
+    inDir,
+  );
 
   await fs.writeFile(path.join(dir, 'index.html'), '<script type="module" src="use.mjs"></script>');
   await run(path.join(tools, '.bin/vite'), ['build', '--assetsInlineLimit', '0'], inDir);

@@ -3,7 +3,19 @@ import fs from 'node:fs/promises';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { ICONS, TYPES, expectFiring } from './eight.mjs';
-import { eventually, expectAccessible, expectTexts, launch, newPage, openDashboard, press, root, row, startSite, startTend } from './harness.mjs';
+import {
+  eventually,
+  expectAccessible,
+  expectTexts,
+  launch,
+  newPage,
+  openDashboard,
+  press,
+  root,
+  row,
+  startSite,
+  startTend,
+} from './harness.mjs';
 
 const browser = await launch();
 after(() => browser.close());
@@ -32,14 +44,18 @@ async function openConnected(t, tend, site) {
 
 async function startReader(page, module) {
   const source = await fs.readFile(path.join(root, 'examples/extension/reader.js'), 'utf8');
-  await page.evaluate(async (text) => {
-    const { Reader } = await import(URL.createObjectURL(new Blob([text], { type: 'text/javascript' })));
-    const reader = new Reader();
-    for (const { name } of reader.getCapabilities()) await reader.executeCapability(name);
-  }, source.replace('./page/index.js', module));
+  await page.evaluate(
+    async (text) => {
+      const { Reader } = await import(URL.createObjectURL(new Blob([text], { type: 'text/javascript' })));
+      const reader = new Reader();
+      for (const { name } of reader.getCapabilities()) await reader.executeCapability(name);
+    },
+    source.replace('./page/index.js', module),
+  );
 }
 
-const register = (page, name) => page.evaluate((name) => globalThis.lib.track('agent', name).interval(() => {}, 1000), name);
+const register = (page, name) =>
+  page.evaluate((name) => globalThis.lib.track('agent', name).interval(() => {}, 1000), name);
 
 const expectListed = (tend, field, expected) =>
   eventually(async () => assert.deepEqual((await tend.live()).map((process) => process[field]).sort(), expected));
@@ -47,7 +63,10 @@ const expectListed = (tend, field, expected) =>
 test('with no daemon, the view lists, stops and reports', async (t) => {
   const { page } = await openAlone(t);
   await page.evaluate(() => {
-    const agent = { getMetadata: () => ({ id: 'constructor' }), getCapabilities: () => [{ name: 'watch', isLongRunning: true }] };
+    const agent = {
+      getMetadata: () => ({ id: 'constructor' }),
+      getCapabilities: () => [{ name: 'watch', isLongRunning: true }],
+    };
     globalThis.lib.mountActiveProcesses(document.querySelector('main'), { agents: [agent] });
   });
   await page.getByText('No active processes').waitFor();
@@ -56,14 +75,21 @@ test('with no daemon, the view lists, stops and reports', async (t) => {
     const add = (agent, name, spec) => globalThis.lib.registry.register(agent, name, { cleanup() {}, ...spec });
     const loop = {};
     loop.loop = loop;
-    add('constructor', 'watch', { metadata: { description: '<img src=x>', target: document.body, loop, startTime: Date.now() - 3_720_000 } });
+    add('constructor', 'watch', {
+      metadata: { description: '<img src=x>', target: document.body, loop, startTime: Date.now() - 3_720_000 },
+    });
     add('constructor', 'poll');
     add('constructor', 'poll');
     add('__proto__', 'stuck', { cleanup: () => Promise.reject(new Error('it is jammed')) });
     add('other', 'one');
   });
   await expectTexts(page.locator('.group header'), ['__proto__1Stop…', 'constructor3Stop…', 'other1Stop…']);
-  await expectTexts(row(page, 'watch').locator('.description, .fact, .time'), ['<img src=x>', 'target body', 'loop {"loop":"[circular]"}', '1h 2m']);
+  await expectTexts(row(page, 'watch').locator('.description, .fact, .time'), [
+    '<img src=x>',
+    'target body',
+    'loop {"loop":"[circular]"}',
+    '1h 2m',
+  ]);
   await expectAccessible(page);
 
   await press(page, 'Stop stuck');
@@ -77,7 +103,9 @@ test('with no daemon, the view lists, stops and reports', async (t) => {
   await page.getByText('No active processes').waitFor();
   await page.getByText('Stopped 2 processes').last().waitFor();
 
-  await page.evaluate(() => Array.from({ length: 30 }, (_, i) => globalThis.lib.registry.register(`agent ${i}`, 'idle', { cleanup() {} })));
+  await page.evaluate(() =>
+    Array.from({ length: 30 }, (_, i) => globalThis.lib.registry.register(`agent ${i}`, 'idle', { cleanup() {} })),
+  );
   await press(page, 'Show more agents (10 hidden)');
   assert.equal(await page.locator('.group').count(), 30);
 });
@@ -96,7 +124,9 @@ test('work that ends by itself leaves the list', async (t) => {
   });
   assert.equal(count, 5);
   const targets = () => page.evaluate(() => globalThis.lib.registry.list().map(({ metadata }) => metadata.target));
-  await eventually(async () => assert.deepEqual([await targets(), site.sockets.size], [[`${site.origin.replace('http', 'ws')}/`], 1]));
+  await eventually(async () =>
+    assert.deepEqual([await targets(), site.sockets.size], [[`${site.origin.replace('http', 'ws')}/`], 1]),
+  );
   site.sockets.forEach((socket) => socket.destroy());
   await eventually(async () => assert.deepEqual(await targets(), []));
 });
@@ -141,7 +171,9 @@ test('closing, reloading or crashing a tab removes its resources, and no others'
   await crashed;
   await expectListed(tend, 'capability', ['reloaded', 'stays']);
 
-  await tabs.reloaded.evaluate(() => globalThis.lib.registry.register('agent', 'reloaded', { cleanup: () => (sessionStorage.cleaned = 'yes') }));
+  await tabs.reloaded.evaluate(() =>
+    globalThis.lib.registry.register('agent', 'reloaded', { cleanup: () => (sessionStorage.cleaned = 'yes') }),
+  );
   await tabs.reloaded.reload();
   await expectListed(tend, 'capability', ['stays']);
   assert.equal(await tabs.reloaded.evaluate(() => sessionStorage.cleaned), 'yes');
@@ -178,14 +210,19 @@ test('a clean-up that fails is reported to whoever asked for the stop', async (t
   const { page } = await openConnected(t, tend, site);
   await page.evaluate(() => {
     for (const name of ['one', 'two']) {
-      globalThis.lib.registry.register('agent', name, { cleanup: () => new Promise((_, reject) => setTimeout(reject, 0, new Error('it is jammed'))) });
+      globalThis.lib.registry.register('agent', name, {
+        cleanup: () => new Promise((_, reject) => setTimeout(reject, 0, new Error('it is jammed'))),
+      });
     }
   });
   await expectListed(tend, 'capability', ['one', 'two']);
   await assert.rejects(tend.run('stop', (await tend.live())[0].id), /it is jammed/);
   const dashboard = await openDashboard(t, browser, tend);
   await press(dashboard, 'Stop two');
-  await dashboard.getByRole('status').getByText(/two may still be running.*it is jammed/).waitFor();
+  await dashboard
+    .getByRole('status')
+    .getByText(/two may still be running.*it is jammed/)
+    .waitFor();
 });
 
 test("a page of another origin is refused with this page's token, and with the dashboard's", async (t) => {
@@ -194,7 +231,13 @@ test("a page of another origin is refused with this page's token, and with the d
   const { page: foreign } = await openAlone(t);
   const { token } = await tend.json('ui');
   const opens = (page, route, token) =>
-    page.evaluate((url) => new Promise((resolve) => Object.assign(new WebSocket(url), { onopen: () => resolve(true), onerror: () => resolve(false) })), `${access.url}${route}?token=${token}`);
+    page.evaluate(
+      (url) =>
+        new Promise((resolve) =>
+          Object.assign(new WebSocket(url), { onopen: () => resolve(true), onerror: () => resolve(false) }),
+        ),
+      `${access.url}${route}?token=${token}`,
+    );
   assert.equal(await opens(own, '/v1/resources', access.token), true);
   assert.equal(await opens(own, '/socket', access.token), false);
   assert.equal(await opens(own, '/socket', token), false);

@@ -16,7 +16,11 @@ const throwing = {
 };
 
 test('a record has its documented fields, and is found by id, agent and capability', () => {
-  const id = registry.register('a', 'watch', { type: 'interval', ...idle, metadata: { description: 'd', target: '#x', extra: 1 } });
+  const id = registry.register('a', 'watch', {
+    type: 'interval',
+    ...idle,
+    metadata: { description: 'd', target: '#x', extra: 1 },
+  });
   const other = registry.register('a', 'other', idle);
   registry.register('b', 'watch', idle);
   const { registeredAt } = registry.get(id);
@@ -29,8 +33,14 @@ test('a record has its documented fields, and is found by id, agent and capabili
     metadata: { description: 'd', target: '#x', extra: 1, startTime: registeredAt },
     registeredAt,
   });
-  assert.deepEqual(registry.getByAgent('a').map((record) => record.id), [id, other]);
-  assert.deepEqual(registry.getByCapability('a', 'watch').map((record) => record.id), [id]);
+  assert.deepEqual(
+    registry.getByAgent('a').map((record) => record.id),
+    [id, other],
+  );
+  assert.deepEqual(
+    registry.getByCapability('a', 'watch').map((record) => record.id),
+    [id],
+  );
   assert.equal(registry.list().length, 3);
 });
 
@@ -114,7 +124,10 @@ test('a task is listed until it settles, and a stop aborts it quietly', async ()
   });
   assert.throws(() => track('a', 'c').custom(throwing.cleanup), /stuck/);
   await settle();
-  assert.deepEqual(registry.list().map((record) => record.id), [id]);
+  assert.deepEqual(
+    registry.list().map((record) => record.id),
+    [id],
+  );
   registry.stop(id);
   await settle();
   assert.ok(aborted);
@@ -151,7 +164,10 @@ test("an agent's helpers and its deactivation reach only its own processes", () 
   assert.deepEqual([agent.getActiveProcesses().length, agent.getCapabilityProcesses('poll').length], [3, 2]);
   assert.equal(agent.stopCapabilityProcesses('poll'), 2);
   agent.deactivate();
-  assert.deepEqual(registry.list().map((record) => record.id), [foreign]);
+  assert.deepEqual(
+    registry.list().map((record) => record.id),
+    [foreign],
+  );
 });
 
 test('any metadata becomes JSON', () => {
@@ -159,7 +175,16 @@ test('any metadata becomes JSON', () => {
   loop.self = loop;
   const revoked = Proxy.revocable({}, {});
   revoked.revoke();
-  const copy = plain({ loop, big: 1n, nan: NaN, f() {}, when: new Date(0), set: new Set([1]), none: undefined, revoked: revoked.proxy });
+  const copy = plain({
+    loop,
+    big: 1n,
+    nan: NaN,
+    f() {},
+    when: new Date(0),
+    set: new Set([1]),
+    none: undefined,
+    revoked: revoked.proxy,
+  });
   assert.deepEqual(copy, {
     loop: { name: 'loop', self: '[circular]' },
     big: '1',
@@ -203,5 +228,11 @@ test('a supervisor lists, stops and forgets the work of a holder', async (t) => 
 });
 
 test('running times', () => {
-  assert.deepEqual([-5, 5999, 125_000, 3_720_000, 97_200_000].map(formatDuration), ['0s', '5s', '2m 5s', '1h 2m', '1d 3h']);
+  assert.deepEqual([-5, 5999, 125_000, 3_720_000, 97_200_000].map(formatDuration), [
+    '0s',
+    '5s',
+    '2m 5s',
+    '1h 2m',
+    '1d 3h',
+  ]);
 });

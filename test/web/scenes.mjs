@@ -10,8 +10,15 @@ export async function startMany(tend, count, owners) {
   await tend.run('ps');
   for (let i = 0; i < count; i++) {
     const query = new URLSearchParams({ workspace: tend.dir, owner: `agent-${i % owners}` });
-    const request = http.request({ socketPath: path.join(tend.home, 'api.sock'), method: 'POST', path: `/v1/processes/start?${query}` });
-    const [response] = await once(request.end(JSON.stringify({ name: `job-${i}`, args: ['sleep', '3000'] })), 'response');
+    const request = http.request({
+      socketPath: path.join(tend.home, 'api.sock'),
+      method: 'POST',
+      path: `/v1/processes/start?${query}`,
+    });
+    const [response] = await once(
+      request.end(JSON.stringify({ name: `job-${i}`, args: ['sleep', '3000'] })),
+      'response',
+    );
     const body = await text(response);
     if (response.statusCode !== 200) throw new Error(body);
   }

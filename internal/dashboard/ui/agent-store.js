@@ -36,7 +36,8 @@ export class AgentStore {
       async (signal) => {
         this.installs.clear();
         // The first event only marks the stream's position: fetching after it misses nothing.
-        for await (const event of link.subscribe('events', { follow: true, everywhere: true }, signal)) this.#hear(event);
+        for await (const event of link.subscribe('events', { follow: true, everywhere: true }, signal))
+          this.#hear(event);
       },
       (error) => {
         this.agentsError = this.notificationsError = error;

@@ -28,10 +28,23 @@ export function agentsPage(app) {
   );
   if (agentsError) return [heading, errorState('Cannot list the agents', agentsError, reload)];
   if (agents?.length === 0) {
-    const text = h('p', {}, 'tend supervises the JSON-RPC agents and MCP servers in ', h('code', {}, manifest), '. To add those of a host:');
+    const text = h(
+      'p',
+      {},
+      'tend supervises the JSON-RPC agents and MCP servers in ',
+      h('code', {}, manifest),
+      '. To add those of a host:',
+    );
     return [heading, emptyState(icons.agent, 'No agents yet', text, h('pre', {}, 'tend agent import .mcp.json'))];
   }
-  return [heading, h('div', { class: 'agents' }, agents?.map((agent) => agentCard(app, agent)))];
+  return [
+    heading,
+    h(
+      'div',
+      { class: 'agents' },
+      agents?.map((agent) => agentCard(app, agent)),
+    ),
+  ];
 }
 
 /**
@@ -40,8 +53,9 @@ export function agentsPage(app) {
  * @param {object} request
  */
 async function change(app, route, request) {
-  await app.act(route, request);
+  const result = await app.act(route, request);
   await app.agents.refreshAgents();
+  return result !== undefined;
 }
 
 /**
@@ -62,7 +76,11 @@ function agentCard(app, agent) {
       'header',
       {},
       // An icon may also be a name or an address, which the page has no way to draw.
-      h('span', { class: 'tile', 'aria-hidden': true }, /^\p{Extended_Pictographic}.{0,8}$/u.test(icon) ? icon : icons.agent),
+      h(
+        'span',
+        { class: 'tile', 'aria-hidden': true },
+        /^\p{Extended_Pictographic}.{0,8}$/u.test(icon) ? icon : icons.agent,
+      ),
       h(
         'div',
         { class: 'about' },
@@ -99,7 +117,8 @@ function agentCard(app, agent) {
 
 /** @param {Agent} agent */
 function healthOf({ installed, running, healthy, state, exit }) {
-  if (running && state !== 'stopping') return healthy ? { label: 'Healthy', tone: 'good' } : { label: 'Unhealthy', tone: 'bad' };
+  if (running && state !== 'stopping')
+    return healthy ? { label: 'Healthy', tone: 'good' } : { label: 'Unhealthy', tone: 'bad' };
   if (!installed) return { label: 'Not installed', tone: '' };
   return state ? statusOf({ state, exit }) : { label: 'Not started', tone: '' };
 }
@@ -159,6 +178,6 @@ function crashHistory(crashes) {
   const rows = crashes.map(({ timestamp, exitCode, signal }) =>
     h('li', {}, h('span', { class: 'muted' }, formatTime(timestamp)), signal ?? `code ${exitCode}`),
   );
-  const summary = `${count(crashes.length, 'crash', 'crashes')}, the last at ${formatTime(crashes[0].timestamp)}`;
+  const summary = `${count(crashes.length, 'crash', 'crashes')} · latest ${formatTime(crashes[0].timestamp)}`;
   return h('details', { class: 'crashes' }, h('summary', {}, summary), h('ul', {}, rows));
 }

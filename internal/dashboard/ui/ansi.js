@@ -58,7 +58,7 @@ export class AnsiLines {
   #write(text, lines) {
     // What follows a carriage return replaces the line, as a progress bar means it to.
     if (this.#returned) this.#take();
-    for (let rest = text; rest !== ''; ) {
+    for (let rest = text; rest !== '';) {
       if (this.#length >= LONGEST_LINE) lines.push(this.#take());
       let end = LONGEST_LINE - this.#length;
       if ((rest.codePointAt(end - 1) ?? 0) > 0xffff) end++;
@@ -125,7 +125,9 @@ function restyle(old, parameters) {
     const [code, ...details] = String(queue.shift()).split(':').map(Number);
     if (code === 0) style = {};
     else if (code === 38 || code === 48 || code === 58) {
-      const colour = extendedColour(details.length > 0 ? details : queue.splice(0, queue[0] === '5' ? 2 : 4).map(Number));
+      const colour = extendedColour(
+        details.length > 0 ? details : queue.splice(0, queue[0] === '5' ? 2 : 4).map(Number),
+      );
       if (code !== 58) style[code === 38 ? 'fg' : 'bg'] = colour;
     } else if (code >= 30 && code <= 37) style.fg = String(code - 30);
     else if (code >= 40 && code <= 47) style.bg = String(code - 40);

@@ -48,8 +48,12 @@ export class DetailPanel {
   view() {
     const process = this.#sync();
     const close = tool('Close', closeIcon, () => (location.hash = '#/processes'));
-    const gone = this.#error && emptyState(icons.search, 'This process has gone', h('p', {}, 'It has ended, and tend keeps no record of it.'));
-    const content = process ? this.#content(process, close) : [h('header', {}, h('span', { class: 'about' }), close), gone];
+    const gone =
+      this.#error &&
+      emptyState(icons.search, 'This process has gone', h('p', {}, 'It has ended, and tend keeps no record of it.'));
+    const content = process
+      ? this.#content(process, close)
+      : [h('header', {}, h('span', { class: 'about' }), close), gone];
     return h('aside', { key: this.id, class: 'detail', 'aria-label': 'Process', tabindex: -1 }, content);
   }
 
@@ -117,7 +121,9 @@ export class DetailPanel {
             'div',
             { class: 'title muted' },
             statusMark(status),
-            live ? elapsed(Date.parse(process.started_at)) : process.exit && h('span', { class: 'clip' }, formatExit(process.exit)),
+            live
+              ? elapsed(Date.parse(process.started_at))
+              : process.exit && h('span', { class: 'clip' }, formatExit(process.exit)),
             portLinks(process),
             badgesOf(process),
           ),
@@ -125,7 +131,9 @@ export class DetailPanel {
         h(
           'div',
           { class: 'buttons' },
-          actionsOf(this.#app, process).map(({ verb, label, icon, run }) => h('button', { key: verb, class: 'button', title: label, onclick: run }, icon, verb)),
+          actionsOf(this.#app, process).map(({ verb, label, icon, run }) =>
+            h('button', { key: verb, class: 'button', title: label, onclick: run }, icon, verb),
+          ),
           isStoppable(process) && button([stopIcon, 'Stop'], stop, 'danger'),
         ),
         close,
@@ -158,7 +166,11 @@ export class DetailPanel {
     };
     const buttons = tabs.map((tab) => {
       const selected = tab === this.#tab;
-      return h('button', { role: 'tab', 'aria-selected': selected, tabindex: selected ? 0 : -1, onclick: () => this.#select(tab) }, tab);
+      return h(
+        'button',
+        { role: 'tab', 'aria-selected': selected, tabindex: selected ? 0 : -1, onclick: () => this.#select(tab) },
+        tab,
+      );
     });
     return h('div', { class: 'tabs', role: 'tablist', onkeydown }, buttons);
   }

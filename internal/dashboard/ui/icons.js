@@ -3,7 +3,9 @@ import { icon } from '../../../page/view/icons.js';
 const frame = 'M3.5 2.5h9A1.5 1.5 0 0 1 14 4v8a1.5 1.5 0 0 1-1.5 1.5h-9A1.5 1.5 0 0 1 2 12V4a1.5 1.5 0 0 1 1.5-1.5Z';
 
 export const icons = {
-  agent: icon('M4 5h8a1.5 1.5 0 0 1 1.5 1.5v5A1.5 1.5 0 0 1 12 13H4a1.5 1.5 0 0 1-1.5-1.5v-5A1.5 1.5 0 0 1 4 5Zm4 0V2.5M6 8.3v1.4m4-1.4v1.4'),
+  agent: icon(
+    'M4 5h8a1.5 1.5 0 0 1 1.5 1.5v5A1.5 1.5 0 0 1 12 13H4a1.5 1.5 0 0 1-1.5-1.5v-5A1.5 1.5 0 0 1 4 5Zm4 0V2.5M6 8.3v1.4m4-1.4v1.4',
+  ),
   alert: icon('M8 2.2 14.3 13H1.7Zm0 4.3V9m0 2v.1'),
   background: icon('M8.5 3h5v10.5H3v-5m-.5-6 6.5 6.5m0-3.5V9H5.5'),
   bell: icon('M3 11.5h10l-1-2v-3a4 4 0 0 0-8 0v3Zm3.7 2.2h2.6'),

@@ -72,7 +72,12 @@ export class Keyboard {
     return h(
       'form',
       { class: 'toolbar footer', onsubmit },
-      h('div', { class: 'search' }, icons.command, h('input', { 'aria-label': 'Line of input', placeholder, autocomplete: 'off', spellcheck: 'false' })),
+      h(
+        'div',
+        { class: 'search' },
+        icons.command,
+        h('input', { 'aria-label': 'Line of input', placeholder, autocomplete: 'off', spellcheck: 'false' }),
+      ),
       h('button', { class: 'button' }, 'Send'),
     );
   }
@@ -99,7 +104,8 @@ export class Keyboard {
  */
 function keyName({ key, ctrlKey, altKey, metaKey, shiftKey, isComposing }) {
   // Shift+Tab is the keyboard's way out, and Ctrl+Alt is AltGr on Windows.
-  if (isComposing || metaKey || (ctrlKey && altKey) || (shiftKey && (key === 'Tab' || key === 'Insert'))) return undefined;
+  if (isComposing || metaKey || (ctrlKey && altKey) || (shiftKey && (key === 'Tab' || key === 'Insert')))
+    return undefined;
   const named = NAMED_KEYS.get(key) ?? (/^F([1-9]|1[0-2])$/.test(key) ? key : undefined);
   if (named) return named;
   if (ctrlKey && !shiftKey && /^[a-uw-z[\\\]]$/i.test(key)) return `C-${key.toLowerCase()}`;

@@ -24,7 +24,19 @@ export class LogView {
   #lines = build(h('div'));
   #partial = build(h('div'));
   #scroller = build(
-    h('div', { class: 'console log', role: 'log', 'aria-label': 'Output', 'aria-live': 'off', tabindex: 0, onscroll: () => this.#scrolled() }, this.#lines, this.#partial),
+    h(
+      'div',
+      {
+        class: 'console log',
+        role: 'log',
+        'aria-label': 'Output',
+        'aria-live': 'off',
+        tabindex: 0,
+        onscroll: () => this.#scrolled(),
+      },
+      this.#lines,
+      this.#partial,
+    ),
   );
   #app;
   #id;
@@ -86,15 +98,23 @@ export class LogView {
         { class: 'toolbar' },
         searchBox('Search the whole log', this.#search, (text) => this.#find(text)),
         button(this.#pausedBy ? [icons.play, 'Resume'] : [icons.pause, 'Pause'], toggle),
-        h('a', { class: 'tool', href: download, download: '', 'aria-label': 'Download the log', title: 'Download the log' }, icons.download),
+        h(
+          'a',
+          { class: 'tool', href: download, download: '', 'aria-label': 'Download the log', title: 'Download the log' },
+          icons.download,
+        ),
       ),
       h(
         'div',
         { class: 'stage' },
         this.#scroller,
-        (this.#error || empty) && h('p', { class: 'placeholder' }, this.#error || (this.#search ? 'No line matches.' : 'No output.')),
+        (this.#error || empty) &&
+          h('p', { class: 'placeholder' }, this.#error || (this.#search ? 'No line matches.' : 'No output.')),
       ),
-      process.kind === 'command' && process.state === 'running' && !process.foreground && this.#keyboard.lineForm(process),
+      process.kind === 'command' &&
+        process.state === 'running' &&
+        !process.foreground &&
+        this.#keyboard.lineForm(process),
     ];
   }
 
@@ -107,7 +127,11 @@ export class LogView {
       : { format: 'masked', max_lag: MAX_LAG_BYTES, ...start };
     const pattern = literal ? new RegExp(`(${literal})`, 'i') : undefined;
     await this.#drain(signal, pattern);
-    for await (const chunk of this.#app.link.stream('processes/logs', { name: this.#id, follow: true, ...how }, signal)) {
+    for await (const chunk of this.#app.link.stream(
+      'processes/logs',
+      { name: this.#id, follow: true, ...how },
+      signal,
+    )) {
       this.#cursor = chunk.cursor;
       if (chunk.lost) this.#skip(chunk.lost);
       this.#unshown = fromBase64(chunk.data ?? '');

@@ -32,7 +32,8 @@ function draw() {
     detail?.close();
     detail = id ? new DetailPanel(app, id) : undefined;
   }
-  const content = page === 'agents' ? agentsPage(app) : page === 'notifications' ? notificationsPage(app) : processesPage.view();
+  const content =
+    page === 'agents' ? agentsPage(app) : page === 'notifications' ? notificationsPage(app) : processesPage.view();
   render(document.body, [
     topBar(app),
     connectionBanner(app),

@@ -20,7 +20,11 @@ const LOOKS = new Map([
  */
 export function permissionRequests(app) {
   const pending = app.agents.notifications?.filter((notification) => notification.pending) ?? [];
-  return h('div', { class: 'requests', 'aria-live': 'polite' }, pending.map((request) => requestCard(app, request)));
+  return h(
+    'div',
+    { class: 'requests', 'aria-live': 'polite' },
+    pending.map((request) => requestCard(app, request)),
+  );
 }
 
 /**
@@ -34,16 +38,30 @@ export function notificationsPage(app) {
   const heading = h(
     'div',
     { class: 'heading' },
-    h('div', {}, h('h1', {}, 'Notifications'), h('p', { class: 'muted summary' }, notifications && `${unread.length} unread`)),
+    h(
+      'div',
+      {},
+      h('h1', {}, 'Notifications'),
+      h('p', { class: 'muted summary' }, notifications && `${unread.length} unread`),
+    ),
     h('button', { class: 'button', disabled: unread.length === 0, onclick }, 'Mark all read'),
   );
-  if (notificationsError) return [heading, errorState('Cannot list the notifications', notificationsError, refreshNotifications)];
+  if (notificationsError)
+    return [heading, errorState('Cannot list the notifications', notificationsError, refreshNotifications)];
   const cards = [
-    remembered.length > 0 && card('Remembered answers', remembered.map((answer) => rememberedRow(app, answer))),
+    remembered.length > 0 &&
+      card(
+        'Remembered answers',
+        remembered.map((answer) => rememberedRow(app, answer)),
+      ),
     notifications?.length ? card('From agents', notifications.toReversed().map(notificationRow)) : null,
   ];
   const quiet = h('p', {}, 'Messages and permission requests from supervised agents appear here.');
-  return [heading, h('div', { class: 'groups' }, cards), notifications?.length === 0 && emptyState(icons.bell, 'All quiet', quiet)];
+  return [
+    heading,
+    h('div', { class: 'groups' }, cards),
+    notifications?.length === 0 && emptyState(icons.bell, 'All quiet', quiet),
+  ];
 }
 
 /**
@@ -75,17 +93,30 @@ function requestCard(app, { id, agent, title, message, tool, tool_args: args, ex
     h(
       'div',
       { class: 'about' },
-      h('div', { class: 'title' }, h('strong', {}, title || 'Permission request'), h('span', { class: 'muted' }, `from ${agent}`)),
+      h(
+        'div',
+        { class: 'title' },
+        h('strong', {}, title || 'Permission request'),
+        h('span', { class: 'muted' }, `from ${agent}`),
+      ),
       message && h('p', {}, message),
-      (tool || args != null) && h('pre', { tabindex: 0 }, h('strong', {}, reveal(tool ?? '')), args != null && ` ${reveal(JSON.stringify(args))}`),
+      (tool || args != null) &&
+        h(
+          'pre',
+          { tabindex: 0 },
+          h('strong', {}, reveal(tool ?? '')),
+          args != null && ` ${reveal(JSON.stringify(args))}`,
+        ),
       h(
         'div',
         { class: 'buttons' },
         // Deny comes first, since Enter in a form presses the first button.
         h('button', { class: 'button', value: 'deny', onclick }, 'Deny'),
         h('button', { class: 'button primary', value: 'allow', onclick }, 'Allow'),
-        tool && h('label', { class: 'check' }, h('input', { type: 'checkbox', name: 'remember' }), 'Remember for this tool'),
-        expiresAt && h('span', { class: 'muted deadline', 'aria-live': 'off' }, 'Denied in ', remaining(Date.parse(expiresAt))),
+        tool &&
+          h('label', { class: 'check' }, h('input', { type: 'checkbox', name: 'remember' }), 'Remember for this tool'),
+        expiresAt &&
+          h('span', { class: 'muted deadline', 'aria-live': 'off' }, 'Denied in ', remaining(Date.parse(expiresAt))),
       ),
     ),
   );
@@ -148,7 +179,11 @@ function rememberedRow(app, { agent, tool, answer }) {
     'li',
     { key: `${agent} ${tool}`, class: 'row' },
     h('span', { class: 'tile' }, icons.keep),
-    h('div', { class: 'about' }, h('div', { class: 'title' }, h('span', { class: 'name clip' }, tool), badge(agent), answerBadge(answer))),
+    h(
+      'div',
+      { class: 'about' },
+      h('div', { class: 'title' }, h('span', { class: 'name clip' }, tool), badge(agent), answerBadge(answer)),
+    ),
     button('Forget', () => change(app, 'notifications/forget', { agent, tool })),
   );
 }

@@ -23,12 +23,20 @@ export function plot(label, samples, valueOf, format, floor) {
   const span = Math.max(Date.now() - began, 1);
   const x = (/** @type {number} */ time) => ((time - began) / span) * WIDTH;
   const y = (/** @type {number} */ value) => BASELINE * (1 - value / Math.max(peak * 1.15, floor));
-  const steps = samples.slice(1).map(({ time }, i) => `H${x(Math.max(samples[i].time, time - SAMPLE_MS))}L${x(time)} ${y(values[i + 1])}`);
+  const steps = samples
+    .slice(1)
+    .map(({ time }, i) => `H${x(Math.max(samples[i].time, time - SAMPLE_MS))}L${x(time)} ${y(values[i + 1])}`);
   const line = `M0 ${y(values[0])}${steps.join('')}H${WIDTH}`;
   return h(
     'figure',
     { class: 'plot' },
-    h('figcaption', {}, h('span', { class: 'muted' }, label), h('strong', {}, format(current)), h('span', { class: 'muted peak' }, `peak ${format(peak)}`)),
+    h(
+      'figcaption',
+      {},
+      h('span', { class: 'muted' }, label),
+      h('strong', {}, format(current)),
+      h('span', { class: 'muted peak' }, `peak ${format(peak)}`),
+    ),
     h(
       'svg',
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: 'none', 'aria-hidden': true },

@@ -74,7 +74,11 @@ function treeTable(tree, leftovers) {
       { key: pid },
       h(
         'td',
-        { class: depth > 0 ? 'clip child' : 'clip', title: command, style: { paddingLeft: `${Math.max(Math.min(depth, 8) - 1, 0) * 16}px` } },
+        {
+          class: depth > 0 ? 'clip child' : 'clip',
+          title: command,
+          style: { paddingLeft: `${Math.max(Math.min(depth, 8) - 1, 0) * 16}px` },
+        },
         leftovers.includes(pid) && badge('leftover', 'warn'),
         code(command),
       ),
@@ -82,15 +86,29 @@ function treeTable(tree, leftovers) {
       h('td', {}, `${cpu.toFixed(1)}s`),
       h('td', {}, formatSize(memory)),
     ),
-    ...members.filter((other) => other.parent === pid && other.pid !== pid).flatMap((child) => branch(child, depth + 1)),
+    ...members
+      .filter((other) => other.parent === pid && other.pid !== pid)
+      .flatMap((child) => branch(child, depth + 1)),
   ];
   const roots = members.filter(({ parent }) => !members.some(({ pid }) => pid === parent));
   return h(
     'table',
     { class: 'tree' },
     tree.length > members.length && h('caption', { class: 'muted' }, `The first ${members.length} of ${tree.length}`),
-    h('thead', {}, h('tr', {}, ['Command', 'PID', 'CPU time', 'Memory'].map((title) => h('th', {}, title)))),
-    h('tbody', {}, roots.flatMap((root) => branch(root, 0))),
+    h(
+      'thead',
+      {},
+      h(
+        'tr',
+        {},
+        ['Command', 'PID', 'CPU time', 'Memory'].map((title) => h('th', {}, title)),
+      ),
+    ),
+    h(
+      'tbody',
+      {},
+      roots.flatMap((root) => branch(root, 0)),
+    ),
   );
 }
 
@@ -100,7 +118,14 @@ function monitorView({ filter, filter_exclude: exclude, owner, retired, total, d
   return h(
     'div',
     { class: 'monitor' },
-    h('div', { class: 'title' }, exclude && 'all but', code(filter), retired && badge('retired'), h('span', { class: 'muted' }, tally.filter(Boolean).join(' · '))),
+    h(
+      'div',
+      { class: 'title' },
+      exclude && 'all but',
+      code(filter),
+      retired && badge('retired'),
+      h('span', { class: 'muted' }, tally.filter(Boolean).join(' · ')),
+    ),
     recent.length > 0 && h('pre', {}, recent.join('\n')),
   );
 }

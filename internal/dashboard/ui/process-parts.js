@@ -57,8 +57,11 @@ export function badgesOf(process) {
   const filters = armed.map((monitor) => monitor.filter).join('\n');
   return [
     foreground && badge('foreground', 'info', 'Its caller is blocked until it ends'),
-    armed.length > 0 && badge(`${count(armed.length, 'monitor')} · ${count(matches, 'match', 'matches')}`, 'info', filters),
-    leftovers?.length ? badge(count(leftovers.length, 'leftover'), 'warn', `Still running: ${leftovers.join(', ')}`) : null,
+    armed.length > 0 &&
+      badge(`${count(armed.length, 'monitor')} · ${count(matches, 'match', 'matches')}`, 'info', filters),
+    leftovers?.length
+      ? badge(count(leftovers.length, 'leftover'), 'warn', `Still running: ${leftovers.join(', ')}`)
+      : null,
     restarts > 0 && badge(count(restarts, 'restart')),
     endsAt && isLive(process) && badge(['ends in ', remaining(Date.parse(endsAt))], 'warn', 'Its agent has gone'),
   ];

@@ -14,7 +14,7 @@ import { button, checkbox, errorState, searchBox, statusMark } from './widgets.j
 /** @import { Process } from './api.js' */
 /** @import { App } from './app.js' */
 
-// No workspace can be called this, since each is a path or a word; and "" is that of a browser tab.
+// No path can be this. The empty string is taken: it is the workspace of tabs and supervised agents.
 const EVERYWHERE = '\0';
 
 const HEADINGS = h(
@@ -37,7 +37,11 @@ export class ProcessesPage {
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
-    const stop = (/** @type {Item[]} */ items) => stopProcesses(app, items.map((item) => item.id));
+    const stop = (/** @type {Item[]} */ items) =>
+      stopProcesses(
+        app,
+        items.map((item) => item.id),
+      );
     this.#list = new ProcessList(stop, app.feedback, app.changed, HEADINGS);
   }
 
@@ -55,7 +59,12 @@ export class ProcessesPage {
       h(
         'div',
         { class: 'heading' },
-        h('div', {}, h('h1', {}, 'Active Processes'), h('p', { class: 'muted summary' }, store.loaded && summary(shown))),
+        h(
+          'div',
+          {},
+          h('h1', {}, 'Active Processes'),
+          h('p', { class: 'muted summary' }, store.loaded && summary(shown)),
+        ),
         this.#list.stopAllButton(),
       ),
       this.#filters(workspaces),
@@ -74,12 +83,21 @@ export class ProcessesPage {
     if (!store.loaded) return null;
     if (total > 0) {
       const clear = button('Clear filters', () => this.#filter('', EVERYWHERE));
-      return emptyState(icons.search, 'No matches', h('p', {}, `The filters hide ${count(total, 'process', 'processes')}.`), clear);
+      return emptyState(
+        icons.search,
+        'No matches',
+        h('p', {}, `The filters hide ${count(total, 'process', 'processes')}.`),
+        clear,
+      );
     }
     return emptyState(
       sproutIcon,
       'Nothing is running',
-      h('p', {}, 'Commands, terminals and page timers appear here as soon as an agent starts them. To start one yourself:'),
+      h(
+        'p',
+        {},
+        'Commands, terminals and page timers appear here as soon as an agent starts them. To start one yourself:',
+      ),
       h('pre', {}, 'tend start --name web -- npm run dev'),
     );
   }
@@ -91,9 +109,10 @@ export class ProcessesPage {
     const names = paths.map(baseName);
     const options = paths.map((path, i) => {
       const ambiguous = names.indexOf(names[i]) !== names.lastIndexOf(names[i]);
-      return h('option', { key: path, value: path }, ambiguous ? path : names[i] || 'Browser tabs');
+      return h('option', { key: path, value: path }, ambiguous ? path : names[i] || 'Tabs and agents');
     });
-    const onchange = (/** @type {{target: HTMLSelectElement}} */ event) => this.#filter(this.#search, event.target.value);
+    const onchange = (/** @type {{target: HTMLSelectElement}} */ event) =>
+      this.#filter(this.#search, event.target.value);
     return h(
       'div',
       { class: 'filters', role: 'search' },
@@ -101,7 +120,12 @@ export class ProcessesPage {
       h(
         'span',
         { class: 'select' },
-        h('select', { 'aria-label': 'Workspace', value: this.#workspace, onchange }, h('option', { value: EVERYWHERE }, 'All workspaces'), options),
+        h(
+          'select',
+          { 'aria-label': 'Workspace', value: this.#workspace, onchange },
+          h('option', { value: EVERYWHERE }, 'All workspaces'),
+          options,
+        ),
       ),
       checkbox('Show history', store.includesPast, (checked) => store.watch(checked)),
     );
@@ -166,14 +190,20 @@ function itemOf(app, process, selected, labelled) {
       selected,
       icon: iconOf(process),
       badges: [...portLinks(process), ...badgesOf(process)],
-      facts: [labelled && workspace && h('span', { class: 'workspace clip muted', title: workspace }, icons.folder, baseName(workspace))],
+      facts: [
+        labelled &&
+          workspace &&
+          h('span', { class: 'workspace clip muted', title: workspace }, icons.folder, baseName(workspace)),
+      ],
       columns: [
         statusMark(statusOf(process)),
         h('span', { class: 'usage', title: 'CPU' }, usage && formatPercent(usage.cpu_percent)),
         h('span', { class: 'usage memory', title: 'Memory' }, usage && formatSize(usage.memory_bytes)),
       ],
       actions: [
-        ...actionsOf(app, process).map(({ verb, label, icon, run }) => tool(label, icon, run, { key: verb, class: 'tool optional' })),
+        ...actionsOf(app, process).map(({ verb, label, icon, run }) =>
+          tool(label, icon, run, { key: verb, class: 'tool optional' }),
+        ),
         dismissable && tool(`Dismiss ${name}`, closeIcon, () => stopProcesses(app, [id]), { key: 'dismiss' }),
       ],
     },
@@ -187,7 +217,19 @@ function itemOf(app, process, selected, labelled) {
 function matches(process, words) {
   if (words.length === 0) return true;
   const { id, name, kind, owner, capability, description, command, workspace, pid, ports, metadata } = process;
-  const fields = [id, name, kind, owner, capability, description, command, workspace, pid, ports, statusOf(process).label];
+  const fields = [
+    id,
+    name,
+    kind,
+    owner,
+    capability,
+    description,
+    command,
+    workspace,
+    pid,
+    ports,
+    statusOf(process).label,
+  ];
   const text = [...fields, ...Object.values(metadata ?? {}).map(formatValue)].join('\n').toLowerCase();
   return words.every((word) => text.includes(word));
 }

@@ -15,7 +15,13 @@ const PADDING = 48;
 /** A terminal's screen, as the daemon renders it, that takes typing. */
 export class TerminalView {
   #screen = build(h('div', { class: 'screen' }));
-  #scroller = build(h('div', { class: 'console terminal', role: 'group', 'aria-label': 'Screen', tabindex: 0, onclick: () => this.#focus() }, this.#screen));
+  #scroller = build(
+    h(
+      'div',
+      { class: 'console terminal', role: 'group', 'aria-label': 'Screen', tabindex: 0, onclick: () => this.#focus() },
+      this.#screen,
+    ),
+  );
   #app;
   #id;
   #handlers;
@@ -61,7 +67,9 @@ export class TerminalView {
       // A password field keeps a phone's keyboard from learning what is typed.
       type: hidden ? 'password' : 'text',
       'aria-label': 'Type into the terminal',
-      placeholder: hidden ? 'Type the password. It is not shown or logged.' : 'Type into the terminal. Shift+Tab leaves.',
+      placeholder: hidden
+        ? 'Type the password. It is not shown or logged.'
+        : 'Type into the terminal. Shift+Tab leaves.',
       autocomplete: 'off',
       autocapitalize: 'off',
       spellcheck: 'false',

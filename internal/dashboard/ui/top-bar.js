@@ -22,7 +22,12 @@ export function topBar(app) {
    * @param {number | undefined} n
    */
   const link = (page, label, n, tone = '') =>
-    h('a', { href: `#/${page}`, 'aria-current': app.place.page === page && 'page' }, label, n ? h('span', { class: `count ${tone}` }, n) : null);
+    h(
+      'a',
+      { href: `#/${page}`, 'aria-current': app.place.page === page && 'page' },
+      label,
+      n ? h('span', { class: `count ${tone}` }, n) : null,
+    );
   return h(
     'header',
     { class: 'top' },
@@ -42,7 +47,11 @@ export function topBar(app) {
 /** @param {App} app */
 export function connectionBanner({ link }) {
   if (link.state === 'down') {
-    const text = ['Lost contact with tend, so this may be out of date. Reconnecting; if tend was shut down, run ', h('code', {}, 'tend ui'), '.'];
+    const text = [
+      'Lost contact with tend, so this may be out of date. Reconnecting; if tend was shut down, run ',
+      h('code', {}, 'tend ui'),
+      '.',
+    ];
     return h('div', { class: 'banner warn', role: 'alert' }, icons.alert, h('p', {}, text));
   }
   if (link.state === 'refused') {

@@ -19,10 +19,13 @@ export function searchBox(label, value, changed, hint) {
 /**
  * @param {string} label
  * @param {boolean} checked
- * @param {(checked: boolean) => unknown} changed
+ * @param {(checked: boolean) => unknown} changed It may resolve to false, to undo the change.
  */
 export function checkbox(label, checked, changed) {
-  const onchange = (/** @type {{target: HTMLInputElement}} */ event) => changed(event.target.checked);
+  /** @param {{target: HTMLInputElement}} event */
+  const onchange = async ({ target }) => {
+    if ((await changed(target.checked)) === false) target.checked = checked;
+  };
   return h('label', { class: 'check' }, h('input', { type: 'checkbox', checked, onchange }), label);
 }
 
@@ -49,11 +52,19 @@ export function statusMark({ label, tone }) {
  * @param {() => unknown} retry
  */
 export function errorState(title, error, retry) {
-  return h('div', { class: 'bad', role: 'alert' }, emptyState(icons.alert, title, h('p', {}, error.message), button('Try again', retry)));
+  return h(
+    'div',
+    { class: 'bad', role: 'alert' },
+    emptyState(icons.alert, title, h('p', {}, error.message), button('Try again', retry)),
+  );
 }
 
 /** @param {[string, Child | Child[]][]} pairs Those with no value are left out. */
 export function definitions(pairs) {
   const rows = pairs.filter(([, value]) => value);
-  return h('dl', {}, rows.flatMap(([term, value]) => [h('dt', {}, term), h('dd', {}, value)]));
+  return h(
+    'dl',
+    {},
+    rows.flatMap(([term, value]) => [h('dt', {}, term), h('dd', {}, value)]),
+  );
 }
