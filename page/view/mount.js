@@ -59,6 +59,7 @@ export function mountActiveProcesses(container, { registry = pageRegistry, agent
       // Literal addresses, which bundlers recognise.
       h('link', { rel: 'stylesheet', href: new URL('./base.css', import.meta.url).href }),
       h('link', { rel: 'stylesheet', href: new URL('./list.css', import.meta.url).href }),
+      h('link', { rel: 'stylesheet', href: new URL('./feedback.css', import.meta.url).href }),
       h('div', { class: 'heading' }, h('h2', {}, 'Active Processes'), list.stopAllButton()),
       records.length > 0
         ? list.element

@@ -41,5 +41,5 @@ test('the packed package has working modules, types and style sheets', async (t)
 
   await fs.writeFile(path.join(dir, 'index.html'), '<script type="module" src="use.mjs"></script>');
   await run(path.join(tools, '.bin/vite'), ['build', '--assetsInlineLimit', '0'], inDir);
-  assert.equal((await fs.readdir(path.join(dir, 'dist/assets'))).filter((name) => name.endsWith('.css')).length, 2);
+  assert.equal((await fs.readdir(path.join(dir, 'dist/assets'))).filter((name) => name.endsWith('.css')).length, 3);
 });
