@@ -39,6 +39,21 @@ func transfer(trap, fd uintptr, p []byte) (int, error) {
 	}
 }
 
+// ReadCached fills p from a file at off, if all of that is in memory, and reports whether it did.
+func ReadCached(file *os.File, p []byte, off int64) (filled bool) {
+	raw, err := file.SyscallConn()
+	if err != nil || len(p) == 0 || unsafe.Sizeof(uintptr(0)) < 8 {
+		return false
+	}
+	vector := unix.Iovec{Base: &p[0]}
+	vector.SetLen(len(p))
+	_ = raw.Control(func(fd uintptr) {
+		n, _, errno := unix.RawSyscall6(unix.SYS_PREADV2, fd, uintptr(unsafe.Pointer(&vector)), 1, uintptr(off), 0, unix.RWF_NOWAIT)
+		filled = errno == 0 && int(n) == len(p)
+	})
+	return filled
+}
+
 // Stdio returns a quick form of a standard stream that is a pipe or socket, else
 // the stream itself. The mode that this sets is shared with whoever else holds
 // the stream, so call restore before exiting.

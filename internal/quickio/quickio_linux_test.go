@@ -37,3 +37,21 @@ func TestAFullPipeLosesNothingAndItsModeIsRestored(t *testing.T) {
 		t.Errorf("flags %#x: %v", flags, err)
 	}
 }
+
+func TestReadCachedIsWholeOrNothing(t *testing.T) {
+	file, err := os.CreateTemp(t.TempDir(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	_, _ = file.WriteString("0123456789")
+	p := make([]byte, 4)
+	if ReadCached(file, p, 8) {
+		t.Error("it read past the end")
+	}
+	if !ReadCached(file, p, 3) {
+		t.Skip("this file system has no reads that never wait")
+	} else if string(p) != "3456" {
+		t.Errorf("got %q", p)
+	}
+}
