@@ -16,8 +16,12 @@ import (
 	"github.com/tend/tend/internal/registry"
 )
 
-// exitNotice is how long a failed write waits to learn that the reason is an exit.
-const exitNotice = time.Second
+const (
+	// exitNotice is how long a failed write waits to learn that the reason is an exit.
+	exitNotice = time.Second
+	// confirmEvery is how many bytes may be sent to a run without hearing that it takes them.
+	confirmEvery = 64 << 10
+)
 
 // attendant looks after one run.
 type attendant struct {
@@ -28,7 +32,8 @@ type attendant struct {
 
 	exited <-chan struct{}
 	// deaf is set on a run that has closed its stdin and lives on.
-	deaf atomic.Bool
+	deaf        atomic.Bool
+	unconfirmed atomic.Int64
 	// resumed is set on a run that an earlier daemon started.
 	resumed  bool
 	notes    atomic.Int64
@@ -120,9 +125,16 @@ func (m *Manager) deliver(run string, params json.RawMessage) error {
 	return t.run.Send(jsonrpc.Message{Method: relay.MethodPermission, Params: params}.Line())
 }
 
-// Send writes to the run's stdin.
+// Send writes to the run's stdin. Waiting for the keeper's answer costs as much as the
+// rest of a small call, so it is done only now and then, and for as long as the answer is no.
 func (t *attendant) Send(line []byte) error {
+	if t.unconfirmed.Add(int64(len(line))) < confirmEvery {
+		return t.run.Post(line)
+	}
 	err := t.run.Send(line)
+	if err == nil {
+		t.unconfirmed.Store(0)
+	}
 	if api.KindOf(err) == api.Conflict && !t.deaf.Load() {
 		select {
 		case <-t.exited:

@@ -24,13 +24,24 @@ func (s *Stream) Log() digest.Log {
 	return digest.Log{Source: s.reader, Secrets: s.run.Secrets(), End: end, Final: exited}
 }
 
+// agentKeeper is the part of [keeper.Client] that only agents use.
+type agentKeeper interface {
+	Note(log string, limit int64, text []byte) error
+}
+
 // Note adds text of tend's own to the run's log, which only the keeper writes.
 func (run *Run) Note(text string) error {
-	writer, ok := run.r.Keeper.(interface {
-		Note(log string, limit int64, text []byte) error
-	})
+	k, ok := run.r.Keeper.(agentKeeper)
 	if !ok {
 		return errors.ErrUnsupported
 	}
-	return writer.Note(run.p.log, cmp.Or(run.p.LogLimit, int64(run.r.Settings.Limits.Log)), []byte(text))
+	return k.Note(run.p.log, cmp.Or(run.p.LogLimit, int64(run.r.Settings.Limits.Log)), []byte(text))
+}
+
+// Post is [Run.Send] without the wait for the keeper's answer. What Send would refuse may be dropped.
+func (run *Run) Post(message []byte) error {
+	if k, ok := run.r.Keeper.(interface{ Post(string, []byte) error }); ok && k.Post(run.id, message) == nil {
+		return nil
+	}
+	return run.Send(message)
 }
