@@ -222,11 +222,14 @@ func TestACorruptStoreIsSetAside(t *testing.T) {
 			r := newRig(t)
 			agent, lease := r.agent()
 			server, job := agent.start("server", echoes), agent.start("job", "read -r go; exit 3")
-			for range 8 { // the new store numbers its events afresh, and these take the low numbers
-				agent.works()
+			// A new store numbers its events afresh, so the agent is first told of many low numbers.
+			chatty := api.StartRequest{Spec: api.Spec{Name: "chatty", Command: echoes}, Monitor: &api.MonitorSpec{Filter: "got", CooldownMS: new(0)}}
+			_, err := agent.Start(r.ctx(), chatty)
+			r.check(err)
+			for range 8 {
+				r.send("chatty", "line")
+				testenv.Eventually(t, "the match is delivered", func() bool { return slices.Contains(agent.told(lease), "chatty match") })
 			}
-			agent.told(lease)
-			agent.told(lease)
 
 			var damaged []byte
 			r.betweenDaemons(func() {

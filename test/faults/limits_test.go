@@ -17,11 +17,6 @@ import (
 	"github.com/tend/tend/internal/testenv"
 )
 
-// processorTime is what a process has used. Unlike the time on the wall, a busy machine doesn't stretch it.
-func processorTime(pid int) time.Duration {
-	return time.Duration(statField(pid, 14)+statField(pid, 15)) * 10 * time.Millisecond
-}
-
 func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 	r := newRig(t)
 	server := r.start("server", echoes)

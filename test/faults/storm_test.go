@@ -21,8 +21,9 @@ import (
 )
 
 var (
-	seed  = flag.Uint64("seed", 1, "seeds the storm's jobs and faults")
-	kills = flag.Int("kills", 60, "how often the storm kills the daemon")
+	seed     = flag.Uint64("seed", 1, "seeds the storm and the odd requests")
+	kills    = flag.Int("kills", 60, "how often the storm kills the daemon")
+	requests = flag.Int("requests", 1000, "how many odd requests are sent")
 )
 
 const (
