@@ -160,8 +160,7 @@ func (p *process) createSuspended(info *windows.ProcessInformation) error {
 		}
 		handles := make([]windows.Handle, len(p.standard))
 		for i, file := range p.standard {
-			handles[i] = windows.Handle(file.Fd())
-			_ = windows.SetHandleInformation(handles[i], windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT)
+			handles[i] = inheritable(file)
 		}
 		startup.StdInput, startup.StdOutput, startup.StdErr = handles[0], handles[1], handles[2]
 		handles = slices.Compact(handles)
@@ -178,6 +177,13 @@ func (p *process) createSuspended(info *windows.ProcessInformation) error {
 	env := slices.SortedFunc(slices.Values(p.env), func(a, b string) int { return strings.Compare(strings.ToUpper(a), strings.ToUpper(b)) })
 	return windows.CreateProcess(wide(p.program), wide(p.line), nil, nil, p.console == 0, flags,
 		wide(strings.Join(env, "\x00")+"\x00"), dir, &startup.StartupInfo, info)
+}
+
+// inheritable is safe beside other starts, since each lists the handles that its child gets.
+func inheritable(file *os.File) windows.Handle {
+	handle := windows.Handle(file.Fd())
+	_ = windows.SetHandleInformation(handle, windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT)
+	return handle
 }
 
 func wide(text string) *uint16 { return &utf16.Encode([]rune(text + "\x00"))[0] }

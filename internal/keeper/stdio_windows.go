@@ -100,7 +100,7 @@ func (s *stdio) connect(r *run, spec *Spec, p *process, theirs *files) (err erro
 	}
 
 	if spec.Terminal != nil {
-		err := windows.CreatePseudoConsole(coord(*spec.Terminal), windows.Handle(standard[0].Fd()), windows.Handle(standard[1].Fd()), 0, &s.console)
+		err := windows.CreatePseudoConsole(coord(*spec.Terminal), inheritable(standard[0]), inheritable(standard[1]), 0, &s.console)
 		if err != nil {
 			return fmt.Errorf("cannot open a terminal: %w", err)
 		}
