@@ -3,6 +3,7 @@ package home
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,14 +22,22 @@ func shortAlias(dir string) (alias string, done func(), err error) {
 	return alias, done, nil
 }
 
-// awaitDeletion returns a function that blocks until the file's link count may have changed.
+// awaitDeletion returns a function that blocks until the file may have been deleted or moved.
 func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
 	queue, err := unix.Kqueue()
 	if err != nil {
 		return nil, nil, err
 	}
-	done = func() { _ = unix.Close(queue) }
-	events := []unix.Kevent_t{{Ident: uint64(file.Fd()), Filter: unix.EVFILT_VNODE, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: unix.NOTE_DELETE}}
+	folder, err := os.Open(filepath.Dir(file.Name())) // the Finder deletes a folder by moving it
+	if err != nil {
+		_ = unix.Close(queue)
+		return nil, nil, err
+	}
+	done = func() { _, _ = unix.Close(queue), folder.Close() }
+	var events []unix.Kevent_t
+	for _, watched := range []*os.File{file, folder} {
+		events = append(events, unix.Kevent_t{Ident: uint64(watched.Fd()), Filter: unix.EVFILT_VNODE, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: unix.NOTE_DELETE | unix.NOTE_RENAME})
+	}
 	if _, err := unix.Kevent(queue, events, nil, nil); err != nil {
 		done()
 		return nil, nil, err

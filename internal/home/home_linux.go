@@ -2,6 +2,7 @@ package home
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -15,14 +16,17 @@ func shortAlias(dir string) (alias string, done func(), err error) {
 	return "/proc/self/fd/" + strconv.Itoa(fd), func() { _ = unix.Close(fd) }, nil
 }
 
-// awaitDeletion returns a function that blocks until the file's link count may have changed.
+// awaitDeletion returns a function that blocks until the file may have been deleted or moved.
 func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return nil, nil, err
 	}
 	events := os.NewFile(uintptr(fd), "inotify")
-	if _, err := unix.InotifyAddWatch(fd, file.Name(), unix.IN_ATTRIB); err != nil {
+	if _, err = unix.InotifyAddWatch(fd, file.Name(), unix.IN_ATTRIB|unix.IN_MOVE_SELF); err == nil {
+		_, err = unix.InotifyAddWatch(fd, filepath.Dir(file.Name()), unix.IN_MOVE_SELF)
+	}
+	if err != nil {
 		_ = events.Close()
 		return nil, nil, err
 	}

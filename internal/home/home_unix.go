@@ -151,7 +151,7 @@ func (d Dir) knock() {
 	}
 }
 
-// OnDeleted calls lost if the lock's file is deleted, after which the lock excludes nobody.
+// OnDeleted calls lost if the lock's file is deleted or moved, after which the lock excludes nobody.
 func (l *Lock) OnDeleted(lost func()) error {
 	wait, done, err := awaitDeletion(l.file)
 	if err != nil {
@@ -171,7 +171,14 @@ func (l *Lock) OnDeleted(lost func()) error {
 
 func hasName(file *os.File) bool {
 	info, err := file.Stat()
-	return err != nil || info.Sys().(*syscall.Stat_t).Nlink > 0
+	if err != nil {
+		return true
+	}
+	named, err := os.Stat(file.Name())
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	return os.SameFile(info, named)
 }
 
 func lockFile(file *os.File, exclusive bool) error {

@@ -17,6 +17,7 @@ type Lock struct{ file *os.File }
 // Unlock releases the lock. The file stays: were it removed, two processes
 // could each lock a file of that name.
 func (l *Lock) Unlock() {
+	_ = l.file.Truncate(0) // see KeeperDied; this fails for a mere onlooker
 	unlockFile(l.file)
 	_ = l.file.Close()
 }
@@ -24,7 +25,21 @@ func (l *Lock) Unlock() {
 // LockKeeper takes the keeper's lock, or fails with ErrLocked.
 func (d Dir) LockKeeper() (*Lock, error) {
 	// KeeperRunning holds the lock for an instant, so one refusal proves nothing.
-	return d.lock("keeper", time.Second)
+	lock, err := d.lock("keeper", time.Second)
+	if err == nil {
+		_ = lock.file.Truncate(1) // a size, unlike content, needs no room on the disk
+	}
+	return lock, err
+}
+
+// KeeperDied reports whether the last keeper was killed, so that its commands may
+// still run. The next daemon ends them.
+func (d Dir) KeeperDied() bool {
+	if d.KeeperRunning() {
+		return false
+	}
+	info, err := os.Stat(d.Path("keeper.lock"))
+	return err == nil && info.Size() > 0
 }
 
 // LockDaemon takes the daemon's lock, or fails with ErrLocked. It waits a while

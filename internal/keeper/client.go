@@ -48,6 +48,9 @@ func newClient(conn io.ReadWriteCloser) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r.Hello.Runs = c.hello.Runs
 	c.hello = r.Hello
 	return c, nil
 }
@@ -199,6 +202,7 @@ func (c *Client) receive() {
 		}
 		c.mu.Lock()
 		answer := c.calls[r.ID]
+		c.hello.Runs = append(c.hello.Runs, r.Runs...)
 		c.backlog = append(c.backlog, r.Notices...)
 		c.mu.Unlock()
 		if answer != nil {

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tend/tend/internal/caller"
@@ -56,6 +57,7 @@ type keeper struct {
 	released sync.Once // whoever launched us
 	ended    sync.Once
 	spawning sync.WaitGroup
+	renewing atomic.Bool // the daemon has called Renew
 
 	mu         sync.Mutex
 	runs       map[string]*run
@@ -75,7 +77,7 @@ func Run(options Options) error {
 
 	k := &keeper{
 		Options:  options,
-		hello:    Hello{Protocol: Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox()},
+		hello:    Hello{Protocol: Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox(), Renewable: home.CanHandOver},
 		blind:    os.Getenv(ForceUnknown) != "",
 		signals:  make(chan os.Signal, 2),
 		knocks:   make(chan struct{}, 1),
@@ -86,11 +88,14 @@ func Run(options Options) error {
 	if k.program, err = os.Executable(); err != nil {
 		return fmt.Errorf("cannot find tend's own program: %w", err)
 	}
+	k.lock = k.Home.InheritedLock() // before inherited descriptors are closed
 	takeOverProcess(k.signals, k.Detached)
 	if err := k.Home.Prepare(); err != nil {
 		return err
 	}
-	k.lock, err = k.Home.LockKeeper()
+	if k.lock == nil {
+		k.lock, err = k.Home.LockKeeper()
+	}
 	if errors.Is(err, home.ErrLocked) {
 		return fmt.Errorf("cannot serve %s: tend is already running there; end it with `tend daemon stop`, or set %s", k.Home, home.Variable)
 	} else if err != nil {
@@ -155,8 +160,9 @@ func (k *keeper) rebuildHome() bool {
 	k.lock.Unlock()
 	k.lock = lock
 	k.diary.reopen()
-	k.diary.printf("the state folder was deleted while commands ran; made it again")
+	k.diary.printf("the state folder was deleted or moved while commands ran; made it again")
 	k.exits.rewrite()
+	k.logs.relink()
 	k.watchHome()
 	return true
 }

@@ -20,6 +20,12 @@ const shell = "/bin/sh"
 // spareDescriptors are kept from runs: a scan that can't open /proc would see an empty tree.
 const spareDescriptors = 24
 
+// isSpare reports whether a new descriptor is among those that runs must leave free.
+func isSpare(fd int) bool {
+	var files unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64(fd)+spareDescriptors > files.Cur
+}
+
 // launch starts the run's shell, which waits at a gate until it has been marked.
 func (r *run) launch(spec *Spec) (err error) {
 	var theirs descriptors // the child's ends, which we close once it has them
@@ -41,8 +47,7 @@ func (r *run) launch(spec *Spec) (err error) {
 	}
 	// Holding the reading end too means that opening the gate can't raise SIGPIPE.
 	theirs = append(theirs, gate[:]...)
-	var files unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64(gate[1])+spareDescriptors > files.Cur {
+	if isSpare(gate[1]) {
 		return unix.EMFILE
 	}
 

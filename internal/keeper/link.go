@@ -119,7 +119,9 @@ func (l *link) answer(req *request, parts [][]byte) {
 func (l *link) handle(req *request, parts [][]byte, r *reply) (err error) {
 	switch req.Op {
 	case opHello:
-		r.Hello = l.greet()
+		var runs []RunInfo
+		r.Hello, runs = l.greet()
+		err = l.sendRuns(runs)
 	case opSpawn:
 		if req.Spec == nil {
 			return errBadFrame
@@ -142,6 +144,8 @@ func (l *link) handle(req *request, parts [][]byte, r *reply) (err error) {
 		l.logs.watch(req.Log, req.Offset)
 	case opNote:
 		err = l.logs.note(req.Log, req.Limit, payload(parts))
+	case opRenew:
+		l.renewing.Store(true)
 	case opShutdown:
 		l.endEverything()
 		raise(l.finished)
@@ -180,18 +184,34 @@ func (l *link) handleRun(req *request, parts [][]byte, r *reply) error {
 }
 
 // greet returns the keeper's state, and from the same instant queues notices for this daemon.
-func (l *link) greet() Hello {
+func (l *link) greet() (Hello, []RunInfo) {
 	l.logs.dropWatches()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	hello := l.hello
+	runs := make([]RunInfo, 0, len(l.runs))
 	for _, r := range l.runs {
-		hello.Runs = append(hello.Runs, r.info)
+		runs = append(runs, r.info)
 	}
 	if l.keeper.link = l; l.terminated {
 		l.post(Notice{Kind: Shutdown})
 	}
-	return hello
+	return l.hello, runs
+}
+
+// sendRuns sends runs in batches, since all their Meta together may not fit a frame.
+func (l *link) sendRuns(runs []RunInfo) error {
+	const batchSize = 64 << 10
+	first, size := 0, 0
+	for i, info := range runs {
+		if size += len(info.Meta); size < batchSize && i < len(runs)-1 {
+			continue
+		}
+		if err := l.wire.send(reply{Runs: runs[first : i+1]}); err != nil {
+			return err
+		}
+		first, size = i+1, 0
+	}
+	return nil
 }
 
 func (k *keeper) members(ids []string) map[string][]int {

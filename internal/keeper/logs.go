@@ -153,3 +153,12 @@ func (all *logs) dropWatches() {
 	defer all.mu.Unlock()
 	clear(all.watches)
 }
+
+// relink answers a state folder that has been moved away.
+func (all *logs) relink() {
+	all.opening.Lock()
+	defer all.opening.Unlock()
+	for _, l := range all.writers {
+		l.use((*logfile.Writer).Relink)
+	}
+}

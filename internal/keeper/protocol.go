@@ -18,10 +18,12 @@ const InputLimit = 32 << 20
 type Hello struct {
 	Protocol int
 	PID      int
-	Life     string // random, and different for every keeper that has ever run
-	Version  string // of the keeper's build
-	Sandbox  string // as caller.Sandbox reports it in the keeper
-	Runs     []RunInfo
+	Life     string    // random, and different for every keeper that has ever run
+	Version  string    // of the keeper's build
+	Sandbox  string    // as caller.Sandbox reports it in the keeper
+	Runs     []RunInfo `json:"-"`
+
+	Renewable bool `json:",omitempty"` // see Client.Renew
 }
 
 // RunInfo describes a run that the keeper holds, from Spawn until Release.

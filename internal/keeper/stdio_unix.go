@@ -160,6 +160,9 @@ func (s *stdio) probe(members []int) Probe {
 func (s *stdio) openInput() (file io.WriteCloser, err error) {
 	open := func(fd int) error {
 		fd, err := duplicate(fd)
+		if err == nil && isSpare(fd) {
+			_, err = unix.Close(fd), unix.EMFILE
+		}
 		if err == nil {
 			_ = unix.SetNonblock(fd, true)
 			file = os.NewFile(uintptr(fd), "stdin")

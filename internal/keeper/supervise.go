@@ -45,6 +45,7 @@ func (k *keeper) supervise() error {
 		if leaving || (last.homeless && !k.rebuildHome()) {
 			return nil
 		}
+		k.renew()
 		if last.failure != nil {
 			k.diary.printf("%v", describeEnd(last.status))
 		}
@@ -142,12 +143,17 @@ func (k *keeper) runDaemon() life {
 }
 
 func (k *keeper) startDaemon(exit daemonExit) (*tree.Tree, io.ReadWriteCloser, io.ReadCloser, error) {
+	env := withVariable(os.Environ(), home.Variable, string(k.Home))
+	return forkDaemon(k.tracker, exit, k.daemonProgram(), env)
+}
+
+// daemonProgram returns the newest binary that a client has offered, else our own.
+func (k *keeper) daemonProgram() string {
 	program := k.Home.Binary()
 	if _, err := os.Stat(program); err != nil {
-		program = k.program
+		return k.program
 	}
-	env := withVariable(os.Environ(), home.Variable, string(k.Home))
-	return forkDaemon(k.tracker, exit, program, env)
+	return program
 }
 
 // releaseLauncher ends the wait in home.Dir.Launch.

@@ -47,6 +47,21 @@ func TestNothingIsLostWhileTheDaemonIsFrozen(t *testing.T) {
 	server.awaitOutput("still here")
 }
 
+func TestHelloHasEveryRunHoweverLarge(t *testing.T) {
+	r := startRig(t)
+	sizes := []int{0, 1 << 20, 10, 40 << 10, 40 << 10, 1}
+	var jobs []*job
+	for _, size := range sizes {
+		jobs = append(jobs, r.start("true", func(s *Spec) { s.Meta = make([]byte, size) }))
+	}
+	r.killDaemon()
+	runs := r.Hello().Runs
+	equal(t, "runs", len(runs), len(jobs))
+	for i, j := range jobs {
+		equal(t, "size of Meta", len(findRun(t, runs, j.Run).Meta), sizes[i])
+	}
+}
+
 func TestExitsOutliveTheKeeperUntilReleased(t *testing.T) {
 	r := startRig(t)
 	kept := r.start("exit 0", func(s *Spec) { s.Meta = []byte("meta") })

@@ -31,6 +31,7 @@ const (
 	opWatch    = "watch"
 	opNote     = "note"
 	opRelease  = "release"
+	opRenew    = "renew"
 	opShutdown = "shutdown"
 )
 
@@ -53,11 +54,12 @@ type request struct {
 	Offset  int64         `json:",omitempty"`
 }
 
-// reply goes from the keeper to the daemon: an answer, or with no ID, notices.
+// reply goes from the keeper to the daemon: an answer, or with no ID, notices or runs.
 type reply struct {
 	ID      uint64           `json:",omitempty"`
 	Error   *Error           `json:",omitempty"`
 	Hello   Hello            `json:",omitzero"`
+	Runs    []RunInfo        `json:",omitempty"` // sent ahead of Hello, in as many frames as it takes
 	Started Started          `json:",omitzero"`
 	Stopped Stopped          `json:",omitzero"`
 	Typed   Typed            `json:",omitzero"`

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 )
@@ -71,11 +72,27 @@ func (w *Writer) openNewest() (err error) {
 		_ = os.Rename(halfway, w.path)
 	}
 	// Not O_APPEND, which splice refuses.
-	if w.file, err = openFile(w.path, os.O_WRONLY|os.O_CREATE); err != nil {
+	w.file, err = openFile(w.path, os.O_WRONLY|os.O_CREATE)
+	if errors.Is(err, os.ErrNotExist) && w.makeFolder() {
+		w.file, err = openFile(w.path, os.O_WRONLY|os.O_CREATE)
+	}
+	if err != nil {
 		return err
 	}
 	w.size, err = w.file.Seek(0, io.SeekEnd)
 	return err
+}
+
+// makeFolder reports whether the log's folder was missing, and has been made again.
+// The folder above is left alone: whoever deletes that may not have finished.
+func (w *Writer) makeFolder() bool { return os.Mkdir(filepath.Dir(w.path), 0o700) == nil }
+
+// Relink lets go of files that have been moved away, so that output goes on at the log's path.
+func (w *Writer) Relink() {
+	if !exists(w.path) {
+		closeFile(&w.file)
+		closeFile(&w.index)
+	}
 }
 
 func exists(path string) bool {
@@ -168,9 +185,11 @@ func (w *Writer) addTurn(t turn) bool {
 // rotate begins a new segment, after the gap if there is one, and reports whether it could.
 func (w *Writer) rotate() bool {
 	next := layout{base: w.End() + w.gap[Stdout] + w.gap[Stderr], older: slices.Clone(w.layout.older)}
-	keep := w.size > 0 && !deleted(w.file)
+	keep := w.size > 0 && w.file != nil && !deleted(w.file)
 	if keep {
 		next.older = append(next.older, segment{w.layout.base, w.size, w.indexed})
+	} else {
+		w.makeFolder()
 	}
 	unwanted := w.prune(&next)
 
