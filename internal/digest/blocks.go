@@ -33,21 +33,26 @@ func (b block) settled() []byte {
 
 // blocks passes the log to fn, from the cursor on, until fn returns false. A
 // line longer than blockSize comes in pieces, cut so as to spare a match of
-// keep, which may be nil. Where blocks end depends on the bytes alone, never on
-// how they were written or read.
-func (l Log) blocks(from int64, keep *match.Pattern, fn func(block) bool) error {
+// q. Where blocks end depends on the bytes alone, never on how they were written
+// or read. A block in which q can select nothing may come empty, at its end.
+func (l Log) blocks(from int64, q Query, fn func(block) bool) error {
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
 	for off := from; off < l.End; {
-		c, err := l.read(buf[:], off, blockSize)
+		c, mask, err := l.readUnmasked(buf[:], off, blockSize)
 		if err != nil {
 			return err
 		}
 		b := block{data: c.data, at: c.at, lost: c.at - off}
-		lines := 0
-		if bytes.IndexByte(c.data, '\n') >= 0 { // far quicker than searching an endless line backwards
-			lines = bytes.LastIndexByte(c.data, '\n') + 1
+		lines := lineStart(c.data, 0, len(c.data))
+		// Masking takes as long as searching, so what nobody will see is spared it.
+		if l.Secrets != nil && lines > 0 && !c.last && b.lost == 0 && barren(c.data[:lines], q.words()) {
+			if off += int64(lines); !fn(block{at: off}) {
+				return nil
+			}
+			continue
 		}
+		mask()
 		switch {
 		case c.live:
 			if b.data = c.data[:lines]; (lines > 0 || b.lost > 0) && !fn(b) {
@@ -61,7 +66,7 @@ func (l Log) blocks(from int64, keep *match.Pattern, fn func(block) bool) error 
 		case lines > 0:
 			b.data = c.data[:lines]
 		default:
-			b.data = c.data[:pieceEnd(c.data, keep)]
+			b.data = c.data[:pieceEnd(c.data, q.Pattern)]
 		}
 		if !fn(b) {
 			return nil
@@ -69,6 +74,11 @@ func (l Log) blocks(from int64, keep *match.Pattern, fn func(block) bool) error 
 		off = b.end()
 	}
 	return nil
+}
+
+// barren reports whether no line of data can hold one of words, masked or not.
+func barren(data []byte, words *match.Set) bool {
+	return words != nil && !words.Uses(maskByte) && candidates(data, words, func(int, int) bool { return false })
 }
 
 // pieceEnd picks where to cut a line that fills a whole block.
@@ -188,12 +198,14 @@ func indexControl(b []byte) int {
 		}
 	}
 	for ; i < len(b); i++ {
-		if c := b[i]; c < ' ' && c != '\t' && c != '\n' || c == 0x7f {
+		if isControl(b[i]) {
 			break
 		}
 	}
 	return i
 }
+
+func isControl(c byte) bool { return c < ' ' && c != '\t' && c != '\n' || c == 0x7f }
 
 // controls looks at eight bytes at once, and sets the high bit of each that
 // indexControl is after. Adding 0x80-c to a 7-bit byte sets its high bit if the

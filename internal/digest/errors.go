@@ -190,7 +190,7 @@ func (l Log) FirstError(from int64) (string, error) {
 	var text string
 	worst := ordinary
 	c := cleaner{secrets: l.Secrets}
-	err := l.blocks(l.clamp(from), nil, func(b block) bool {
+	err := l.blocks(l.clamp(from), Query{}, func(b block) bool {
 		data := b.settled()
 		return candidates(data, alarms(), func(lo, hi int) bool {
 			line := c.line(data[lo:hi])

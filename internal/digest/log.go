@@ -57,6 +57,15 @@ type chunk struct {
 // read returns up to size retained bytes from off on, in buf. It reads a margin
 // on both sides, since a cursor may point into the middle of a secret.
 func (l Log) read(buf []byte, off int64, size int) (chunk, error) {
+	c, mask, err := l.readUnmasked(buf, off, size)
+	if err == nil {
+		mask()
+	}
+	return c, err
+}
+
+// readUnmasked is read for a caller that calls mask before any byte leaves it.
+func (l Log) readUnmasked(buf []byte, off int64, size int) (c chunk, mask func(), err error) {
 	margin := 0
 	if l.Secrets != nil {
 		margin = secretMargin
@@ -71,7 +80,7 @@ func (l Log) read(buf []byte, off int64, size int) (chunk, error) {
 		}
 		got, at, err := l.Source.Read(buf[n:n+int(want)], pos)
 		if err != nil {
-			return chunk{}, err
+			return chunk{}, nil, err
 		}
 		if got == 0 || at >= l.End {
 			at, got = l.End, 0
@@ -88,15 +97,14 @@ func (l Log) read(buf []byte, off int64, size int) (chunk, error) {
 	}
 	lo := min(int(off-base), n)
 	hi := min(lo+size, n)
-	c := chunk{data: buf[lo:hi], at: off}
+	c = chunk{data: buf[lo:hi], at: off}
 	atEnd := base+int64(n) >= l.End
 	c.last = hi == n && (cutAfter || atEnd)
 	c.live = c.last && atEnd && !l.Final
 	if atEnd && !l.Final {
 		c.pending = min(max(l.Secrets.begun(buf[:n])-(n-hi), 0), hi-lo)
 	}
-	l.Secrets.maskRange(buf[:n], cutBefore, cutAfter)
-	return c, nil
+	return c, func() { l.Secrets.maskRange(buf[:n], cutBefore, cutAfter) }, nil
 }
 
 // Bytes returns up to limit undigested bytes, starting at the first retained

@@ -16,7 +16,7 @@ func (l Log) Page(from int64, o Options) (Result, error) {
 	from = l.clamp(from)
 	p := &pager{Options: o, printed: l.printed, from: from, Result: Result{Whole: true}}
 	r := newReader(l, from, o, p)
-	if err := l.blocks(from, o.Filter, r.read); err != nil {
+	if err := l.blocks(from, o.query(), r.read); err != nil {
 		return Result{}, err
 	}
 	r.flush()

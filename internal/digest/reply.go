@@ -31,6 +31,8 @@ func (o Options) budget() int {
 	return min(o.Budget, 1<<28)
 }
 
+func (o Options) query() Query { return Query{Pattern: o.Filter, Exclude: o.Exclude} }
+
 // Result is a reply.
 type Result struct {
 	Text  string // valid UTF-8, within the budget
@@ -85,7 +87,7 @@ func (r *reader) read(b block) bool {
 	b.data = b.settled()
 	r.next = b.end()
 	if r.Filter != nil {
-		return r.cleaner.selected(b, Query{Pattern: r.Filter, Exclude: r.Exclude}, func(text []byte, start, end int64) bool {
+		return r.cleaner.selected(b, r.query(), func(text []byte, start, end int64) bool {
 			r.passed += end - start
 			r.fold(passage{text: text, start: start, end: end, count: 1})
 			return !r.sink.full()

@@ -1,10 +1,6 @@
 package digest
 
-import (
-	"bytes"
-
-	"github.com/tend/tend/internal/match"
-)
+import "github.com/tend/tend/internal/match"
 
 // Line is one cleaned and masked line, without its ending.
 type Line struct {
@@ -24,6 +20,14 @@ func (q Query) passes(text []byte) bool {
 	return q.Pattern == nil || q.Pattern.Match(text) != q.Exclude
 }
 
+// words returns words of which every selected line holds one, or nil.
+func (q Query) words() *match.Set {
+	if q.Pattern == nil || q.Exclude {
+		return nil
+	}
+	return q.Pattern.Required()
+}
+
 // Scan calls fn with each selected line from the cursor on, until fn returns
 // false. It returns the cursor after the last line it consumed, and how many
 // bytes before that had been dropped by rotation. An unterminated last line is
@@ -31,7 +35,7 @@ func (q Query) passes(text []byte) bool {
 func (l Log) Scan(from int64, q Query, fn func(Line) bool) (next, lost int64, err error) {
 	next = l.clamp(from)
 	c := cleaner{secrets: l.Secrets}
-	err = l.blocks(next, q.Pattern, func(b block) bool {
+	err = l.blocks(next, q, func(b block) bool {
 		lost += b.lost
 		if b.partial {
 			if q.Partial {
@@ -56,61 +60,8 @@ func (l Log) Scan(from int64, q Query, fn func(Line) bool) (next, lost int64, er
 // selected calls fn with the lines of b that pass q, and reports whether fn
 // wants more.
 func (c *cleaner) selected(b block, q Query, fn func(text []byte, start, end int64) bool) bool {
-	var words *match.Set
-	if q.Pattern != nil && !q.Exclude {
-		words = q.Pattern.Required()
-	}
-	return candidates(b.data, words, func(lo, hi int) bool {
+	return candidates(b.data, q.words(), func(lo, hi int) bool {
 		text := c.line(b.data[lo:hi])
 		return !q.passes(text) || fn(text, b.at+int64(lo), b.at+int64(hi))
 	})
-}
-
-// candidates calls fn with the bounds of each line that may hold one of words
-// once it is cleaned; with nil words, of every line. It reports whether fn
-// wants more.
-func candidates(data []byte, words *match.Set, fn func(lo, hi int) bool) bool {
-	word, splice := -1, -1
-	for pos := 0; pos < len(data); {
-		lo, hit := pos, pos
-		if words != nil {
-			if word < pos {
-				word = len(data)
-				if at, _ := words.Index(data[pos:]); at >= 0 {
-					word = pos + at
-				}
-			}
-			if splice < pos {
-				splice = indexSplice(data, pos, words)
-			}
-			if hit = min(word, splice); hit == len(data) {
-				break
-			}
-			lo += bytes.LastIndexByte(data[pos:hit], '\n') + 1
-		}
-		if pos = lineEnd(data, hit); !fn(lo, pos) {
-			return false
-		}
-	}
-	return true
-}
-
-// indexSplice returns the first place from i on where cleaning might put a word
-// together, or len(data). CRLF can't, nor can most colour codes, which keeps a
-// terminal's log nearly as quick to search as a plain one.
-func indexSplice(data []byte, i int, words *match.Set) int {
-	for {
-		if i += indexControl(data[i:]); i == len(data) {
-			return i
-		}
-		if data[i] == '\r' && i+1 < len(data) && data[i+1] == '\n' {
-			i += 2
-			continue
-		}
-		n := styleLen(data[i:])
-		if n == 0 || words.Joins(data[:i], data[i+n:]) {
-			return i
-		}
-		i += n
-	}
 }

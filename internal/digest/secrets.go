@@ -119,12 +119,16 @@ func (s *Secrets) mask(b []byte) {
 	}
 	buf := buffers.Get().(*buffer)
 	defer buffers.Put(buf)
-	text := buf[:0]
-	betweenEscapes(b, func(run []byte) { text = append(text, run...) })
-	if s.maskPlain(text) {
-		betweenEscapes(b, func(run []byte) { text = text[copy(run, text):] })
-	}
-	s.maskPlain(b) // inside a sequence: a link's address, a window title
+	// Neither a secret nor an escape sequence runs over the end of a line.
+	candidates(b, s.set(), func(lo, hi int) bool {
+		line, text := b[lo:hi], buf[:0]
+		betweenEscapes(line, func(run []byte) { text = append(text, run...) })
+		if s.maskPlain(text) {
+			betweenEscapes(line, func(run []byte) { text = text[copy(run, text):] })
+		}
+		s.maskPlain(line) // inside a sequence: a link's address, a window title
+		return true
+	})
 }
 
 // maskPlain masks b in place, and reports whether it held a secret.

@@ -11,7 +11,7 @@ func (l Log) Summarize(from int64, o Options) (Result, error) {
 	c := &collector{Options: o, printed: l.printed, from: from, limit: pruneSlack}
 	r := newReader(l, from, o, c)
 	owed := 0
-	err := l.blocks(from, o.Filter, func(b block) bool {
+	err := l.blocks(from, o.query(), func(b block) bool {
 		if c.pruned && o.Filter == nil && l.End-b.end() > blockSize {
 			owed = skim(r, c, b, owed)
 			return true

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // window is how many leading bytes of each word the filter looks at. With four
@@ -21,7 +22,8 @@ type Set struct {
 	reject   [256]uint64
 	buckets  [8][][]byte
 	only     []byte      // the word, if a plain search for it does the job
-	grams    [128]uint64 // a hashed set of the runs of two and three bytes in words
+	grams    [128]uint64 // a hashed set of the runs of three bytes in words
+	pairs    [256]uint64 // bit b%64 of pairs[a] is set if b follows a in a word
 	twoBytes bool        // some word is just two bytes long
 	fold     bool
 }
@@ -68,9 +70,12 @@ func (s *Set) add(word []byte, bucket int) {
 		}
 	}
 	for j := 1; j < len(word); j++ {
-		for _, first := range [...]byte{1, word[max(j-2, 0)]} {
-			i, bit := gram(first, word[j-1], word[j])
-			s.grams[i] |= bit
+		i, bit := gram(word[max(j-2, 0)], word[j-1], word[j])
+		s.grams[i] |= bit
+		for _, a := range s.cases(word[j-1]) {
+			for _, b := range s.cases(word[j]) {
+				s.pairs[a] |= 1 << (b % 64)
+			}
 		}
 	}
 	s.twoBytes = s.twoBytes || len(word) == 2
@@ -83,6 +88,47 @@ func (s *Set) lower(c byte) byte {
 	return c
 }
 
+// cases returns the bytes that match c, a byte of a word.
+func (s *Set) cases(c byte) [2]byte {
+	if s.fold && c-'a' < 26 {
+		return [2]byte{c, c + 'A' - 'a'}
+	}
+	return [2]byte{c, c}
+}
+
+// Uses reports whether some word holds the byte c.
+func (s *Set) Uses(c byte) bool {
+	return s.anyWord(func(word []byte) bool { return bytes.IndexByte(word, s.lower(c)) >= 0 })
+}
+
+// Spelled reports whether some word can be put together from the bytes of b and
+// of extra, in any order and using each any number of times.
+func (s *Set) Spelled(b []byte, extra string) bool {
+	var searched, present [256]bool
+	missing := func(c byte) bool {
+		if !searched[c] {
+			searched[c] = true
+			for _, form := range s.cases(c) {
+				present[c] = present[c] || strings.IndexByte(extra, form) >= 0 || bytes.IndexByte(b, form) >= 0
+			}
+		}
+		return !present[c]
+	}
+	return s.anyWord(func(word []byte) bool { return !slices.ContainsFunc(word, missing) })
+}
+
+func (s *Set) anyWord(holds func(word []byte) bool) bool {
+	for _, bucket := range &s.buckets {
+		if slices.ContainsFunc(bucket, holds) {
+			return true
+		}
+	}
+	return false
+}
+
+// Neighbours reports whether b may come right after a in a word.
+func (s *Set) Neighbours(a, b byte) bool { return s.pairs[a]>>(b%64)&1 != 0 }
+
 // Joins reports whether a word may run from the end of before into after. If
 // not, taking away what stands between them can't bring one into being. A
 // control character after the first byte of after counts as unknown text.
@@ -91,12 +137,11 @@ func (s *Set) Joins(before, after []byte) bool {
 		return false
 	}
 	a, b := before[len(before)-1], after[0]
-	return s.hasGram(1, a, b) && (s.twoBytes || len(before) > 1 && s.hasGram(before[len(before)-2], a, b) ||
+	return s.Neighbours(a, b) && (s.twoBytes || len(before) > 1 && s.hasGram(before[len(before)-2], a, b) ||
 		len(after) > 1 && (after[1] < ' ' || s.hasGram(a, b, after[1])))
 }
 
-// gram returns the bit that stands for three bytes in a row, or two after a 1,
-// in either case.
+// gram returns the bit that stands for three bytes in a row, in either case.
 func gram(a, b, c byte) (index int, bit uint64) {
 	hash := (uint32(a)<<16 | uint32(b)<<8 | uint32(c) | 0x202020) * 0x9e3779b1 >> 19
 	return int(hash / 64), 1 << (hash % 64)

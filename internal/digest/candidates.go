@@ -1,0 +1,121 @@
+package digest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/tend/tend/internal/match"
+)
+
+const (
+	// added holds the bytes that cleaning and masking can put into a line.
+	added = " *\ufffd"
+	// longLine is the length from which ruling a line out is much cheaper than cleaning it.
+	longLine = 512
+)
+
+// candidates calls fn with the bounds of each line that may hold one of words
+// once it is cleaned; with nil words, of every line. It reports whether fn
+// wants more.
+func candidates(data []byte, words *match.Set, fn func(lo, hi int) bool) bool {
+	word, splice := -1, -1
+	for pos := 0; pos < len(data); {
+		lo, hit := pos, pos
+		if words != nil {
+			if word < pos {
+				word = len(data)
+				if at, _ := words.Index(data[pos:]); at >= 0 {
+					word = pos + at
+				}
+			}
+			if splice < pos {
+				splice = indexSplice(data, pos, words)
+			}
+			if hit = min(word, splice); hit == len(data) {
+				break
+			}
+			lo = lineStart(data, pos, hit)
+		}
+		pos = lineEnd(data, hit)
+		// A progress bar is one long line of redraws, made of few different bytes.
+		if words != nil && word >= pos && pos-lo >= longLine && !words.Spelled(data[lo:pos], added) {
+			continue
+		}
+		if !fn(lo, pos) {
+			return false
+		}
+	}
+	return true
+}
+
+// lineStart returns the start of the line that holds b[i], or floor if that is later.
+func lineStart(b []byte, floor, i int) int {
+	if bytes.IndexByte(b[floor:i], '\n') < 0 { // far quicker than searching backwards in vain
+		return floor
+	}
+	return floor + bytes.LastIndexByte(b[floor:i], '\n') + 1
+}
+
+// indexSplice returns the first place from i on where cleaning might put a word
+// together, or len(data). CRLF can't, nor can most colour codes, which keeps a
+// terminal's log nearly as quick to search as a plain one.
+func indexSplice(data []byte, i int, words *match.Set) int {
+	for {
+		if i += indexControl(data[i:]); i == len(data) {
+			return i
+		}
+		if i = skipStyles(data, i, words); i == len(data) || !isControl(data[i]) {
+			continue
+		}
+		if data[i] == '\r' && i+1 < len(data) && data[i+1] == '\n' {
+			i += 2
+			continue
+		}
+		n := styleLen(data[i:])
+		if n == 0 || words.Joins(data[:i], data[i+n:]) {
+			return i
+		}
+		i += n
+	}
+}
+
+// skipStyles is indexSplice's quick way through text that is thick with colour.
+// It finds the control characters of 64 bytes at once, and passes those that are
+// plainly harmless. It stops at any other, and where they thin out.
+func skipStyles(data []byte, i int, words *match.Set) int {
+	const stride = 64
+	for ; i > 0 && i+stride+8 <= len(data); i += stride {
+		found := controlBits((*[stride]byte)(data[i:]))
+		if found == 0 {
+			return i + stride
+		}
+		for ; found != 0; found &= found - 1 {
+			at := i + bits.TrailingZeros64(found)
+			x := binary.LittleEndian.Uint64(data[at:])
+			// A code of one or two digits; the masks also let in : ; < = > ?, which change no text either.
+			var after byte
+			switch {
+			case x&0xfff0ffff == 'm'<<24|'0'<<16|'['<<8|esc:
+				after = byte(x >> 32)
+			case x&0xfff0f0ffff == 'm'<<32|'0'<<24|'0'<<16|'['<<8|esc:
+				after = byte(x >> 40)
+			case uint16(x) == '\n'<<8|'\r':
+				continue
+			default:
+				return at
+			}
+			if after == esc || words.Neighbours(data[at-1], after) {
+				return at
+			}
+		}
+	}
+	return i
+}
+
+// controlBits sets bit i if b[i] is a control character.
+func controlBits(b *[64]byte) uint64 {
+	pack := func(b []byte) uint64 { return controls(b) * 0x0002040810204081 >> 56 }
+	return pack(b[0:]) | pack(b[8:])<<8 | pack(b[16:])<<16 | pack(b[24:])<<24 |
+		pack(b[32:])<<32 | pack(b[40:])<<40 | pack(b[48:])<<48 | pack(b[56:])<<56
+}
