@@ -84,7 +84,7 @@ func (l *lab) compareCommands(all []contestant) {
 // compareAtRest watches the supervisors' own processes while no client is connected.
 func (l *lab) compareAtRest(all []contestant) {
 	pids, before := make([][]int, len(all)), make([]activity, len(all))
-	var busy, rested, wakeups, cpu []series
+	var busy, rested, anonymous, wakeups, cpu []series
 	one := func(c contestant, value float64) series { return series{c.name, []float64{value}} }
 	for i, c := range all {
 		c.list()
@@ -99,11 +99,12 @@ func (l *lab) compareAtRest(all []contestant) {
 	for i, c := range all {
 		used := activityOf(pids[i]...).since(before[i])
 		wakeups, cpu = append(wakeups, one(c, float64(used.wakeups))), append(cpu, one(c, used.cpu.Seconds()*1000))
-		rested = append(rested, one(c, memory(pids[i]...)))
+		rested, anonymous = append(rested, one(c, memory(pids[i]...))), append(anonymous, one(c, rollup("Pss_Anon", pids[i])))
 	}
 	with := fmt.Sprintf(", with %d running", l.fleet)
 	l.report(row{key: "memory", title: "memory at rest" + with, unit: "MiB", series: rested}.atMost(24))
-	l.report(row{key: "memory-busy", title: "memory just after those commands", unit: "MiB", series: busy})
+	l.report(row{key: "memory-anonymous", title: "of which not mapped from files", unit: "MiB", series: anonymous})
+	l.report(row{key: "memory-busy", title: "memory just after a burst of commands", unit: "MiB", series: busy})
 	l.report(row{key: "idle", title: fmt.Sprintf("wake-ups in %g idle seconds%s", l.idle.Seconds(), with), unit: "wake-ups", series: wakeups}.atMost(0))
 	l.report(row{key: "idle-cpu", title: "CPU time in those seconds", unit: "ms", series: cpu})
 }

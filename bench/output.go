@@ -105,10 +105,10 @@ func grep(log corpus) trial {
 }
 
 // printed has an agent run a command that prints the log, and reads none of it.
-func printed(t *instance, c *mcpClient, log corpus) {
+func printed(t *instance, c *mcpClient, log corpus, env object) {
 	t.prune()
 	exit := t.await("print")
-	c.call("process_start", object{"name": "print", "command": log.print()})
+	c.call("process_start", object{"name": "print", "command": log.print(), "env": env})
 	exit()
 	rest()
 }
@@ -117,14 +117,19 @@ func printed(t *instance, c *mcpClient, log corpus) {
 var logKinds = []struct {
 	key, name string
 	coloured  bool
-}{{"", " of plain log", false}, {"-colour", " of coloured log", true}}
+	env       object
+}{
+	{"", " of plain log", false, object{}},
+	{"-colour", " of coloured log", true, object{}},
+	{"-secrets", " of coloured log, with secrets to mask", true, object{"API_TOKEN": "q8Fj29dKs0Lq7ZmX4vB1nC6yT3wE5rU9", "DB_PASSWORD": "9f8e7d6c5b4a3928"}},
+}
 
 func measureSearch(l *lab) {
 	t := l.newTend()
 	c := t.mcp()
 	for _, kind := range logKinds {
 		log := l.writeCorpus(l.log, kind.coloured)
-		printed(t, c, log)
+		printed(t, c, log, kind.env)
 		search := func() time.Duration {
 			found, took := c.call("process_output", object{"name": "print", "filter": pattern, "cursor": 0, "max_bytes": 100 * len(log.matches)})
 			for _, line := range log.matches {
@@ -144,7 +149,7 @@ func measureDigest(l *lab) {
 	for _, kind := range logKinds {
 		log := l.writeCorpus(l.log/4, kind.coloured)
 		digest := func() time.Duration {
-			printed(t, c, log)
+			printed(t, c, log, kind.env)
 			r, took := c.call("process_output", object{"name": "print"})
 			text := r.output()
 			require(r.field("cursor") == strconv.FormatInt(log.size, 10) && len(text) <= api.DefaultMaxBytes, "the reply does not cover the log within its budget:\n%s", r)

@@ -28,9 +28,11 @@ func procNumber(path, key string) int {
 
 // memory returns the proportional set size of processes in MiB: a page that
 // several processes share is divided among them.
-func memory(pids ...int) (mib float64) {
+func memory(pids ...int) float64 { return rollup("Pss", pids) }
+
+func rollup(key string, pids []int) (mib float64) {
 	for _, pid := range pids {
-		mib += float64(procNumber(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Pss")) / 1024
+		mib += float64(procNumber(fmt.Sprintf("/proc/%d/smaps_rollup", pid), key)) / 1024
 	}
 	return mib
 }
