@@ -133,6 +133,8 @@ type Stream struct {
 	path   string
 	reader *logfile.Reader
 	waiter *waiter
+	// drained is where the last read found the end, so that the next need not look before it waits.
+	drained int64
 }
 
 // Stdout opens the run's own stream for its protocol. Close it.
@@ -142,7 +144,13 @@ func (run *Run) Stdout() *Stream { return run.stream(run.p.stdoutLog(), run.star
 func (run *Run) Stderr() *Stream { return run.stream(run.p.log, run.started.LogStart) }
 
 func (run *Run) stream(path string, start int64) *Stream {
-	return &Stream{Start: start, run: run, path: path, reader: logfile.Open(path), waiter: run.r.newWaiter(run.p)}
+	s := &Stream{Start: start, run: run, path: path, reader: logfile.Open(path), waiter: run.r.newWaiter(run.p), drained: -1}
+	if path != run.p.log {
+		run.r.lock()
+		defer run.r.unlock()
+		s.waiter.join(&run.p.listening)
+	}
+	return s
 }
 
 // Read fills p from the first retained byte at or after off, and returns that
@@ -159,12 +167,23 @@ func (s *Stream) Read(ctx context.Context, p []byte, off int64) (n int, at int64
 			}
 			p = p[:min(int64(len(p)), end-off)]
 		}
-		if n, at, err = s.reader.Read(p, off); n > 0 || at > off || err != nil {
-			return n, at, err
+		if off != s.drained || ended != nil {
+			// Looking for the end takes several system calls, so it is not done when the keeper has said where that is.
+			part := p
+			if known := s.run.p.stdoutEnd.Load() - off; known > 0 && s.path != s.run.p.log {
+				part = p[:min(int64(len(p)), known)]
+			}
+			if n, at, err = s.reader.Read(part, off); n > 0 && n < len(p) {
+				s.drained = at + int64(n)
+			}
+			if n > 0 || at > off || err != nil {
+				return n, at, err
+			}
 		}
 		if ended != nil {
 			return 0, off, ended
 		}
+		s.drained = -1
 		s.waiter.watch(s.path, off)
 		_ = s.waiter.sleep(ctx, forever) // one more read follows either way
 	}

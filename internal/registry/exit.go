@@ -17,9 +17,12 @@ func (r *Registry) Notice(n keeper.Notice) {
 	defer r.unlock()
 	if n.Kind == keeper.Output {
 		if p := r.processOf(filepath.Base(n.Log)); p != nil {
-			p.waiters.wake()
 			if n.Log == p.log {
+				p.waiters.wake()
 				r.heard(p, n.End)
+			} else {
+				p.stdoutEnd.Store(n.End)
+				p.listening.wake()
 			}
 		}
 		return

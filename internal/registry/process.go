@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -89,7 +90,10 @@ type process struct {
 	held    map[string][]int
 	timer   *time.Timer
 	waiters waiters
-	cleanup func(context.Context) error // of a resource
+	// listening are the waiters on its separate stdout, which is busy and concerns nobody else.
+	listening waiters
+	stdoutEnd atomic.Int64                // as the keeper last told it
+	cleanup   func(context.Context) error // of a resource
 
 	secrets   *digest.Secrets
 	command   string // as shown: quoted and masked
