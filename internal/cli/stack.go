@@ -207,9 +207,6 @@ func (s *stack) ended(ctx context.Context, l *lane) {
 	}
 	l.following = false
 	s.busy--
-	if l.partial != "" {
-		s.print(l, api.Chunk{Data: []byte("\n"), Cursor: l.cursor})
-	}
 	p := l.shown
 	s.sayState(l, p)
 	asked := p.Exit != nil && (p.Exit.Reason == api.ReasonRequested || p.Exit.Reason == api.ReasonShutdown)
@@ -242,8 +239,12 @@ func (s *stack) print(l *lane, chunk api.Chunk) {
 }
 
 func (s *stack) sayState(l *lane, p api.Process) {
+	if l.partial != "" && (p.State.Ended() || p.WaitingForInput == api.IsWaiting) {
+		s.print(l, api.Chunk{Data: []byte("\n"), Cursor: l.cursor})
+	}
+	passing := p.State == api.Stopping || p.State == api.Running && p.PID == 0
 	// Ports come and go with each sample; they are worth a mention only beside a new state.
-	if state := fmt.Sprint(p.PID, stateOf(p).text); state != l.said && p.State != api.Stopping {
+	if state := fmt.Sprint(p.PID, p.Restarts, stateOf(p).text); state != l.said && !passing {
 		l.said = state
 		s.say(l, strings.TrimPrefix(describe(p), p.Name+": "))
 	}

@@ -112,7 +112,7 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 		p := result.Process
 		processes = append(processes, p)
 		switch {
-		case p.State.Ended() && statusOf(p) != 0, p.State == api.Backoff, result.Woke == api.WokeInput && !p.Ready:
+		case p.State.Ended() && statusOf(p) != 0, result.Woke == api.WokeExit && !p.Ready, p.State == api.Backoff, result.Woke == api.WokeInput && !p.Ready:
 			failed = append(failed, p.Name)
 		case result.Woke == api.WokeTimeout, result.Woke == api.WokeInterrupted:
 			late = append(late, p.Name)
@@ -135,7 +135,7 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 	case len(failed) > 0:
 		return fmt.Errorf("%s did not come up; see tend logs, and tend down to stop the rest", strings.Join(failed, ", "))
 	case len(late) > 0:
-		return timedOutf("%s: not ready after %v, and still live; see tend logs, or tend down", strings.Join(late, ", "), request.Wait)
+		return timedOutf("%s: not ready yet, and still live; see tend logs, wait longer with --wait, or run tend down", strings.Join(late, ", "))
 	}
 	return err
 }

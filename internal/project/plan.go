@@ -72,7 +72,7 @@ type Options struct {
 type Plan struct {
 	// Port is the first PORT that the project asks for.
 	Port int
-	// Warnings are about lines of .env files.
+	// Warnings are about lines that may not mean what their authors think.
 	Warnings []string
 
 	project *Project
@@ -156,6 +156,9 @@ func portVariable(name string) string {
 
 func (p *Plan) spec(process Process, env map[string]string, port int) (api.Spec, error) {
 	spec := process.Spec
+	if strings.ContainsAny(spec.Command, "\u00a0\u202f") {
+		p.warn([]string{process.at.errorf("the command of %q has a no-break space, which the shell takes as part of a word; retype it", spec.Name).Error()})
+	}
 	fixed := map[string]string{"PORT": strconv.Itoa(process.port(port))}
 	warnings, err := p.apply(process.environment, env, fixed)
 	if err != nil {

@@ -209,6 +209,20 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 	}
 }
 
+func TestTextFromAWebPageIsPointedOut(t *testing.T) {
+	if _, err := project.Parse("tend.toml", []byte("\nport =\u00a01")); err == nil || !strings.Contains(err.Error(), "no-break space") {
+		t.Errorf("got %v", err)
+	}
+	p, err := project.Parse(filepath.Join(t.TempDir(), "Procfile"), []byte("\nweb: npm\u00a0start"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, _ := p.Plan(project.Options{})
+	if _, err := plan.Specs(plan.Port); err != nil || len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], `Procfile:2: the command of "web" has a no-break`) {
+		t.Errorf("got %q, %v", plan.Warnings, err)
+	}
+}
+
 func TestFindStopsAtTheWorkspace(t *testing.T) {
 	dir := folder(t, files{"Procfile": "", "a/Procfile": "", "a/tend.toml": "", "a/b/c/x": "", "d/e/x": ""})
 	for _, c := range []struct{ from, workspace, want string }{

@@ -174,6 +174,10 @@ func (l *launch) make(ctx context.Context, s start, wait api.Duration) (api.Resu
 	s.request.Wait = wait
 	res, err := l.Registry.Start(ctx, s.caller, s.request)
 	res.Notes = slices.Concat(s.notes, res.Notes)
+	// A task's clean exit is what was waited for; any other process's is a failure to come up.
+	if s.request.Ready.Exit && res.Woke == api.WokeExit && res.Process.State == api.Exited && res.Process.Exit.Clean() {
+		res.Woke = api.WokeReady
+	}
 	return res, err
 }
 

@@ -41,11 +41,7 @@ func (k Key) Under(path ...string) bool {
 func Parse(path string, text []byte) (*File, error) {
 	file := &File{Values: map[string]any{}}
 	if err := toml.Unmarshal(text, &file.Values); err != nil {
-		line := 0
-		if e, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = e.Position()
-		}
-		return nil, textfile.Errorf(path, line, "not valid TOML: %s", strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, syntaxError(path, text, err)
 	}
 	var parser unstable.Parser
 	var table []string
@@ -63,6 +59,18 @@ func Parse(path string, text []byte) (*File, error) {
 		file.Keys[i].Line, from = line, key.Start
 	}
 	return file, nil
+}
+
+func syntaxError(path string, text []byte, err error) error {
+	line, cause := 0, strings.TrimPrefix(err.Error(), "toml: ")
+	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = e.Position()
+	}
+	// Text from a web page has characters that look right, and that the parser names by their first byte.
+	if lines := bytes.Split(text, []byte("\n")); line > 0 && line <= len(lines) && bytes.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+		cause += "; the line has a no-break space or a curly quote, so retype it"
+	}
+	return textfile.Errorf(path, line, "not valid TOML: %s", cause)
 }
 
 // add records a header or an assignment, and returns its path.
