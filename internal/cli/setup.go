@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -95,7 +94,7 @@ func (a *app) server(scope setup.Scope) (setup.Server, error) {
 	}
 	// A package manager's link outlives the versioned file that it points to. A project's
 	// file is shared with people whose tend is elsewhere; a user's host may lack their PATH.
-	if link, err := exec.LookPath("tend"); err == nil && sameFile(link, binary) {
+	if link, same, _ := setup.Resolves("tend", binary); same {
 		if binary = link; scope == setup.Project {
 			binary = "tend"
 		}
@@ -116,12 +115,6 @@ func (a *app) server(scope setup.Scope) (setup.Server, error) {
 		server.Env = map[string]string{home.Variable: dir}
 	}
 	return server, err
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // printSetup keeps the files' names off stdout, so that it can be pasted or piped.

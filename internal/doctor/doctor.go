@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 
@@ -48,19 +47,9 @@ func Installation(binary, dir, workspace string) []Check {
 	return checks
 }
 
-// resolves reports where a command leads, and whether that is this binary.
-func resolves(command, binary string) (path string, same bool, err error) {
-	if path, err = exec.LookPath(command); err != nil {
-		return "", false, err
-	}
-	found, errFound := os.Stat(path)
-	ours, errOurs := os.Stat(binary)
-	return path, errFound == nil && errOurs == nil && os.SameFile(found, ours), nil
-}
-
 func checkBinary(binary string) Check {
 	about := fmt.Sprintf("%s, version %s, %s/%s", binary, version.String(), runtime.GOOS, runtime.GOARCH)
-	switch path, same, err := resolves("tend", binary); {
+	switch path, same, err := setup.Resolves("tend", binary); {
 	case err != nil:
 		return checkf("binary", Warn, "%s; it is not on PATH, where Go programs and --host look for it", about)
 	case !same:
@@ -96,7 +85,7 @@ func checkHosts(binary, workspace string) []Check {
 				continue
 			}
 			remedy := fmt.Sprintf("run tend setup %s --scope %s", host.Name, scope)
-			switch path, same, err := resolves(command[0], binary); {
+			switch path, same, err := setup.Resolves(command[0], binary); {
 			case err != nil:
 				checks = append(checks, checkf(host.Name, Fail, "%s runs %s, which is not there; %s", file, command[0], remedy))
 			case !same:

@@ -27,7 +27,7 @@ func Guarantees(ctx context.Context, c *tend.Client, binary string) []Check {
 	if err != nil {
 		return []Check{checkf("daemon", Fail, "%v", err)}
 	}
-	checks := []Check{checkDaemon(status), checkKeeper(status)}
+	checks := []Check{checkDaemon(status)}
 	defer c.Prune(ctx, api.PruneRequest{}) //nolint:errcheck // what is left is pruned with age
 	found, err := try(ctx, c, binary)
 	if err != nil {
@@ -41,11 +41,7 @@ func checkDaemon(status api.Status) Check {
 	if status.Version != version.String() {
 		return checkf("daemon", Warn, "pid %d is version %s, and this tend is %s; upgrade the older one", status.DaemonPID, status.Version, version.String())
 	}
-	return checkf("daemon", OK, "pid %d, with %d live processes", status.DaemonPID, status.Live)
-}
-
-func checkKeeper(status api.Status) Check {
-	return checkf("keeper", OK, "pid %d, version %s, holds output and exits while the daemon is replaced", status.KeeperPID, status.KeeperVersion)
+	return checkf("daemon", OK, "pid %d, under a keeper of version %s (pid %d)", status.DaemonPID, status.KeeperVersion, status.KeeperPID)
 }
 
 func either(name string, holds bool, yes, no string) Check {

@@ -68,8 +68,8 @@ var ErrNoFile = errors.New("no tend.toml or Procfile")
 // From outside that folder it looks in dir, then in the workspace.
 func Find(dir, workspace string) (string, error) {
 	dirs := []string{dir}
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dirs[0] = real
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dirs[0] = resolved
 	}
 	if rel, err := filepath.Rel(workspace, dirs[0]); err == nil && filepath.IsLocal(rel) {
 		for rel != "." {

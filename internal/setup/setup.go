@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -57,6 +59,16 @@ func quote(word string) string {
 		return `"` + word + `"`
 	}
 	return quoted
+}
+
+// Resolves reports where a command leads, and whether that is this binary.
+func Resolves(command, binary string) (path string, same bool, err error) {
+	if path, err = exec.LookPath(command); err != nil {
+		return "", false, err
+	}
+	found, errFound := os.Stat(path)
+	ours, errOurs := os.Stat(binary)
+	return path, errFound == nil && errOurs == nil && os.SameFile(found, ours), nil
 }
 
 // Request says what to change.
