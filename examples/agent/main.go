@@ -38,7 +38,7 @@ type agent struct {
 	questions sync.Map
 }
 
-var errNoSuchMethod = errors.New("no such method; try largest or delete")
+var errNoSuchMethod = errors.New("no such method; try largest or remove")
 
 func main() {
 	a := &agent{out: json.NewEncoder(os.Stdout)}
@@ -93,12 +93,12 @@ func (a *agent) call(m message) (any, error) {
 		return object{"memoryMB": stats.Sys >> 20}, nil
 	case "largest":
 		return largest(path)
-	case "delete":
-		if !a.allowed(fmt.Sprintf("delete-%s", m.ID), path) {
+	case "remove":
+		if !a.allowed(fmt.Sprintf("remove-%s", m.ID), path) {
 			return nil, errors.New("the person did not allow it")
 		}
-		log.Println("deleting", path)
-		return object{"deleted": path}, os.Remove(path)
+		log.Println("removing", path)
+		return object{"removed": path}, os.Remove(path)
 	}
 	return nil, errNoSuchMethod
 }
@@ -111,7 +111,7 @@ func (a *agent) allowed(id, path string) bool {
 		"notification_id": id,
 		"type":            "permission_request",
 		"title":           "Delete a file?",
-		"tool":            "delete",
+		"tool":            "remove",
 		"tool_args":       object{"path": path},
 		"timeout_seconds": 25,
 	}})

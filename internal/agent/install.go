@@ -47,7 +47,7 @@ func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstal
 	}
 	release := install.Release{
 		ID: req.ID, Version: entry.About.Version, Binary: entry.Binaries[platform], Stall: m.Settings.DownloadStall.Std(),
-		Source: cmp.Or(req.From, entry.DownloadURLs[platform]), SHA256: cmp.Or(req.SHA256, entry.SHA256[platform]),
+		Source: cmp.Or(req.From, m.Files.Download(entry)), SHA256: cmp.Or(req.SHA256, entry.SHA256[platform]),
 	}
 	switch {
 	case err != nil || entry.Fault != nil:
@@ -128,7 +128,7 @@ func (m *Manager) prove(ctx context.Context, in *instance) error {
 }
 
 // Uninstall stops an agent, and removes what was installed for it.
-func (m *Manager) Uninstall(ctx context.Context, c api.Caller, req api.AgentTarget) (api.Agent, error) {
+func (m *Manager) Uninstall(ctx context.Context, _ api.Caller, req api.AgentTarget) (api.Agent, error) {
 	entry, options, err := m.lookup(req.ID)
 	binary := entry.Binaries[catalog.Platform()]
 	switch {

@@ -118,7 +118,7 @@ func (m *Manager) wake(ctx context.Context, in *instance) error {
 	if found {
 		h = haltOf(p.Exit, *p.EndedAt)
 	}
-	if !in.isCopy() && memo.Halt.At.After(h.At) {
+	if !in.isCopy() && memo.Halt.At.After(h.At) && memo.Halt.At.After(p.StartedAt) {
 		h = memo.Halt
 	}
 	// A host has no way to ask for a start, so for hosts the crash limit lapses with its window.
@@ -178,6 +178,8 @@ func (m *Manager) launchOf(in *instance, entry catalog.Entry, options catalog.Op
 	spec := api.Spec{
 		Name: in.name, Args: program.Args, Command: program.Shown, Cwd: program.Cwd, Env: program.Env,
 		Description: entry.Description, Restart: m.policy(in, options),
+		// Replies pass through a log, so a low limit on logs must not cut them.
+		LogLimit: max(int64(m.Registry.Settings.Limits.Log), 4*int64(m.MaxLine)),
 		Metadata: map[string]any{labelAgent: entry.ID, labelProtocol: string(entry.Protocol)},
 	}
 	if in.isCopy() {

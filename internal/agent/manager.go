@@ -23,8 +23,8 @@ import (
 	"github.com/tend/tend/internal/store"
 )
 
-// self is who starts and stops agents when nobody asked.
-const self = "tend"
+// self is who starts and stops agents when nobody asked. It is no user's name.
+const self = "tend itself"
 
 const (
 	scopeAgents    = "agents"
@@ -166,6 +166,8 @@ func (m *Manager) Resume() {
 	save := func() { _ = m.Store.Put(scopeAutoStart, "", progress) } // at worst, a running agent is started again
 	view, err := m.read()
 	if err != nil {
+		slog.Error("no agent starts by itself", "error", err)
+		// An event reaches every workspace only if it is about an agent, and this one is about all.
 		m.Registry.Publish(api.Event{Type: api.EventStartFailed, Name: "agents", Agent: "*", Message: fmt.Sprintf("could not start: %v", err)})
 		return
 	}
@@ -200,9 +202,9 @@ func (m *Manager) observe(event api.Event) {
 	if crashed {
 		m.logCrash(event)
 	}
-	if h := haltOf(event.Exit, event.Time); h.Why != "" && event.Name == event.Agent {
-		if p, ok := m.Registry.Get(event.Process); ok && p.EndedAt != nil {
-			m.note(m.agent(event.Agent), func(memo *memo) { memo.Halt = haltOf(p.Exit, *p.EndedAt) })
+	if p, _ := m.Registry.Get(event.Process); p.EndedAt != nil && p.Name == event.Agent {
+		if h := haltOf(p.Exit, *p.EndedAt); h.Why != "" {
+			m.note(m.agent(event.Agent), func(memo *memo) { memo.Halt = h })
 		}
 	}
 	m.mu.Lock()

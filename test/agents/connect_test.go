@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/testenv"
 )
 
 func TestAServerThatExitsInACallComesBack(t *testing.T) {
@@ -25,6 +26,14 @@ func TestAServerThatExitsInACallComesBack(t *testing.T) {
 	}
 	g.contains(g.log("own"), `"clientInfo":{"name":"host"`)
 	g.crashes(2)
+}
+
+func TestForAHostTheCrashLimitLapses(t *testing.T) {
+	g := newRig(t, "restart_limit = 0\nrestart_window = \"10ms\"", fake("s", "mcp"))
+	h := g.connect("s")
+	h.call("exit", `{"code":1}`)
+	g.untilState("s", api.Failed)
+	testenv.Eventually(t, "the server is back", func() bool { return strings.Contains(h.call("pid", "{}"), `"pid":`) })
 }
 
 func TestFiveClientsShareOneServerWhileTheyNeedIt(t *testing.T) {

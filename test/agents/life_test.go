@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/tend/tend/api"
@@ -101,6 +102,34 @@ func TestAStubbornAgentIsKilledWithItsTree(t *testing.T) {
 	g.contains(g.tend("agent", "stop", "a"), "SIGKILL")
 	if alive(pid) || alive(child) {
 		t.Error("the stop returned before the tree was gone")
+	}
+}
+
+func TestAgentsAreStoppedInParallel(t *testing.T) {
+	g := newRig(t, `shutdown_grace = "1h"`, fake("a", "stubborn"), fake("b", "stubborn"))
+	g.pid("a")
+	g.pid("b")
+	patient := g.later("agent", "stop", "--all")
+	g.logged("a", "shutdown")
+	g.logged("b", "shutdown")
+	g.tend("agent", "stop", "--all", "--force")
+	g.contains((<-patient).stdout, "a: stopped", "b: stopped")
+}
+
+func TestACrashWhileNoDaemonRunsIsLoggedAndRestarted(t *testing.T) {
+	g := newRig(t, `restart_delay = "10ms"`, fake("a"))
+	g.tend("agent", "config", "a", "--restart-on-crash")
+	pid, daemon := g.pid("a"), decode[api.Status](g, g.tend("daemon", "status", "--json")).DaemonPID
+	g.ask("a", `"tool": "rm"`)
+	g.must(syscall.Kill(daemon, syscall.SIGSTOP))
+	g.kill(pid)
+	g.gone(pid)
+	g.kill(daemon)
+	g.crashes(1)
+	g.until("a", "runs again", func(a api.Agent) bool { return a.Running && *a.PID != pid })
+	g.pid("a")
+	if list := g.notifications(); len(list) != 1 || list[0].Pending {
+		t.Errorf("got %+v", list)
 	}
 }
 

@@ -70,10 +70,10 @@ func TestTheExampleAgent(t *testing.T) {
 	path := g.write("files/big", strings.Repeat("x", 1000))
 	g.contains(g.tend("agent", "call", "tidy", "largest", `{"path": "`+filepath.Dir(path)+`"}`, "--timeout", "1m"), path, "1000")
 
-	call := g.later("agent", "call", "tidy", "delete", `{"path": "`+path+`"}`)
+	call := g.later("agent", "call", "tidy", "remove", `{"path": "`+path+`"}`)
 	testenv.Eventually(t, "it has asked", func() bool { return len(g.notifications()) > 0 })
 	g.tend("notifications", "respond", "n1", "allow")
-	g.contains((<-call).stdout, "deleted")
+	g.contains((<-call).stdout, "removed")
 	if _, err := os.Stat(path); err == nil {
 		t.Error("the file is still there")
 	}

@@ -41,7 +41,7 @@ func TestCalls(t *testing.T) {
 }
 
 func TestALineOverTheLimitFailsOnlyItsCall(t *testing.T) {
-	g := newRig(t, "", fake("a"))
+	g := newRig(t, "[limits]\nlog = \"1M\"", fake("a"))
 	if reply := g.tend("agent", "call", "a", "big", fmt.Sprintf(`{"size": %d}`, 15<<20)); len(reply) != 15<<20+2 {
 		t.Errorf("got %d bytes", len(reply))
 	}

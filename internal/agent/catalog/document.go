@@ -202,9 +202,12 @@ func (n node) text() string {
 	return ""
 }
 
+// word is text in which spaces at either end mean nothing.
+func (n node) word() string { return strings.TrimSpace(n.text()) }
+
 func (n node) flag() bool {
 	if k := n.kind(); k != '{' && k != '[' {
-		switch text := strings.ToLower(n.text()); text {
+		switch text := strings.ToLower(n.word()); text {
 		case "true", "false":
 			return text == "true"
 		}

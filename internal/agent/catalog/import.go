@@ -205,7 +205,7 @@ func translate(name string, n node, project string, starter Starter) server {
 			e.Command, e.Args = words[0], append(e.Args, words[1:]...)
 		}
 	} else {
-		e.Command = strings.TrimSpace(command.text())
+		e.Command = command.word()
 	}
 	e.Args = append(e.Args, n.field("args").texts()...)
 	e.Description, e.EnvFile, e.Cwd = n.field("description").text(), n.field("envFile").text(), n.field("cwd").text()

@@ -147,11 +147,11 @@ func manifestOf(d *document) (Manifest, error) {
 
 func entryOf(n node) Entry {
 	e := Entry{
-		ID:           n.field("id").text(),
+		ID:           n.field("id").word(),
 		Name:         n.field("name").text(),
 		Description:  n.field("description").text(),
-		Protocol:     api.Protocol(strings.ToLower(cmp.Or(n.field("protocol").text(), string(api.ProtocolJSONRPC)))),
-		Command:      n.field("command").text(),
+		Protocol:     api.Protocol(strings.ToLower(cmp.Or(n.field("protocol").word(), string(api.ProtocolJSONRPC)))),
+		Command:      n.field("command").word(),
 		Args:         n.field("args").texts(),
 		Env:          n.field("env").textMap(),
 		EnvFile:      n.field("env_file").text(),

@@ -61,6 +61,15 @@ func (f Files) Binary(e Entry) string {
 	return ""
 }
 
+// Download returns the entry's source for this platform: a URL, an absolute path, or "".
+func (f Files) Download(e Entry) string {
+	source := strings.TrimSpace(e.DownloadURLs[Platform()])
+	if source == "" || strings.Contains(source, "://") {
+		return source
+	}
+	return resolve(source, filepath.Dir(f.ManifestPath()), StarterOf(nil))
+}
+
 // Installed reports whether the entry has what tend would install for it, if anything.
 func (f Files) Installed(e Entry) bool {
 	if binary := f.Binary(e); binary != "" {

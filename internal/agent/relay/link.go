@@ -101,8 +101,7 @@ func (l *Link) Working() bool {
 func (l *Link) Close(cause error) {
 	h := l.hub
 	h.mu.Lock()
-	calls := l.pending
-	l.pending, l.err = map[string]*pending{}, cause
+	l.err = cause
 	if h.link == l {
 		if h.link = nil; !l.probing {
 			h.ended = l
@@ -113,6 +112,15 @@ func (l *Link) Close(cause error) {
 	}
 	h.poke()
 	h.mu.Unlock()
+	l.FailAll(cause)
+}
+
+// FailAll ends every call that is under way.
+func (l *Link) FailAll(cause error) {
+	l.hub.mu.Lock()
+	calls := l.pending
+	l.pending = map[string]*pending{}
+	l.hub.mu.Unlock()
 	for _, p := range calls {
 		p.done(jsonrpc.Message{}, cause)
 	}
