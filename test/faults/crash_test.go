@@ -238,3 +238,41 @@ func TestTendUnderTend(t *testing.T) {
 	outer.check(outer.Shutdown(outer.ctx(), api.ShutdownRequest{Confirmed: true}))
 	inner.answers(a, "here")
 }
+
+func TestAClientThatDiesWhileNoDaemonRunsLeavesNothing(t *testing.T) {
+	r := newRig(t)
+	sleepers := newTag()
+	r.status()
+	client := r.command(r.binary, "run", "--stop-grace", "0", "--", sleepers.tree())
+	r.check(client.Start())
+	pids := sleepers.await(t, treeSize)
+	r.betweenDaemons(func() {
+		kill(client.Process.Pid)
+		_ = client.Wait()
+	})
+	r.awaitDeath(pids...)
+}
+
+func TestAStopAndAShutdownOutliveTheirDaemon(t *testing.T) {
+	for _, args := range [][]string{{"stop", "slow"}, {"daemon", "stop", "--yes"}} {
+		t.Run(args[0], func(t *testing.T) {
+			r := newRig(t)
+			command := `trap 'echo asked; read -r go <gate; exit 8' TERM; mkfifo gate; echo up; while :; do read -r line; done`
+			p := r.startSpec(api.Spec{Name: "slow", Command: command, StopGrace: new(api.Forever)})
+			r.awaitText("slow", "up")
+			client := r.command(r.binary, args...)
+			r.check(client.Start())
+			r.awaitText("slow", "asked")
+			r.killDaemon()
+			r.status()
+			r.write(filepath.Join(r.work, "gate"), "go\n")
+			r.check(client.Wait())
+			if alive(p.PID) {
+				t.Error("the process outlived the call")
+			}
+			if text, p := r.follow("slow"); text != "up\nasked\n" || p.State != api.Stopped || *p.Exit.Code != 8 {
+				t.Errorf("it printed %q, and is %s (%v)", text, p.State, p.Exit)
+			}
+		})
+	}
+}
