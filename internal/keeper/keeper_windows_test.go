@@ -194,7 +194,7 @@ func TestPortsAndMemory(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	r := startRig(t)
-	j := r.play("prompt", onTerminal)
+	j := r.play("prompt", onTerminal, func(s *Spec) { s.Env = r.env })
 	j.awaitOutput("name?")
 	j.send("ada\r")
 	equal(t, "exit", j.exit().Exit.String(), "0")
