@@ -69,8 +69,9 @@ func (c *Client) Hello() Hello {
 // that launched the keeper; a daemon that ends without it has failed to start.
 func (c *Client) Up() error { return c.wire.send(request{Op: opUp}) }
 
-// Notices delivers notices in order. The receiver may call the client, and
-// may be slow. The channel is closed after the last notice of a dead keeper.
+// Notices delivers notices in order, but for Output, which may overtake. The
+// receiver may call the client, and may be slow. The channel is closed after the
+// last notice of a dead keeper.
 func (c *Client) Notices() <-chan Notice { return c.notices }
 
 // Done is closed when the keeper has died.
@@ -105,6 +106,11 @@ func (c *Client) Signal(run string, sig tree.Signal) error {
 func (c *Client) Input(run, id string, data []byte, eof bool) (Typed, error) {
 	r, err := c.call(request{Op: opInput, Run: run, InputID: id, EOF: eof}, data)
 	return r.Typed, err
+}
+
+// Post is Input that doesn't wait for the keeper's answer. What Input would refuse is dropped.
+func (c *Client) Post(run string, data []byte) error {
+	return c.wire.send(request{Op: opInput, Run: run}, data)
 }
 
 // Resize changes the size of a run's terminal.

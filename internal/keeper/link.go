@@ -51,6 +51,10 @@ func (l *link) post(notice Notice) {
 	if l == nil {
 		return
 	}
+	// A reader is waiting for this one, and waking sendNotices would take longer than the write.
+	if notice.Kind == Output && len(l.outbox) == 0 && l.wire.trySend(reply{Notices: []Notice{notice}}) {
+		return
+	}
 	if notice.Kind == Leftovers {
 		if i, ok := l.leftovers[notice.Run]; ok {
 			l.outbox[i] = notice
@@ -101,9 +105,21 @@ func (l *link) receive() {
 		case opHello, opSpawn, opRelease:
 			l.changes.Go(func() { l.answer(&req, parts) })
 		default:
-			go l.answer(&req, parts)
+			if !l.answerAtOnce(&req, parts) {
+				go l.answer(&req, parts)
+			}
 		}
 	}
+}
+
+// answerAtOnce serves the requests that every call to an agent makes, without the
+// cost of a goroutine. They get no reply, so a frozen daemon can't block them.
+func (l *link) answerAtOnce(req *request, parts [][]byte) bool {
+	if req.Op == opInput && req.ID == 0 {
+		l.answer(req, parts)
+		return true
+	}
+	return req.Op == opWatch && l.logs.tryWatch(req.Log, req.Offset)
 }
 
 func (l *link) answer(req *request, parts [][]byte) {

@@ -114,10 +114,8 @@ func (all *logs) reached(path string, end int64) {
 
 // watch arms first and looks second, so that no write can fall between the two.
 func (all *logs) watch(path string, offset int64) {
+	all.arm(path, offset)
 	all.mu.Lock()
-	if lowest, ok := all.watches[path]; !ok || offset < lowest {
-		all.watches[path] = offset
-	}
 	if len(all.watches) > all.sweepAt+minSweep {
 		all.sweep()
 	}
@@ -133,6 +131,31 @@ func (all *logs) watch(path string, offset int64) {
 	reader := logfile.Open(path)
 	defer reader.Close()
 	all.reached(path, reader.End())
+}
+
+// tryWatch is watch for an open log, if that takes no waiting. It reports whether it did.
+func (all *logs) tryWatch(path string, offset int64) bool {
+	if !all.opening.TryLock() {
+		return false
+	}
+	l := all.writers[path]
+	all.opening.Unlock()
+	if l == nil || !l.mu.TryLock() {
+		return false
+	}
+	all.arm(path, offset)
+	end := l.writer.End()
+	l.mu.Unlock()
+	all.reached(path, end)
+	return true
+}
+
+func (all *logs) arm(path string, offset int64) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if lowest, ok := all.watches[path]; !ok || offset < lowest {
+		all.watches[path] = offset
+	}
 }
 
 // sweep drops the watches on missing files, since nothing else tells us that a

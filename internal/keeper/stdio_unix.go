@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/quickio"
 	"github.com/tend/tend/internal/tree"
 )
 
@@ -165,7 +166,7 @@ func (s *stdio) openInput() (file io.WriteCloser, err error) {
 		}
 		if err == nil {
 			_ = unix.SetNonblock(fd, true)
-			file = os.NewFile(uintptr(fd), "stdin")
+			file = quickio.Wrap(os.NewFile(uintptr(fd), "stdin"))
 		}
 		return explain(err)
 	}
@@ -180,12 +181,7 @@ func (s *stdio) openInput() (file io.WriteCloser, err error) {
 }
 
 // writeNow writes as much to a file from openInput as takes no waiting.
-func writeNow(file io.Writer, data []byte) (n int) {
-	if raw, err := file.(*os.File).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { n, _ = unix.Write(int(fd), data) })
-	}
-	return max(n, 0)
-}
+func writeNow(file io.Writer, data []byte) int { return file.(*quickio.Conn).TryWrite(data) }
 
 func (s *stdio) closeInput() {
 	s.mu.Lock()

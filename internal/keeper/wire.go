@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tend/tend/internal/quickio"
 	"github.com/tend/tend/internal/tree"
 )
 
@@ -72,31 +73,20 @@ type reply struct {
 // wire carries frames. A frame is a length and then parts, each with a length
 // of its own: first a JSON message, then any raw bytes that belong to it.
 type wire struct {
-	conn    io.ReadWriteCloser
+	conn    *quickio.Conn
 	in      *bufio.Reader
 	sending sync.Mutex
 }
 
 func newWire(conn io.ReadWriteCloser) *wire {
-	return &wire{conn: conn, in: bufio.NewReaderSize(conn, 16<<10)}
+	quick := quickio.Wrap(conn)
+	return &wire{conn: quick, in: bufio.NewReaderSize(quick, 16<<10)}
 }
 
 func (w *wire) send(message any, parts ...[]byte) error {
-	head, err := json.Marshal(message)
+	frame, err := encodeFrame(message, parts...)
 	if err != nil {
 		return err
-	}
-	size := 4 + len(head)
-	for _, part := range parts {
-		size += 4 + len(part)
-	}
-	if size > maxFrame {
-		return fmt.Errorf("a message of %d bytes is too large for the keeper", size)
-	}
-	frame := binary.BigEndian.AppendUint32(make([]byte, 0, 4+size), uint32(size))
-	frame = appendPart(frame, head)
-	for _, part := range parts {
-		frame = appendPart(frame, part)
 	}
 	w.sending.Lock()
 	defer w.sending.Unlock()
@@ -104,6 +94,44 @@ func (w *wire) send(message any, parts ...[]byte) error {
 		return ErrGone
 	}
 	return nil
+}
+
+// trySend sends a message if that takes no waiting, and reports whether it did.
+func (w *wire) trySend(message any) bool {
+	frame, err := encodeFrame(message)
+	if err != nil || !w.sending.TryLock() {
+		return false
+	}
+	n := w.conn.TryWrite(frame)
+	if n == 0 || n == len(frame) {
+		w.sending.Unlock()
+		return n > 0
+	}
+	go func() {
+		defer w.sending.Unlock()
+		_, _ = w.conn.Write(frame[n:])
+	}()
+	return true
+}
+
+func encodeFrame(message any, parts ...[]byte) ([]byte, error) {
+	head, err := json.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	size := 4 + len(head)
+	for _, part := range parts {
+		size += 4 + len(part)
+	}
+	if size > maxFrame {
+		return nil, fmt.Errorf("a message of %d bytes is too large for the keeper", size)
+	}
+	frame := binary.BigEndian.AppendUint32(make([]byte, 0, 4+size), uint32(size))
+	frame = appendPart(frame, head)
+	for _, part := range parts {
+		frame = appendPart(frame, part)
+	}
+	return frame, nil
 }
 
 func appendPart(frame, part []byte) []byte {
