@@ -47,7 +47,7 @@ func TestALongLineOfRedrawsCanSpellAMatch(t *testing.T) {
 
 // A search passes over blocks with no match unmasked. What it does return must be as if it had not.
 func TestASearchOfManyBlocksMasksWhatItFinds(t *testing.T) {
-	filler := prose(blockSize / 40)
+	filler := strings.Repeat(strings.Repeat("- ", 500)+"\n", blockSize/1500)
 	rapid.Check(t, func(t *rapid.T) {
 		var raw string
 		for range 3 {

@@ -205,6 +205,14 @@ func TestRows(t *testing.T) {
 	}
 }
 
+func TestPaletteColoursAreLeftToTheViewer(t *testing.T) {
+	got := start(10, 1, "\x1b[32ma\x1b[94mb\x1b[38;5;9mc\x1b[38;5;16md").Rows(nil).Rows[0]
+	want := []Run{{Text: "a", FG: "2"}, {Text: "b", FG: "12"}, {Text: "c", FG: "9"}, {Text: "d", FG: "#000000"}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestMaskSeesAcrossRowsAndColours(t *testing.T) {
 	mask := func(s string) string { return strings.ReplaceAll(s, "hunter22", "********") }
 	if got := start(8, 3, "pw: hun\x1b[1mter22!").Text(mask); got != "pw: ****\n****!" {

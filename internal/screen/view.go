@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"image/color"
+	"strconv"
 	"strings"
 	"unicode"
 
 	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
 )
 
 // View is a screen, ready for a browser to draw.
@@ -24,7 +26,7 @@ type Cursor struct {
 	Visible bool `json:"visible"`
 }
 
-// Run is text in one style. A colour is #rrggbb, or empty for the default.
+// Run is text in one style. A colour is "0" to "15" from the palette, #rrggbb, or empty for the default.
 type Run struct {
 	Text      string `json:"text"`
 	FG        string `json:"fg,omitempty"`
@@ -65,7 +67,7 @@ func (t *Terminal) Rows(mask func(string) string) View {
 		for i, s := range row {
 			has := func(attr uint8) bool { return s.style.Attrs&attr != 0 }
 			runs[i] = Run{
-				Text: s.text, FG: hex(s.style.Fg), BG: hex(s.style.Bg),
+				Text: s.text, FG: colour(s.style.Fg), BG: colour(s.style.Bg),
 				Bold: has(uv.AttrBold), Faint: has(uv.AttrFaint), Italic: has(uv.AttrItalic),
 				Underline: s.style.Underline != 0, Reverse: has(uv.AttrReverse), Strike: has(uv.AttrStrikethrough),
 			}
@@ -75,9 +77,17 @@ func (t *Terminal) Rows(mask func(string) string) View {
 	return view
 }
 
-func hex(c color.Color) string {
-	if c == nil {
+// colour leaves the sixteen palette colours to the viewer, whose background decides what can be read.
+func colour(c color.Color) string {
+	switch c := c.(type) {
+	case nil:
 		return ""
+	case ansi.BasicColor:
+		return strconv.Itoa(int(c))
+	case ansi.IndexedColor:
+		if c < 16 {
+			return strconv.Itoa(int(c))
+		}
 	}
 	r, g, b, _ := c.RGBA()
 	return fmt.Sprintf("#%02x%02x%02x", r>>8, g>>8, b>>8)
