@@ -21,8 +21,14 @@ func (c *Client) RestartDaemon(ctx context.Context) (api.Status, error) {
 }
 
 // Shutdown ends every process, the daemon and the keeper, and returns once they
-// are gone. It starts no daemon, and succeeds if there is none.
+// are gone. It succeeds if there is no daemon, and starts one only after a killed keeper.
 func (c *Client) Shutdown(ctx context.Context, req api.ShutdownRequest) error {
+	if c.options.Dial == nil && c.home.KeeperDied() {
+		// Its commands may live on, and only a daemon knows them.
+		if err := c.launch(false); err != nil {
+			return api.Errorf(api.Unavailable, "cannot end the commands of a keeper that was killed: %v", err)
+		}
+	}
 	_, err := call(withoutStarting(ctx), c, api.DaemonStop, req)
 	if c.options.Dial != nil {
 		return err

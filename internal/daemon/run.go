@@ -58,6 +58,7 @@ func Run(dir home.Dir, extensions ...Extension) error {
 	if err := link.Up(); err != nil {
 		slog.Error("cannot tell the keeper that we are up", "error", err)
 	}
+	go s.renewKeeper(link)
 	for _, start := range s.onReady {
 		go start()
 	}

@@ -184,3 +184,14 @@ func (r *Registry) Shutdown(ctx context.Context, by string) error {
 	r.unlock()
 	return r.awaitStops(ctx, targets)
 }
+
+// CloseIfIdle reports whether no process needs the keeper, and if so refuses further starts.
+func (r *Registry) CloseIfIdle() bool {
+	r.lock()
+	defer r.unlock()
+	if r.closing || slices.ContainsFunc(r.all, func(p *process) bool { return p.active() && !p.Kind.IsResource() }) {
+		return false
+	}
+	r.closing = true
+	return true
+}
