@@ -24,6 +24,8 @@ type spec struct {
 	Workspace string   `json:"workspace"`
 	Owner     string   `json:"owner"`
 	Agent     string   `json:"agent,omitempty"`
+	// Salt ends its runs' ids. Trees are found by those, and another state folder may make the same ID.
+	Salt string `json:"salt,omitempty"`
 	// Request is the id of the call that made it.
 	Request string `json:"request,omitempty"`
 

@@ -159,7 +159,8 @@ func (r *Registry) resume(p *process, info keeper.RunInfo) {
 
 func runNumber(run string) int {
 	_, suffix, _ := strings.Cut(run, ".")
-	number, _ := strconv.Atoi(suffix)
+	digits, _, _ := strings.Cut(suffix, ".")
+	number, _ := strconv.Atoi(digits)
 	return number
 }
 

@@ -51,7 +51,7 @@ func (r *Registry) logPath(id string) string { return filepath.Join(r.Home.Logs(
 func (p *process) stdoutLog() string { return p.log[:len(p.log)-len(".log")] + ".stdout" }
 
 func (r *Registry) newRun(p *process) *Run {
-	run := &Run{r: r, p: p, number: p.Life.Run, id: p.ID + "." + strconv.Itoa(p.Life.Run), spawned: make(chan struct{})}
+	run := &Run{r: r, p: p, number: p.Life.Run, id: p.ID + "." + strconv.Itoa(p.Life.Run) + p.Salt, spawned: make(chan struct{})}
 	run.ctx, run.cancel = context.WithCancel(context.Background())
 	return run
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -192,7 +193,7 @@ func (r *Registry) create(s spec, c api.Caller, launch Launch) (*process, error)
 			return nil, invalid("it depends on %.140q, which has not been started; start that first", dependency)
 		}
 	}
-	s.ID = r.newID()
+	s.ID, s.Salt = r.newID(), "."+rand.Text()[:6]
 	if s.Name == "" {
 		s.Name = s.ID
 	}
