@@ -61,7 +61,7 @@ type keeper struct {
 
 	mu         sync.Mutex
 	runs       map[string]*run
-	link       *link // to the daemon that has had its Hello
+	listener   *link // to the daemon that has had its Hello
 	terminated bool  // TERM or INT has come
 	closed     bool  // no run may start
 }
@@ -171,7 +171,7 @@ func (k *keeper) rebuildHome() bool {
 func (k *keeper) notify(notice Notice) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.link.post(notice)
+	k.listener.post(notice)
 }
 
 // find returns a run once its spawn has succeeded.

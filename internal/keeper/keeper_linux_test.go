@@ -157,6 +157,17 @@ func TestKeeperAsProcessOne(t *testing.T) {
 	must(t, receive(t, r.ended))
 }
 
+func TestAnotherNamespacesProcIsRefused(t *testing.T) {
+	r := newRig(t)
+	if r.command("unshare", "--pid", "--fork", "true").Run() != nil {
+		t.Skip("no PID namespace here")
+	}
+	said, err := r.command("unshare", "--pid", "--fork", "--kill-child", r.program, "serve").CombinedOutput()
+	if err == nil || !strings.Contains(string(said), "another PID namespace") {
+		t.Errorf("got %v: %s", err, said)
+	}
+}
+
 // The relay that stands in for the daemon adds two hops to each figure.
 func BenchmarkStartAndStop(b *testing.B) {
 	for _, others := range []int{0, 2000} {

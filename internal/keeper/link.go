@@ -42,7 +42,7 @@ func (l *link) close() {
 	l.changes.Wait()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.keeper.link = nil
+	l.listener = nil
 }
 
 // post queues a notice; the caller holds the keeper's lock. The queue is
@@ -208,7 +208,7 @@ func (l *link) greet() (Hello, []RunInfo) {
 	for _, r := range l.runs {
 		runs = append(runs, r.info)
 	}
-	if l.keeper.link = l; l.terminated {
+	if l.listener = l; l.terminated {
 		l.post(Notice{Kind: Shutdown})
 	}
 	return l.hello, runs

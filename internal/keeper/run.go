@@ -170,7 +170,7 @@ func (r *run) recordExit(exit *Exit) {
 	k.exits.save(RunInfo{Started: r.info.Started, Run: r.info.Run, Mark: r.info.Mark, Meta: r.info.Meta, Exit: exit})
 	k.mu.Lock()
 	r.info.Exit, r.info.Leftovers = exit, leftovers
-	k.link.post(Notice{Kind: Exited, Run: r.info.Run, Exit: exit, Leftovers: leftovers})
+	k.listener.post(Notice{Kind: Exited, Run: r.info.Run, Exit: exit, Leftovers: leftovers})
 	k.mu.Unlock()
 	close(r.exited)
 }
@@ -209,7 +209,7 @@ func (r *run) recount() {
 	defer k.mu.Unlock()
 	if !slices.Equal(leftovers, r.info.Leftovers) {
 		r.info.Leftovers = leftovers
-		k.link.post(Notice{Kind: Leftovers, Run: r.info.Run, Leftovers: leftovers})
+		k.listener.post(Notice{Kind: Leftovers, Run: r.info.Run, Leftovers: leftovers})
 	}
 }
 

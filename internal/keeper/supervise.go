@@ -119,7 +119,7 @@ func (k *keeper) runDaemon() life {
 			deadline = time.After(shutdownPatience)
 			k.mu.Lock()
 			k.terminated = true
-			k.link.post(Notice{Kind: Shutdown})
+			k.listener.post(Notice{Kind: Shutdown})
 			k.mu.Unlock()
 		case <-finished:
 			finished, deadline = nil, time.After(exitPatience)

@@ -42,7 +42,7 @@ func TestNothingIsLostWhileTheDaemonIsFrozen(t *testing.T) {
 	equal(t, "exit", findRun(t, hello.Runs, j.Run).Exit.String(), "7")
 	equal(t, "lines", strings.Count(j.output(), "\n"), 100000)
 	info := findRun(t, hello.Runs, server.Run)
-	equal(t, "server", fmt.Sprint(info.PID, info.Mark, info.Exit, info.Meta), fmt.Sprint(server.PID, server.Mark, " running ", server.Meta))
+	equal(t, "server", fmt.Sprint(info.PID, info.Mark, info.Exit, string(info.Meta)), fmt.Sprint(server.PID, server.Mark, " running", string(server.Meta)))
 	server.send("still here")
 	server.awaitOutput("still here")
 }

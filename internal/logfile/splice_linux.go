@@ -16,7 +16,7 @@ func (w *Writer) Splice(s Stream, pipe int) int {
 	for room := min(w.room(), 1<<20); room > 0; {
 		n, err := unix.Splice(pipe, nil, int(w.file.Fd()), nil, int(room), unix.SPLICE_F_NONBLOCK)
 		if err == nil {
-			w.size += int64(n)
+			w.size += int64(n) //nolint:unconvert // an int on 32-bit systems
 			return int(n)
 		}
 		if !errors.Is(err, unix.EINTR) {

@@ -25,6 +25,10 @@ func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
 		var from source
 		from, asked = t.source(asked)
 		members := t.scan(from, rule, tr)[tr]
+		if t.leads(tr.PID) && !tr.reaped && !slices.ContainsFunc(members, func(m member) bool { return m.pid == tr.PID }) {
+			// The system may hide a process that has changed its user, but an unreaped child is there.
+			members = append(members, member{entry: entry{pid: tr.PID, group: tr.PID, session: tr.PID}})
+		}
 		c, news := count(members), false
 		for _, m := range members {
 			news = news || (!met[m.pid] && !m.spared)
@@ -81,6 +85,9 @@ func (t *Tracker) ownsGroup(tr *Tree, m member, members []member) bool {
 	}
 	if slices.ContainsFunc(members, func(other member) bool { return other.spared && other.group == m.group }) {
 		return false
+	}
+	if t.leads(m.pid) {
+		return true
 	}
 	now, ok := lookup(m.pid)
 	return ok && now.start == m.start && now.group == m.group

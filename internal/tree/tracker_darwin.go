@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func checkTable() error { return nil }
+
 // Orphans always go to launchd, so every scan reads the whole table.
 func adoptOrphans() bool             { return false }
 func (*Tracker) descendants() source { return nil }

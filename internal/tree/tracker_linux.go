@@ -12,6 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// checkTable refuses a /proc whose pids aren't the ones that our signals would reach.
+func checkTable() error {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return errors.New("/proc is missing, or shows another PID namespace; mount one for this namespace, as `unshare --mount-proc` does")
+	}
+	return nil
+}
+
 // adoptOrphans makes this process a subreaper, if the kernel can list its children.
 func adoptOrphans() bool {
 	_, err := readProc(childrenPath(os.Getpid(), os.Getpid()), nil)

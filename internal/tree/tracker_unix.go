@@ -57,6 +57,9 @@ func newTracker(marks bool) *Tracker {
 // NewTracker makes this process the reaper of its descendants. With portable
 // set it does without what only Linux has, as it must on macOS.
 func NewTracker(portable bool) (*Tracker, error) {
+	if err := checkTable(); err != nil {
+		return nil, err
+	}
 	t := newTracker(!portable)
 	if t.adopts = !portable && adoptOrphans(); !t.adopts {
 		var err error
