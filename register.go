@@ -107,19 +107,24 @@ func (r *Registration) connect(ctx context.Context) (*websocket.Conn, error) {
 	return conn, nil
 }
 
-// hold keeps the resource listed. It never starts a daemon: one that was shut down is meant to stay so.
+// hold keeps the resource listed until it is stopped or closed.
 func (r *Registration) hold(conn *websocket.Conn) {
 	defer r.end()
-	for !r.await(conn) {
-		for pause, err := time.Millisecond, error(nil); ; pause = min(2*pause, 5*time.Second) {
-			select {
-			case <-r.life.Done():
-				return
-			case <-time.After(pause):
-			}
-			if conn, err = r.connect(withoutStarting(r.life)); err == nil {
-				break
-			}
+	for conn != nil && !r.await(conn) {
+		conn = r.reconnect()
+	}
+}
+
+// reconnect returns nil once closed. It starts no daemon: one that was shut down is meant to stay so.
+func (r *Registration) reconnect() *websocket.Conn {
+	for pause := time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		select {
+		case <-r.life.Done():
+			return nil
+		case <-time.After(pause):
+		}
+		if conn, err := r.connect(withoutStarting(r.life)); err == nil {
+			return conn
 		}
 	}
 }
