@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,7 +41,7 @@ func (s *storm) newWorker(t *testing.T, id string, stream uint64) *worker {
 }
 
 func (w *worker) doJob() {
-	jobs := []func(){w.print, w.execute, w.converse, w.restart, w.detach, w.crash, w.die}
+	jobs := []func(){w.print, w.execute, w.converse, w.restart, w.detach, w.crash, w.die, w.call}
 	w.name = fmt.Sprint(w.id, "-", len(w.runs))
 	jobs[w.random.IntN(len(jobs))]()
 	w.storm.jobs.Add(1)
@@ -214,6 +215,29 @@ func (w *worker) die() {
 	w.storm.ledger.expect(p, 0, api.EventStarted, api.EventExited)
 }
 
+// mirror is a JSON-RPC agent that answers each call with its method's name, and leaves a byte on disk for it.
+const mirror = `while read -r line; do
+	id=${line#*'"id":'} method=${line#*'"method":"'}
+	method=${method%%'"'*}
+	echo >>"$method"
+	echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%[,\}]*},\"result\":\"$method\"}"
+	[ "$method" = shutdown ] && exit
+done`
+
+// call asks the agent that all workers share. A call that a fault cuts may fail, but never gets another's answer, or runs twice.
+func (w *worker) call() {
+	res, err := w.CallAgent(w.ctx(), api.AgentCallRequest{ID: "mirror", Method: w.name, Timeout: patience})
+	if api.KindOf(err) == api.Unavailable {
+		w.runs[w.name] = atMostOnce
+		return
+	}
+	w.took(res.Delivery, err)
+	w.same("the answer", string(res.Result), strconv.Quote(w.name))
+	w.runs[w.name] = 1
+}
+
+const atMostOnce = -1
+
 // settle checks what only shows in the end: a second run, and an event that never came.
 func (w *worker) settle() {
 	for more := true; more; {
@@ -233,7 +257,7 @@ func (w *worker) settle() {
 		}
 	}
 	for name, want := range w.runs {
-		if marks, _ := os.ReadFile(filepath.Join(w.work, name)); len(marks) != want {
+		if marks, _ := os.ReadFile(filepath.Join(w.work, name)); len(marks) != want && (want != atMostOnce || len(marks) > 1) {
 			w.t.Errorf("%s ran %d times, want %d", name, len(marks), want)
 		}
 	}

@@ -54,6 +54,11 @@ func TestStorm(t *testing.T) {
 	for i := range standing {
 		before = append(before, s.start(fmt.Sprint("standing-", i), "exec "+population.sleep()))
 	}
+	s.write(filepath.Join(s.work, "mirror.sh"), mirror)
+	s.write(s.path("agent-manifest.json"), `{"manifest_version": 1, "agents": [{"id": "mirror", "command": "sh", "args": ["mirror.sh"]}]}`)
+	_, err := s.CallAgent(s.ctx(), api.AgentCallRequest{ID: "mirror", Method: "first"})
+	s.check(err)
+	before = append(before, s.show("mirror"))
 	keeper := s.status().KeeperPID
 	keeperHad := descriptors(keeper)
 	stopListening := s.ledger.listen(s.client(tend.Options{}), t)
@@ -83,12 +88,12 @@ func TestStorm(t *testing.T) {
 			t.Errorf("%s had pid %d, and is now %s with pid %d", p.Name, p.PID, now.State, now.PID)
 		}
 	}
-	if status, strays := s.status(), s.list().Strays; status.Live != standing || status.KeeperPID != keeper || len(strays) > 0 {
+	if status, strays := s.status(), s.list().Strays; status.Live != len(before) || status.KeeperPID != keeper || len(strays) > 0 {
 		t.Errorf("the storm left %+v, and the strays %v", status, strays)
 	}
 	s.check(s.Shutdown(s.ctx(), api.ShutdownRequest{Confirmed: true}))
 	population.gone(t)
-	t.Logf("%+v; %d processes, %d calls, %d events", tally, s.jobs.Load(), s.calls.Load(), len(s.ledger.heard))
+	t.Logf("%+v; %d jobs, %d calls, %d events", tally, s.jobs.Load(), s.calls.Load(), len(s.ledger.heard))
 }
 
 // during keeps the clients at work until weather returns. busy turns false if one has failed.
