@@ -237,6 +237,9 @@ func (l *ledger) listen(c *tend.Client, t *testing.T) (stop func()) {
 				}
 				return
 			}
+			if event.Seq == 0 {
+				continue // an agent's passing remark, which is neither stored nor promised
+			}
 			l.mu.Lock()
 			l.heard = append(l.heard, event)
 			l.mu.Unlock()
