@@ -1,5 +1,5 @@
-// Package cli is the tend command: one file a verb. Results go to stdout and
-// messages to stderr. It holds no policy; every verb is a call of the Go client.
+// Package cli is the tend command: one file a verb. Only a verb's result is
+// written to stdout. It holds no policy; every verb is a call of the Go client.
 package cli
 
 import (
@@ -48,8 +48,9 @@ func (a *app) bareRoot() *cobra.Command {
 when a server is ready, keeps its output, and stops its whole tree. The first
 command starts the daemon; there is nothing to set up.
 
-Durations are 30s, 5m or bare seconds; sizes are 512M, 2GB or bare bytes.
-Exit status: 0 done, 1 failed, 2 misuse, 124 timed out.`,
+Write a DURATION as 90s, 10m or 2h, and a SIZE as 64M or 1GB; a plain number is
+seconds or bytes. tend exits with 1 on a failure, 2 on a wrong command line, and
+124 when a wait runs out.`,
 		Example: `  tend start --name web --ready-port 0 -- npm run dev
   tend logs web -f
   tend stop web`,

@@ -17,8 +17,8 @@ func showCommand(a *app) *cobra.Command {
 	return a.onProcess(&cobra.Command{
 		Use:   "show NAME",
 		Short: "Show one process with its tree, ports, CPU and memory",
-		Long: `Show all that is known of one process, but for its environment. A name means the
-workspace's live process, else its newest ended one; an id reaches any workspace.`,
+		Long: `Show all that is known of one process, but for its environment. If no live
+process has NAME, this is the last that had it. An id works from any workspace.`,
 		Example: `  tend show web
   tend show web --json | jq '.ports[0]'`,
 	}, func(ctx context.Context, c *tend.Client, name string) error {

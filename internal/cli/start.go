@@ -16,9 +16,9 @@ func startCommand(a *app) *cobra.Command {
 		Use:   "start [flags] [NAME] [-- COMMAND]",
 		Short: "Start a command in the background",
 		Long: `Start a command with this shell's environment and directory. It runs until it
-ends or is stopped. One word after -- is shell text; several are an argument
-vector, passed on unchanged. A NAME alone starts the process of that name in the
-workspace's Procfile or tend.toml.
+ends or is stopped. A single argument after -- is run by /bin/sh; with more, the
+program gets each exactly as given. A NAME alone starts the process of that name
+in the workspace's Procfile or tend.toml.
 
 With a --ready flag, start waits until the process is ready. It shows the output
 and exits with 1 if the process ends or prompts first, and with 124 if the wait
