@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
@@ -48,7 +47,13 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 	ending := make(chan os.Signal, 1)
 	if !f.reused {
 		go f.forwardSignals(ctx, logs.Name, caught, ending)
-		go f.forwardStdin(ctx, logs.Name)
+		go func(p api.Process) {
+			// Without the rest of its input it would wait for ever, or do half its work.
+			if err := f.app.forwardStdin(ctx, f.client, p); err != nil && ctx.Err() == nil {
+				f.app.notef("%v", err)
+				f.stop(ctx, p.ID)
+			}
+		}(f.process)
 	}
 	out := f.app.stdout
 	if f.app.json {
@@ -106,40 +111,6 @@ func (f *foreground) forwardSignals(ctx context.Context, id string, caught chan 
 func (f *foreground) stop(ctx context.Context, id string) {
 	if _, err := f.client.Stop(ctx, api.StopRequest{Names: []string{id}}); err != nil && ctx.Err() == nil {
 		f.app.notef("%v", err)
-	}
-}
-
-// forwardStdin ends when the process takes no more, which is no error for a pipe either.
-func (f *foreground) forwardStdin(ctx context.Context, id string) {
-	buffer := make([]byte, 32<<10)
-	for {
-		// Nothing tells a running job that it has been brought to the foreground.
-		for inBackground(f.app.stdin) {
-			if !pause(ctx, 200*time.Millisecond) {
-				return
-			}
-		}
-		n, err := f.app.stdin.Read(buffer)
-		input := api.InputRequest{Name: id, Data: buffer[:n], EOF: err != nil}
-		if f.deliver(ctx, input) != nil || input.EOF {
-			return
-		}
-	}
-}
-
-// deliver holds input back while the process waits for a dependency or a restart.
-func (f *foreground) deliver(ctx context.Context, input api.InputRequest) error {
-	for {
-		if err := typeInto(ctx, f.client, input); api.KindOf(err) != api.Conflict {
-			return err
-		}
-		detail, err := f.client.Show(ctx, input.Name)
-		if err != nil {
-			return err
-		}
-		if between := detail.State == api.Pending || detail.State == api.Backoff; !between || !pause(ctx, 100*time.Millisecond) {
-			return typeInto(ctx, f.client, input) // its run may have begun since the refusal
-		}
 	}
 }
 

@@ -102,7 +102,7 @@ func (v viewer) resizer(ctx context.Context, id string) func() {
 }
 
 // readKeys passes keys on until the detach key. They are sent from a queue, so
-// that detaching works while the daemon is out of reach or the program reads nothing.
+// that detaching works while the daemon is out of reach.
 func (v viewer) readKeys(ctx context.Context, id string, leave context.CancelCauseFunc) {
 	queue, drained := make(chan []byte, 4096), make(chan struct{})
 	go func() {
@@ -112,7 +112,8 @@ func (v viewer) readKeys(ctx context.Context, id string, leave context.CancelCau
 			for len(queue) > 0 && len(keys) < 16<<10 {
 				keys = append(keys, <-queue...)
 			}
-			if typeInto(ctx, v.client, api.InputRequest{Name: id, Data: keys}) != nil && ctx.Err() == nil {
+			// A refusal, as of a line that is too long, rings the bell as a terminal does.
+			if _, err := v.client.Input(ctx, api.InputRequest{Name: id, Data: keys}); err != nil && ctx.Err() == nil {
 				fmt.Fprint(v.app.stdout, "\a")
 			}
 		}
@@ -139,23 +140,4 @@ func (v viewer) readKeys(ctx context.Context, id string, leave context.CancelCau
 	case <-time.After(2 * time.Second):
 	}
 	leave(cause)
-}
-
-// typeInto sends input, and waits for room if the process has not read what came before.
-func typeInto(ctx context.Context, c *tend.Client, input api.InputRequest) error {
-	for delay := time.Millisecond; ; delay = min(2*delay, 250*time.Millisecond) {
-		if _, err := c.Input(ctx, input); api.KindOf(err) != api.Limit || !pause(ctx, delay) {
-			return err
-		}
-	}
-}
-
-// pause waits for a time, and reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
