@@ -13,10 +13,11 @@ import (
 
 // Start starts an agent, or returns it if it is running.
 func (m *Manager) Start(ctx context.Context, c api.Caller, req api.AgentStartRequest) (api.Agent, error) {
+	began := time.Now()
 	if err := m.start(ctx, c.Owner, req); err != nil {
 		return api.Agent{}, err
 	}
-	return m.started(ctx, c, req.ID)
+	return m.started(ctx, c, req.ID, began)
 }
 
 func (m *Manager) start(ctx context.Context, owner string, req api.AgentStartRequest) error {
@@ -51,9 +52,10 @@ func (m *Manager) known(id string) (*agent, error) {
 }
 
 // started describes an agent once its handshake has shown whether it works, or is taking long.
-func (m *Manager) started(ctx context.Context, c api.Caller, id string) (api.Agent, error) {
+func (m *Manager) started(ctx context.Context, c api.Caller, id string, began time.Time) (api.Agent, error) {
 	in := m.own(m.agent(id))
-	if p, _ := m.process(in); isLive(p) && label(p, labelProtocol) == string(api.ProtocolMCP) {
+	// After a restart of hosts' copies alone, the agent's own process is an old one.
+	if p, _ := m.process(in); label(p, labelProtocol) == string(api.ProtocolMCP) && (isLive(p) || p.StartedAt.After(began)) {
 		brief, cancel := context.WithTimeout(ctx, 2*m.Settings.ProbeTimeout.Std())
 		defer cancel()
 		if _, err := in.hub.Ready(brief, 0); err != nil && !errors.Is(err, brief.Err()) {
@@ -65,6 +67,7 @@ func (m *Manager) started(ctx context.Context, c api.Caller, id string) (api.Age
 
 // Restart gives an agent a new run, and so each host that has a copy of it.
 func (m *Manager) Restart(ctx context.Context, c api.Caller, req api.AgentStartRequest) (api.Agent, error) {
+	began := time.Now()
 	a, err := m.known(req.ID)
 	if err != nil {
 		return api.Agent{}, err
@@ -81,7 +84,7 @@ func (m *Manager) Restart(ctx context.Context, c api.Caller, req api.AgentStartR
 	if err != nil {
 		return api.Agent{}, err
 	}
-	return m.started(ctx, c, req.ID)
+	return m.started(ctx, c, req.ID, began)
 }
 
 // inUse returns an agent's own instance if it is live, and those that have a host.

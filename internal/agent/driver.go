@@ -13,6 +13,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/agent/jsonrpc"
 	"github.com/tend/tend/internal/agent/relay"
+	"github.com/tend/tend/internal/digest"
 	"github.com/tend/tend/internal/registry"
 )
 
@@ -26,9 +27,10 @@ const (
 // attendant looks after one run.
 type attendant struct {
 	*Manager
-	id   string
-	run  *registry.Run
-	link *relay.Link
+	id      string
+	run     *registry.Run
+	link    *relay.Link
+	secrets *digest.Secrets
 
 	exited <-chan struct{}
 	// deaf is set on a run that has closed its stdin and lives on.
@@ -53,7 +55,7 @@ type savedRun struct {
 // Attach looks after a run until it has exited.
 func (m *Manager) Attach(ctx context.Context, run *registry.Run) {
 	p, a, secrets := run.Process(), m.agent(run.Agent()), run.Secrets()
-	t := &attendant{Manager: m, id: a.id, run: run, exited: ctx.Done()}
+	t := &attendant{Manager: m, id: a.id, run: run, secrets: secrets, exited: ctx.Done()}
 	t.resumed = run.Load(&t.saved)
 
 	m.mu.Lock()

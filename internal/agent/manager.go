@@ -55,6 +55,9 @@ type Manager struct {
 	agents    map[string]*agent
 	instances map[string]*instance // by process name
 	runs      map[string]*attendant
+	// observed is the Seq of the last event that has been acted on, and caughtUp tells of its change.
+	observed int64
+	caughtUp *sync.Cond
 }
 
 // agent is what is known of an id beyond the manifest.
@@ -89,6 +92,7 @@ func New(options Options) (*Manager, error) {
 		Options: options, programs: install.Folder(options.Files.Programs()),
 		agents: map[string]*agent{}, instances: map[string]*instance{}, runs: map[string]*attendant{},
 	}
+	m.caughtUp = sync.NewCond(&m.mu)
 	var err error
 	m.Inbox, err = inbox.Open(inbox.Options{Store: m.Store, Keep: m.Settings.Notifications, Deliver: m.deliver, Announce: m.announce})
 	if err != nil {
@@ -187,11 +191,28 @@ func (m *Manager) Resume() {
 	save()
 }
 
-// observe follows the lives of agents' processes.
 func (m *Manager) observe(event api.Event) {
-	if event.Agent == "" || event.Process == "" {
-		return
+	if event.Agent != "" && event.Process != "" && event.Type != api.EventReady {
+		m.follow(event)
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.observed = event.Seq
+	m.caughtUp.Broadcast()
+}
+
+// catchUp waits until what has already happened has been acted on.
+func (m *Manager) catchUp() {
+	last := m.Registry.Unobserved()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for m.observed < last {
+		m.caughtUp.Wait()
+	}
+}
+
+// follow acts on a change in the life of an agent's process.
+func (m *Manager) follow(event api.Event) {
 	crashed := event.Type == api.EventCrashed || event.Type == api.EventCrashLimit
 	if event.Type == api.EventExited && !event.Exit.Clean() {
 		crashed = true

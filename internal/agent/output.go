@@ -77,14 +77,17 @@ func (t *attendant) take(line jsonrpc.Line) (acted bool) {
 			t.id, api.FormatSize(int64(t.MaxLine))))
 		return false
 	}
+	if line.Data[0] != '{' && t.notes.Load() >= maxNotes {
+		return false // a flood of text must cost next to nothing
+	}
 	m, err := jsonrpc.Parse(line.Data)
 	switch {
 	case err != nil:
 		// Masked before it is cut, since half a secret would not be recognised.
 		text := string(line.Data[:min(len(line.Data), 8*maxShown)])
-		return t.noteInLog("not a message, on stdout: %s", digest.Clip(t.run.Secrets().Mask(text), maxShown))
+		return t.noteInLog("not a message, on stdout: %s", digest.Clip(t.secrets.Mask(text), maxShown))
 	case m.Method == inbox.MethodSend:
-		id := t.Inbox.Receive(inbox.Source{Agent: t.id, Run: t.run.ID(), Offset: line.End, Mask: t.run.Secrets().Mask}, m.Params)
+		id := t.Inbox.Receive(inbox.Source{Agent: t.id, Run: t.run.ID(), Offset: line.End, Mask: t.secrets.Mask}, m.Params)
 		if m.IsRequest() {
 			_ = t.link.Send(jsonrpc.Reply(m.ID, jsonrpc.Object{"notification_id": id}))
 		}
@@ -92,7 +95,7 @@ func (t *attendant) take(line jsonrpc.Line) (acted bool) {
 	case !t.link.Receive(m) && t.Registry.Listened():
 		data := jsonrpc.Encode(jsonrpc.Object{"method": digest.Clip(m.Method, maxShown), "omitted_bytes": len(line.Data)})
 		if len(line.Data) <= maxEvent {
-			data = maskJSON(t.run.Secrets(), line.Data)
+			data = maskJSON(t.secrets, line.Data)
 		}
 		t.broadcast(t.id, api.EventStdoutMessage, "sent a message that nobody asked for", data)
 	}

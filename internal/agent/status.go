@@ -222,6 +222,7 @@ func (m *Manager) Configure(ctx context.Context, c api.Caller, req api.AgentConf
 
 // Crashes returns the crash log.
 func (m *Manager) Crashes(_ context.Context, _ api.Caller, req api.AgentTarget) (api.AgentCrashesResult, error) {
+	m.catchUp() // whoever has just seen a crash expects to find it
 	crashes, err := m.Files.ReadCrashes()
 	crashes = slices.DeleteFunc(crashes, func(c api.Crash) bool { return req.ID != "" && c.AgentID != req.ID })
 	if err == nil && len(crashes) == 0 && req.ID != "" {

@@ -15,6 +15,16 @@ func (r *Registry) RunIsLive(id string) bool {
 	return p != nil && p.run != nil && p.run.id == id && p.run.ctx.Err() == nil
 }
 
+// Unobserved returns the newest event's Seq if the observers may not have seen it yet, else 0.
+func (r *Registry) Unobserved() int64 {
+	r.lock()
+	defer r.unlock()
+	if !r.events.dispatching {
+		return 0
+	}
+	return r.events.last
+}
+
 // Log returns what the run has written to the stream so far, to be read as cleaned and masked text.
 func (s *Stream) Log() digest.Log {
 	end, exited := s.end()

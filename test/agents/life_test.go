@@ -125,8 +125,9 @@ func TestACrashWhileNoDaemonRunsIsLoggedAndRestarted(t *testing.T) {
 	g.kill(pid)
 	g.gone(pid)
 	g.kill(daemon)
-	g.crashes(1)
+	g.gone(daemon)
 	g.until("a", "runs again", func(a api.Agent) bool { return a.Running && *a.PID != pid })
+	g.crashes(1)
 	g.pid("a")
 	if list := g.notifications(); len(list) != 1 || list[0].Pending {
 		t.Errorf("got %+v", list)
@@ -154,6 +155,15 @@ func TestCrashesAreLoggedAndRestartedUpToTheLimit(t *testing.T) {
 	expect("once", api.EventCrashed, "SIGKILL")
 	if crash := g.crashes(5)[4]; crash.AgentID != "once" || crash.ExitCode != nil || *crash.Signal != "SIGKILL" || g.status("once").State != api.Exited {
 		t.Errorf("got %+v", crash)
+	}
+}
+
+func TestAServerThatCannotStartSaysWhy(t *testing.T) {
+	g := newRig(t, "", fake("s", "mcp", "crash"))
+	g.fails("no database", "agent", "start", "s")
+	g.fails("no database", "agent", "call", "s", "tools/list")
+	if a := g.status("s"); a.Running {
+		t.Errorf("got %+v", a)
 	}
 }
 

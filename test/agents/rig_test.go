@@ -197,12 +197,9 @@ func (g *rig) logged(id, text string) {
 	testenv.Eventually(g.t, id+" has logged "+text, func() bool { return strings.Contains(g.log(id), text) })
 }
 
-func (g *rig) crashes(n int) (crashes []api.Crash) {
+func (g *rig) crashes(n int) []api.Crash {
 	g.t.Helper()
-	testenv.Eventually(g.t, fmt.Sprint(n, " crashes are logged"), func() bool {
-		crashes = decode[[]api.Crash](g, g.tend("agent", "crashes", "--json"))
-		return len(crashes) >= n
-	})
+	crashes := decode[[]api.Crash](g, g.tend("agent", "crashes", "--json"))
 	if len(crashes) != n {
 		g.t.Fatalf("got %d crashes, want %d", len(crashes), n)
 	}
