@@ -181,7 +181,7 @@ type Screen struct {
 // Span is a run of text in one style.
 type Span struct {
 	Text string `json:"text"`
-	// FG and BG are "#rrggbb", or empty for the default.
+	// FG and BG are empty for the default, "0" to "15" for a palette colour, else "#rrggbb".
 	FG        string `json:"fg,omitempty"`
 	BG        string `json:"bg,omitempty"`
 	Bold      bool   `json:"bold,omitempty"`

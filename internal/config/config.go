@@ -115,6 +115,13 @@ func Load(path string) (Settings, error) {
 			return settings, fmt.Errorf("%s: limits.%s must be above 0; raise or remove it", path, field.Tag.Get("toml"))
 		}
 	}
+	for table, section := range map[string]any{"restart": settings.Restart, "agents": settings.Agents} {
+		for field, value := range reflect.ValueOf(section).Fields() {
+			if value.CanInt() && value.Int() < 0 {
+				return settings, fmt.Errorf("%s: %s.%s can't be negative; raise or remove it", path, table, field.Tag.Get("toml"))
+			}
+		}
+	}
 	return settings, nil
 }
 

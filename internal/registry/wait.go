@@ -85,7 +85,21 @@ type progress struct {
 func (c *call) check(pr *progress, sleeper *waiter) (time.Duration, error) {
 	soonest := forever
 	var still []*process
-	for _, p := range pr.open {
+	due := pr.open
+	if pr.goal == nil {
+		// Each exit wakes the wait, and to open every log each time would take quadratic time.
+		due = nil
+		c.lock()
+		for _, p := range pr.open {
+			if p.ended() || p.activity.waiting != api.NotWaiting && pr.prompts {
+				due = append(due, p)
+			} else {
+				still = append(still, p)
+			}
+		}
+		c.unlock()
+	}
+	for _, p := range due {
 		s := c.see(p, c.caller.Lease)
 		var woke api.Woke
 		var recheck time.Duration
@@ -207,7 +221,9 @@ func (c *call) plan(req api.WaitRequest) (wait, error) {
 			return w, invalid("there is no pattern to wait for; give one")
 		}
 	case api.WokeExit:
-		w.goal = exited
+		if pattern != nil {
+			w.goal = exited
+		}
 	case api.WokeReady:
 		w.goal = c.ready
 	case api.WokeInput:
