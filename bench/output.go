@@ -46,13 +46,13 @@ func measureCapture(l *lab) {
 
 	capture := func(monitor *api.MonitorSpec) func() time.Duration {
 		return func() time.Duration {
-			must(t.client.Start(t.ctx, api.StartRequest{Spec: api.Spec{Name: j.name, Command: j.command}, Monitor: monitor}))
+			started := must(t.client.Start(t.ctx, api.StartRequest{Spec: api.Spec{Name: j.name, Command: j.command}, Monitor: monitor}))
 			took := g.release(t.await(j.name))
 			if monitor != nil {
 				found := must(t.client.Show(t.ctx, j.name)).Monitors[0].Total
 				require(found == len(log.matches), "the monitor found %d of %d matches", found, len(log.matches))
 			}
-			log.verify("tend", func(w io.Writer) { t.copyLog(w, j.name) })
+			log.verify("tend", func(w io.Writer) { copyLog(w, started.Process.LogPath) })
 			t.prune()
 			return took
 		}

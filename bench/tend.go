@@ -12,6 +12,7 @@ import (
 
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/logfile"
 )
 
 // instance is a keeper and a daemon with a state folder of their own.
@@ -90,9 +91,16 @@ func (t *instance) await(name string) func() {
 	}
 }
 
-func (t *instance) copyLog(w io.Writer, name string) {
-	for chunk, err := range t.client.Logs(t.ctx, api.LogsRequest{Name: name, Format: api.LogRaw}) {
-		must(w.Write(must(chunk, err).Data))
+// copyLog reads a log's segments from the disk.
+func copyLog(w io.Writer, path string) {
+	log := logfile.Open(path)
+	defer log.Close()
+	buf := make([]byte, 1<<20)
+	for next, end := int64(0), log.End(); next < end; {
+		n, at, err := log.Read(buf, next)
+		check(err)
+		require(at == next && n > 0, "the log has a gap at %d", next)
+		next += int64(must(w.Write(buf[:n])))
 	}
 }
 
