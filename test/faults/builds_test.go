@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -16,6 +18,12 @@ import (
 // release returns the version of the nth release. All have one length, so a
 // release is made by editing a build rather than by linking again.
 func release(n int) string { return fmt.Sprintf("v1.0.%d", 100000+n) }
+
+// racing reports whether the tests run under the race detector. The daemons then do too.
+func racing() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
 
 var stamped struct {
 	sync.Mutex
@@ -28,7 +36,8 @@ func install(t testing.TB, path string, n int) string {
 	stamped.Lock()
 	defer stamped.Unlock()
 	if stamped.path == "" {
-		stamped.path = testenv.Build(t, "./cmd/tend", "stamped", "-ldflags", "-s -w -X github.com/tend/tend/internal/version.stamp="+release(0))
+		stamped.path = testenv.Build(t, "./cmd/tend", "stamped", fmt.Sprint("-race=", racing()),
+			"-ldflags", "-s -w -X github.com/tend/tend/internal/version.stamp="+release(0))
 	}
 	program, err := os.ReadFile(stamped.path)
 	if err != nil {

@@ -83,6 +83,28 @@ func TestAnUpgradeReplacesTheDaemonAtOnceAndTheKeeperWhenIdle(t *testing.T) {
 	}
 }
 
+func TestAKeepersReplacementUndoesNoChoiceOfThePersons(t *testing.T) {
+	r := rigOf(t, 1)
+	r.write(r.path("agent-manifest.json"), `{"manifest_version": 1, "agents": [{"id": "helper", "command": "cat", "cwd": "/"}]}`)
+	r.write(r.path("tray-config.json"), `{"agents": {"helper": {"autoStart": true}}}`)
+	r.configure("agents.shutdown_grace = 0\n")
+	testenv.Eventually(t, "the agent has started by itself", func() bool { return r.status().Live == 1 })
+	ui, err := r.OpenUI(r.ctx(), api.UIRequest{})
+	r.check(err)
+
+	r.Client = r.client(tend.Options{Binary: install(t, r.binary, 2), Version: release(2)})
+	r.runs(2, 1)
+	r.stop("helper")
+	testenv.Eventually(t, "the keeper is replaced", func() bool { return r.status().KeeperVersion == release(2) })
+	if again, err := r.OpenUI(r.ctx(), api.UIRequest{}); err != nil || again.URL != ui.URL {
+		t.Errorf("the dashboard went from %s to %s, %v", ui.URL, again.URL, err)
+	}
+	r.works()
+	if p := r.show("helper"); p.State != api.Stopped {
+		t.Errorf("the agent that the person stopped is %s", p.State)
+	}
+}
+
 func TestStartsThatRaceAKeepersReplacementRunOnce(t *testing.T) {
 	r := rigOf(t, 0)
 	r.status()
