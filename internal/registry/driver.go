@@ -8,7 +8,6 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/digest"
 	"github.com/tend/tend/internal/lifecycle"
-	"github.com/tend/tend/internal/logfile"
 )
 
 // A Driver is what a kind of process adds to the common lifecycle.
@@ -31,6 +30,14 @@ func (r *Registry) SetRestart(id string, policy api.RestartPolicy) {
 		p.Policy.Restart = policy
 		r.save(p)
 	}
+}
+
+// RunIsLive reports whether the run with the given id has yet to exit.
+func (r *Registry) RunIsLive(id string) bool {
+	r.lock()
+	defer r.unlock()
+	p := r.processOf(id)
+	return p != nil && p.run != nil && p.run.id == id && p.run.ctx.Err() == nil
 }
 
 // ID returns an id that no other run has, and that lasts across daemon restarts.
@@ -63,6 +70,19 @@ func (run *Run) Secrets() *digest.Secrets {
 // Send queues one whole message for the run's stdin. It doesn't wait for it to be
 // read, and fails with [api.Limit] if too much is unread.
 func (run *Run) Send(message []byte) error { return run.input(message, false) }
+
+// Post is [Run.Send] without the wait for the keeper's answer. What Send would refuse may be dropped.
+func (run *Run) Post(message []byte) error {
+	if run.r.Keeper.Post(run.id, message) == nil {
+		return nil
+	}
+	return run.Send(message)
+}
+
+// Note adds text of tend's own to the run's log, which only the keeper writes.
+func (run *Run) Note(text string) error {
+	return run.r.Keeper.Note(run.p.log, run.r.logLimit(run.p), []byte(text))
+}
 
 // CloseStdin ends the run's input, after what is queued.
 func (run *Run) CloseStdin() error { return run.input(nil, true) }
@@ -122,89 +142,4 @@ func (run *Run) SetHealthy(healthy bool) {
 	if !healthy {
 		r.step(run.p, lifecycle.Sickened{Run: run.number})
 	}
-}
-
-// Stream reads one of a run's outputs as it grows. It is for one goroutine.
-type Stream struct {
-	// Start is the offset at which the run's output begins.
-	Start int64
-
-	run    *Run
-	path   string
-	reader *logfile.Reader
-	waiter *waiter
-	// drained is where the last read found the end, so that the next need not look before it waits.
-	drained int64
-}
-
-// Stdout opens the run's own stream for its protocol. Close it.
-func (run *Run) Stdout() *Stream { return run.stream(run.p.stdoutLog(), run.started.StdoutStart) }
-
-// Stderr opens the run's log. Close it.
-func (run *Run) Stderr() *Stream { return run.stream(run.p.log, run.started.LogStart) }
-
-func (run *Run) stream(path string, start int64) *Stream {
-	s := &Stream{Start: start, run: run, path: path, reader: logfile.Open(path), waiter: run.r.newWaiter(run.p), drained: -1}
-	if path != run.p.log {
-		run.r.lock()
-		defer run.r.unlock()
-		s.waiter.join(&run.p.listening)
-	}
-	return s
-}
-
-// Read fills p from the first retained byte at or after off, and returns that
-// byte's offset: at > off means that the bytes between are gone. It blocks until
-// there is something to read. Once ctx has ended it returns ctx's error, but only
-// after all that the run wrote before its exit.
-func (s *Stream) Read(ctx context.Context, p []byte, off int64) (n int, at int64, err error) {
-	for {
-		ended := ctx.Err()
-		if end, exited := s.end(); exited {
-			if off >= end {
-				<-ctx.Done() // what follows is a later run's
-				return 0, off, ctx.Err()
-			}
-			p = p[:min(int64(len(p)), end-off)]
-		}
-		if off != s.drained || ended != nil {
-			// Looking for the end takes several system calls, so it is not done when the keeper has said where that is.
-			part := p
-			if known := s.run.p.stdoutEnd.Load() - off; known > 0 && s.path != s.run.p.log {
-				part = p[:min(int64(len(p)), known)]
-			}
-			if n, at, err = s.reader.Read(part, off); n > 0 && n < len(p) {
-				s.drained = at + int64(n)
-			}
-			if n > 0 || at > off || err != nil {
-				return n, at, err
-			}
-		}
-		if ended != nil {
-			return 0, off, ended
-		}
-		s.drained = -1
-		s.waiter.watch(s.path, off)
-		_ = s.waiter.sleep(ctx, forever) // one more read follows either way
-	}
-}
-
-func (s *Stream) end() (int64, bool) {
-	ended := s.run.ended.Load()
-	if ended == nil {
-		return 0, false
-	}
-	if s.path == s.run.p.log {
-		return ended.LogEnd, true
-	}
-	return ended.StdoutEnd, true
-}
-
-// End returns the offset after the last byte written so far.
-func (s *Stream) End() int64 { return s.reader.End() }
-
-// Close releases the stream.
-func (s *Stream) Close() {
-	s.waiter.close()
-	s.reader.Close()
 }

@@ -131,6 +131,16 @@ func (r *Registry) Observe(observer func(api.Event)) {
 	r.events.observers = append(r.events.observers, observer)
 }
 
+// Unobserved returns the newest event's Seq if the observers may not have seen it yet, else 0.
+func (r *Registry) Unobserved() int64 {
+	r.lock()
+	defer r.unlock()
+	if !r.events.dispatching {
+		return 0
+	}
+	return r.events.last
+}
+
 func (r *Registry) dispatch() {
 	for {
 		r.lock()

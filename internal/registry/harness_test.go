@@ -252,6 +252,8 @@ func (l *fakeLink) Release(id string) error {
 }
 
 func (*fakeLink) Signal(string, tree.Signal) error            { return nil }
+func (*fakeLink) Post(string, []byte) error                   { return nil }
+func (*fakeLink) Note(string, int64, []byte) error            { return nil }
 func (*fakeLink) Resize(string, keeper.Size) error            { return nil }
 func (*fakeLink) Members(...string) (map[string][]int, error) { return nil, nil }
 func (*fakeLink) Strays() ([]int, error)                      { return nil, nil }

@@ -26,6 +26,8 @@ type Keeper interface {
 	Stop(run string, sig tree.Signal, grace time.Duration, spare []string) (keeper.Stopped, error)
 	Signal(run string, sig tree.Signal) error
 	Input(run, id string, data []byte, eof bool) (keeper.Typed, error)
+	Post(run string, data []byte) error
+	Note(log string, limit int64, text []byte) error
 	Resize(run string, size keeper.Size) error
 	Probe(runs ...string) (map[string]keeper.Probe, error)
 	Members(runs ...string) (map[string][]int, error)

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -190,11 +191,11 @@ func (r *Registry) spawn(run *Run) {
 
 // keeperSpec returns what every command that is run for p has in common.
 func (r *Registry) keeperSpec(p *process, run string, mark tree.Mark) keeper.Spec {
-	limit := p.LogLimit
-	if limit == 0 {
-		limit = int64(r.Settings.Limits.Log)
-	}
-	return keeper.Spec{Run: run, Mark: mark, Dir: p.Cwd, Env: p.env(), Umask: p.Umask, Limits: p.Limits, Log: p.log, LogLimit: limit}
+	return keeper.Spec{Run: run, Mark: mark, Dir: p.Cwd, Env: p.env(), Umask: p.Umask, Limits: p.Limits, Log: p.log, LogLimit: r.logLimit(p)}
+}
+
+func (r *Registry) logLimit(p *process) int64 {
+	return cmp.Or(p.LogLimit, int64(r.Settings.Limits.Log))
 }
 
 // attend records that a run has a process, and starts whatever looks after it.
