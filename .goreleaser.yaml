@@ -51,7 +51,7 @@ nfpms:
       - { src: .tools/share/completions/tend.fish, dst: /usr/share/fish/vendor_completions.d/tend.fish }
       - { src: .tools/share/man/*, dst: /usr/share/man/man1/ }
       - { src: packaging/tend.service, dst: /usr/lib/systemd/user/tend.service }
-      - { src: docs/*, dst: /usr/share/doc/tend/ }
+      - { src: docs, dst: /usr/share/doc/tend, type: tree }
       - { src: LICENSE, dst: /usr/share/doc/tend/copyright }
 
 release:
