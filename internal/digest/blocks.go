@@ -2,8 +2,6 @@ package digest
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/tend/tend/internal/match"
@@ -182,48 +180,6 @@ func styleLen(b []byte) (n int) {
 		n = i + 1
 	}
 	return n
-}
-
-// indexControl returns the position of the first control character other than
-// a tab or a newline, or len(b).
-func indexControl(b []byte) int {
-	i := 0
-	for i+8 <= len(b) {
-		if found := controls(b[i : i+8]); found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-		// Control characters come close together or hardly at all.
-		for i += 8; i%128 == 0 && i+128 <= len(b) && !anyControls((*[128]byte)(b[i:])); {
-			i += 128
-		}
-	}
-	for ; i < len(b); i++ {
-		if isControl(b[i]) {
-			break
-		}
-	}
-	return i
-}
-
-func isControl(c byte) bool { return c < ' ' && c != '\t' && c != '\n' || c == 0x7f }
-
-// controls looks at eight bytes at once, and sets the high bit of each that
-// indexControl is after. Adding 0x80-c to a 7-bit byte sets its high bit if the
-// byte is at least c.
-func controls(b []byte) uint64 {
-	const ones, high = 0x0101010101010101, 0x8080808080808080
-	x := binary.LittleEndian.Uint64(b)
-	y := x &^ high
-	// The allowed bytes are those past an odd number of these four bounds.
-	return high &^ (x | ((y + (0x80-'\t')*ones) ^ (y + (0x80-'\n'-1)*ones) ^ (y + (0x80-' ')*ones) ^ (y + (0x80-0x7f)*ones)))
-}
-
-func anyControls(b *[128]byte) bool {
-	var found uint64
-	for i := 0; i <= 128-32; i += 32 {
-		found |= controls(b[i:]) | controls(b[i+8:]) | controls(b[i+16:]) | controls(b[i+24:])
-	}
-	return found != 0
 }
 
 // lineEnd returns the position after the line that holds b[i].

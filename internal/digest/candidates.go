@@ -82,13 +82,12 @@ func indexSplice(data []byte, i int, words *match.Set) int {
 
 // skipStyles is indexSplice's quick way through text that is thick with colour.
 // It finds the control characters of 64 bytes at once, and passes those that are
-// plainly harmless. It stops at any other, and where they thin out.
+// plainly harmless. It stops at any other, or near the end.
 func skipStyles(data []byte, i int, words *match.Set) int {
-	const stride = 64
 	for ; i > 0 && i+stride+8 <= len(data); i += stride {
-		found := controlBits((*[stride]byte)(data[i:]))
-		if found == 0 {
-			return i + stride
+		skipped, found := nextControls(data[i : len(data)-8])
+		if i += skipped; found == 0 {
+			break
 		}
 		for ; found != 0; found &= found - 1 {
 			at := i + bits.TrailingZeros64(found)
@@ -111,11 +110,4 @@ func skipStyles(data []byte, i int, words *match.Set) int {
 		}
 	}
 	return i
-}
-
-// controlBits sets bit i if b[i] is a control character.
-func controlBits(b *[64]byte) uint64 {
-	pack := func(b []byte) uint64 { return controls(b) * 0x0002040810204081 >> 56 }
-	return pack(b[0:]) | pack(b[8:])<<8 | pack(b[16:])<<16 | pack(b[24:])<<24 |
-		pack(b[32:])<<32 | pack(b[40:])<<40 | pack(b[48:])<<48 | pack(b[56:])<<56
 }

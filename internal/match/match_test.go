@@ -100,7 +100,7 @@ func TestSetFindsTheFirstAndLongestWord(t *testing.T) {
 		fold := rapid.Bool().Draw(t, "fold")
 		set := NewSet(words, fold)
 		for range 30 {
-			text := joined(40, "a", "A", "b", "B", "x", "xxx", "\x00").Draw(t, "text")
+			text := joined(40, "a", "A", "b", "B", "x", "xxx", "\x00", "\xe1", strings.Repeat("x", 29)).Draw(t, "text")
 			wantAt, wantLen := -1, 0
 			for i := 0; i < len(text) && wantAt < 0; i++ {
 				for _, w := range words {
@@ -109,11 +109,30 @@ func TestSetFindsTheFirstAndLongestWord(t *testing.T) {
 					}
 				}
 			}
-			if at, n := set.Index([]byte(text)); at != wantAt || at >= 0 && n != wantLen {
-				t.Fatalf("Index(%q) = %d, %d; want %d, %d", text, at, n, wantAt, wantLen)
+			for name, index := range map[string]func([]byte) (int, int){"Index": set.Index, "indexPortable": set.indexPortable} {
+				if at, n := index([]byte(text)); at != wantAt || at >= 0 && n != wantLen {
+					t.Fatalf("%s(%q) = %d, %d; want %d, %d", name, text, at, n, wantAt, wantLen)
+				}
 			}
 		}
 	})
+}
+
+func TestSetFindsAWordAtEveryPlaceInABuffer(t *testing.T) {
+	set := NewSet([]string{"error", "é", "x"}, true)
+	for _, word := range []string{"ErroR", "é", "X"} {
+		for size := len(word); size < 4*vectorReach; size++ {
+			for want := 0; want+len(word) <= size; want++ {
+				text := bytes.Repeat([]byte("erro "), size)[:size]
+				if copy(text[want:], word); want > 0 {
+					text[want-1] = ' '
+				}
+				if at, n := set.Index(text); at != want || n != len(word) {
+					t.Fatalf("Index(%q) = %d, %d; want %d", text, at, n, want)
+				}
+			}
+		}
+	}
 }
 
 func FuzzMatch(f *testing.F) {

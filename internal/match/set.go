@@ -26,6 +26,7 @@ type Set struct {
 	pairs    [256]uint64 // bit b%64 of pairs[a] is set if b follows a in a word
 	twoBytes bool        // some word is just two bytes long
 	fold     bool
+	vector   *nibbles // nil unless it is the quicker filter on this processor
 }
 
 // NewSet returns a set of the non-empty words. With fold, ASCII letters match
@@ -53,6 +54,9 @@ func NewSet(words []string, fold bool) *Set {
 	list = slices.CompactFunc(list, bytes.Equal)
 	for i, word := range list {
 		s.add(word, i*len(s.buckets)/len(list))
+	}
+	if hasVectors() && len(list) <= vectorWords {
+		s.vector = s.nibbles()
 	}
 	if len(list) == 1 && !fold {
 		s.only = list[0]
@@ -155,6 +159,19 @@ func (s *Set) hasGram(a, b, c byte) bool {
 // Index returns the position and length of the first word in b, the longest
 // one if several start there. The position is -1 if there is none.
 func (s *Set) Index(b []byte) (at, length int) {
+	from := 0
+	if s.vector != nil && len(b) >= vectorReach {
+		if from, length = s.indexVectors(b); length > 0 {
+			return from, length
+		}
+	}
+	if at, length = s.indexPortable(b[from:]); at >= 0 {
+		at += from
+	}
+	return at, length
+}
+
+func (s *Set) indexPortable(b []byte) (at, length int) {
 	if s.only != nil {
 		return bytes.Index(b, s.only), len(s.only)
 	}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package match
+
+func hasVectors() bool { return false }
+
+func skipVectors(*nibbles, []byte) int { return 0 }
