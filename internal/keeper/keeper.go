@@ -88,7 +88,7 @@ func Run(options Options) error {
 	if k.program, err = os.Executable(); err != nil {
 		return fmt.Errorf("cannot find tend's own program: %w", err)
 	}
-	k.lock = k.Home.InheritedLock() // before inherited descriptors are closed
+	k.inherit() // before inherited descriptors are closed
 	takeOverProcess(k.signals, k.Detached)
 	if err := k.Home.Prepare(); err != nil {
 		return err

@@ -18,7 +18,7 @@ const InputLimit = 32 << 20
 type Hello struct {
 	Protocol int
 	PID      int
-	Life     string    // random, and different for every keeper that has ever run
+	Life     string    // random, and different for every keeper that has ever run; a renewed one keeps it
 	Version  string    // of the keeper's build
 	Sandbox  string    // as caller.Sandbox reports it in the keeper
 	Runs     []RunInfo `json:"-"`
