@@ -19,7 +19,7 @@ func TestProcessesEndWithTheirLease(t *testing.T) {
 		agent.leave()
 
 		ending, _ := w.Get(leased.ID)
-		equal(w, "ends at", ending.EndsAt.Sub(time.Now()), grace)
+		equal(w, "ends at", time.Until(*ending.EndsAt), grace)
 		w.pass(grace - time.Second)
 		equal(w, "within the grace time", w.status(leased), "running")
 		w.pass(time.Second)
