@@ -78,6 +78,7 @@ func HandleStream[Req, Item any](s *Server, route api.Stream[Req, Item], serve f
 
 // guarded decodes a request and serves it. A panic fails that request alone.
 func guarded[Req any](s *Server, w http.ResponseWriter, r *http.Request, serve func(Req) error) (err error) {
+	defer s.rest.Stir()
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("panic", "route", r.URL.Path, "cause", cause, "stack", string(debug.Stack()))

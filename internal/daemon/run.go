@@ -102,6 +102,7 @@ func assemble(dir home.Dir, link *keeper.Client, extensions []Extension) (*Serve
 // listen passes the keeper's notices on, until it dies.
 func (s *Server) listen(link *keeper.Client) {
 	for notice := range link.Notices() {
+		s.rest.Stir()
 		if notice.Kind == keeper.Shutdown {
 			s.life.end(stopping, "")
 		} else {

@@ -12,6 +12,7 @@ import (
 	"github.com/tend/tend/internal/config"
 	"github.com/tend/tend/internal/home"
 	"github.com/tend/tend/internal/keeper"
+	"github.com/tend/tend/internal/lean"
 	"github.com/tend/tend/internal/registry"
 	"github.com/tend/tend/internal/store"
 )
@@ -37,6 +38,7 @@ type Server struct {
 	onReady []func()
 	started time.Time
 	life    life
+	rest    lean.Rest
 }
 
 // mount adds the built-in routes, then the extensions'.
