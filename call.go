@@ -53,7 +53,7 @@ func callOnce[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, 
 	if err != nil {
 		return res, err
 	}
-	if err := json.Unmarshal(text, &res); err != nil {
+	if err := decode(text, &res); err != nil {
 		return res, api.Errorf(api.Unsupported, "cannot read the daemon's answer: %v; run the same version of tend on both sides", err)
 	}
 	if carrier, ok := any(&res).(interface{ Delivered() *api.Delivery }); ok && c.lease != nil {

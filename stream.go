@@ -1,8 +1,8 @@
 package tend
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"iter"
 
 	"github.com/tend/tend/api"
@@ -44,9 +44,13 @@ func streamOnce[Req, Item any](ctx context.Context, c *Client, route api.Stream[
 		return err
 	}
 	defer body.Close()
-	for decoder := json.NewDecoder(body); ; {
+	for lines := bufio.NewReader(body); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return err
+		}
 		var frame api.Frame[Item]
-		switch err := decoder.Decode(&frame); {
+		switch err := decode(line, &frame); {
 		case err != nil:
 			return err
 		case frame.Error != nil:
