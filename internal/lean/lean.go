@@ -7,7 +7,6 @@ package lean
 import (
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"time"
 )
@@ -54,11 +53,11 @@ func (r *Rest) due() bool {
 		return false
 	}
 	r.last = time.Time{}
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	if total := sample[0].Value.Uint64(); total-r.allocated >= worthwhile {
-		r.allocated = total
-		return true
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats) // not runtime/metrics, whose initialisation every command line would pay for
+	if stats.TotalAlloc-r.allocated < worthwhile {
+		return false
 	}
-	return false
+	r.allocated = stats.TotalAlloc
+	return true
 }
