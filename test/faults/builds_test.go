@@ -25,6 +25,14 @@ func racing() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
+// allowance returns a cap on memory or processor time, with room for what the race detector adds to both.
+func allowance[T ~int64](limit T) T {
+	if racing() {
+		return 3 * limit
+	}
+	return limit
+}
+
 var stamped struct {
 	sync.Mutex
 	path string

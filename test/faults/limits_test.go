@@ -77,7 +77,7 @@ func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 				if length == limit.most+1 {
 					r.mentions(err.Error(), "limits."+limit.setting)
 				}
-				if tries, used := dials.Load()-dialled, processorTime(daemon)-used; tries > 1 || used > time.Second || len(err.Error()) > 500 {
+				if tries, used := dials.Load()-dialled, processorTime(daemon)-used; tries > 1 || used > allowance(time.Second) || len(err.Error()) > 500 {
 					t.Errorf("refusing %d bytes took %d connections, %s and a message of %d bytes", length, tries, used, len(err.Error()))
 				}
 			}
@@ -91,7 +91,7 @@ func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 			t.Errorf("a request of %d bytes was sent %d times", length, dials.Load()-dialled)
 		}
 	}
-	if peak := memory(daemon, "VmHWM"); peak > 150<<20 {
+	if peak := memory(daemon, "VmHWM"); peak > allowance[int64](150<<20) {
 		t.Errorf("the daemon took %s", api.FormatSize(peak))
 	}
 	r.answers(server, "still")

@@ -113,7 +113,7 @@ func TestAClientThatStopsReadingHoldsUpOnlyItself(t *testing.T) {
 	r.check(err)
 	r.exitedWith(res.Reports[0].Process, 0)
 	r.mentions(res.Reports[0].Output.Text, "END")
-	if grown := memory(idle.DaemonPID, "VmHWM") + memory(idle.KeeperPID, "VmHWM") - had; grown > flood/4 {
+	if grown := memory(idle.DaemonPID, "VmHWM") + memory(idle.KeeperPID, "VmHWM") - had; grown > allowance[int64](flood/4) {
 		t.Errorf("tend grew by %s", api.FormatSize(grown))
 	}
 
