@@ -60,7 +60,8 @@ func TestADaemonOutOfDescriptorsCallsNoLogEmpty(t *testing.T) {
 	r.check(unix.Prlimit(daemon, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
 	_, readErr := c.Read(r.ctx(), api.ReadRequest{Name: "job"})
 	var logsErr error
-	for _, logsErr = range c.Logs(r.ctx(), api.LogsRequest{Name: "job"}) {
+	for _, err := range c.Logs(r.ctx(), api.LogsRequest{Name: "job"}) {
+		logsErr = err
 	}
 	waiting, err := r.Dial(r.ctx())
 	r.check(err)
