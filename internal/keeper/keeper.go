@@ -18,6 +18,7 @@ import (
 
 	"github.com/tend/tend/internal/caller"
 	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/lean"
 	"github.com/tend/tend/internal/tree"
 )
 
@@ -58,6 +59,7 @@ type keeper struct {
 	ended    sync.Once
 	spawning sync.WaitGroup
 	renewing atomic.Bool // the daemon has called Renew
+	rest     lean.Rest
 
 	mu         sync.Mutex
 	runs       map[string]*run

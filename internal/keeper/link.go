@@ -92,6 +92,7 @@ func (l *link) receive() {
 		if err != nil {
 			return
 		}
+		l.rest.Stir()
 		switch req.Op {
 		case opUp:
 			if !isClosed(l.up) {
