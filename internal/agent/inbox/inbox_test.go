@@ -72,7 +72,8 @@ func (g *rig) ask(run, more string) { g.send(run, `{"type":"permission_request",
 
 func (g *rig) wantSent(want ...string) {
 	g.t.Helper()
-	g.List() // takes the lock that timers send under
+	g.mu.Lock() // timers send under it
+	defer g.mu.Unlock()
 	if !slices.Equal(g.sent, want) {
 		g.t.Errorf("sent %q, want %q", g.sent, want)
 	}
