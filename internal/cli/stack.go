@@ -80,7 +80,9 @@ func (s *stack) run(ctx context.Context) error {
 			s.say(l, "was already running; Ctrl-C leaves it so")
 			logs = api.LogsRequest{Tail: new(0)}
 		}
-		s.sayState(l, l.shown)
+		if !l.shown.State.Ended() { // an end is said after the last line
+			s.sayState(l, l.shown)
+		}
 		s.follow(ctx, l, logs)
 	}
 	go s.watch(ctx)
