@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -144,19 +145,19 @@ func (w *Waiting) UnmarshalJSON(data []byte) error {
 
 // Process is one entry of the registry. Its environment is never returned.
 type Process struct {
-	ID          string         `json:"id"`
-	Name        string         `json:"name"`
-	Kind        Kind           `json:"kind"`
-	Workspace   string         `json:"workspace"`
-	Owner       string         `json:"owner"`
-	Capability  string         `json:"capability"`
-	Description string         `json:"description"`
-	Metadata    map[string]any `json:"metadata"`
-	Command     string         `json:"command"`
-	Cwd         string         `json:"cwd"`
-	PID         int            `json:"pid"`
-	State       State          `json:"state"`
-	Ready       bool           `json:"ready"`
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Kind        Kind     `json:"kind"`
+	Workspace   string   `json:"workspace"`
+	Owner       string   `json:"owner"`
+	Capability  string   `json:"capability"`
+	Description string   `json:"description"`
+	Metadata    Metadata `json:"metadata"`
+	Command     string   `json:"command"`
+	Cwd         string   `json:"cwd"`
+	PID         int      `json:"pid"`
+	State       State    `json:"state"`
+	Ready       bool     `json:"ready"`
 	// Healthy is nil unless the process has a health check that has given an answer.
 	Healthy         *bool   `json:"healthy,omitempty"`
 	WaitingForInput Waiting `json:"waiting_for_input"`
@@ -240,4 +241,16 @@ type Change struct {
 	Reset     bool      `json:"reset,omitempty"`
 	Processes []Process `json:"processes"`
 	Removed   []string  `json:"removed,omitempty"`
+}
+
+// Metadata is whatever its starter has attached to a process.
+type Metadata map[string]any
+
+// UnmarshalJSON makes the usual empty object cheap, since a list has one for each process.
+func (m *Metadata) UnmarshalJSON(text []byte) error {
+	if *m == nil && string(text) == "{}" {
+		*m = Metadata{}
+		return nil
+	}
+	return json.Unmarshal(text, (*map[string]any)(m))
 }

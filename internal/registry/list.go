@@ -52,6 +52,10 @@ func (r *Registry) lookAtStalest(processes []*process) {
 	})
 	slices.SortFunc(stale, func(a, b *process) int { return a.activity.looked.Compare(b.activity.looked) })
 	r.unlock()
+	if len(stale) > 4*most {
+		go r.look(stale[:most]...) // so small a sample is not worth holding up a long list for; the next has it
+		return
+	}
 	r.look(stale[:min(len(stale), most)]...)
 }
 
