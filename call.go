@@ -73,6 +73,7 @@ func (c *Client) post(ctx context.Context, path string, req any, caller api.Call
 		URL:           &url.URL{Scheme: "http", Host: "tend", Path: path, RawQuery: c.identify(caller).Query()},
 		Header:        http.Header{"Content-Type": {"application/json"}, "User-Agent": nil},
 		Body:          io.NopCloser(bytes.NewReader(text)),
+		GetBody:       func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil },
 		ContentLength: int64(len(text)),
 	}
 	if o := c.options; o.Version != "" && o.Binary != "" && o.Dial == nil && !o.NoStart {

@@ -48,7 +48,7 @@ type Options struct {
 type Client struct {
 	options Options
 	home    home.Dir
-	http    *http.Transport
+	http    transport
 	lease   *Lease
 	// firstDir is the working directory when the client was made.
 	firstDir string
@@ -65,13 +65,21 @@ func New(options Options) (*Client, error) {
 	if c.options.Owner == "" {
 		c.options.Owner = userName()
 	}
-	c.http = &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.Dial(ctx) },
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 8,
-		WriteBufferSize:     16 << 10, // a start, with its environment, in one write
+	c.http = &localTransport{dial: c.Dial}
+	if options.Dial != nil {
+		c.http = c.standardTransport()
 	}
 	return c, nil
+}
+
+// standardTransport is for what a [localTransport] can't do: other links, and upgrades.
+func (c *Client) standardTransport() *http.Transport {
+	return &http.Transport{
+		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.Dial(ctx) },
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: maxIdleConns,
+		WriteBufferSize:     requestBuffer,
+	}
 }
 
 // locate fills in the state folder and workspace of a local client.

@@ -80,8 +80,10 @@ func (r *Registration) Close() error {
 // connect returns a connection on which the resource is listed.
 func (r *Registration) connect(ctx context.Context) (*websocket.Conn, error) {
 	address := "ws://tend" + api.ResourcesPath + "?" + r.client.identify(api.Caller{}).Query()
+	transport := r.client.standardTransport()
+	defer transport.CloseIdleConnections() // a refusal leaves one
 	//nolint:bodyclose // Dial closes it
-	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: r.client.http}})
+	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}})
 	if err != nil {
 		if known, ok := errors.AsType[*api.Error](err); ok {
 			return nil, known
