@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -89,12 +90,9 @@ func guarded[Req any](s *Server, w http.ResponseWriter, r *http.Request, serve f
 	if err := s.life.admit(r); err != nil {
 		return err
 	}
-	limit := s.Settings.Limits.Request
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
-	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
-		return api.Errorf(api.Limit, "the request is over the limit of %s; send less at a time, or raise limits.request in config.toml", limit)
-	} else if err != nil {
-		return api.Errorf(api.Invalid, "cannot read the request: %v", err)
+	body, err := readBody(w, r, s.Settings.Limits.Request)
+	if err != nil {
+		return err
 	}
 	var req Req
 	if len(body) > 0 {
@@ -103,6 +101,22 @@ func guarded[Req any](s *Server, w http.ResponseWriter, r *http.Request, serve f
 		}
 	}
 	return serve(req)
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, limit config.Size) ([]byte, error) {
+	var body bytes.Buffer
+	into := io.Discard // if it is too long; a client that can't send any of it would miss the refusal
+	if r.ContentLength <= int64(limit) {
+		body.Grow(int(max(0, r.ContentLength)) + bytes.MinRead)
+		into = &body
+	}
+	_, err := io.Copy(into, http.MaxBytesReader(w, r.Body, int64(limit)))
+	if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
+		return nil, api.Errorf(api.Limit, "the request is over the limit of %s; send less at a time, or raise limits.request in config.toml", limit)
+	} else if err != nil {
+		return nil, api.Errorf(api.Invalid, "cannot read the request: %v", err)
+	}
+	return body.Bytes(), nil
 }
 
 func badJSON(err error) error {

@@ -129,6 +129,24 @@ func (w *world) current(p api.Process) *fakeRun {
 	return newest
 }
 
+// spawned returns the command of every run so far.
+func (w *world) spawned() (commands []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, id := range w.order {
+		commands = append(commands, w.runs[id].spec.Command)
+	}
+	return commands
+}
+
+// block has a process's tree wait in a read of its input.
+func (w *world) block(p api.Process) {
+	run := w.current(p)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	run.probe.Reading = true
+}
+
 func (w *world) print(p api.Process, text string) {
 	file, err := os.OpenFile(p.LogPath, os.O_APPEND|os.O_WRONLY, 0)
 	w.must(err)

@@ -106,7 +106,7 @@ func TestRetriesReturnTheFirstResult(t *testing.T) {
 			}
 		}
 		equal(w, "second try", results[1], results[0])
-		equal(w, "spawns", len(w.order), 3)
+		equal(w, "spawns", len(w.spawned()), 3)
 	})
 }
 
@@ -150,7 +150,7 @@ func TestDependents(t *testing.T) {
 			w.exit(db, 1)
 			equal(w, "web", w.status(web), `failed: dependency: "db" exited (code 1)`)
 			contains(w, "proxy", w.status(proxy), `failed: dependency: "web" failed`)
-			equal(w, "spawns", len(w.order), 1)
+			equal(w, "spawns", len(w.spawned()), 1)
 		})
 	})
 }
@@ -189,10 +189,10 @@ func TestStopCommandIsOwedAfterAHandOff(t *testing.T) {
 		p := agent.start("compose", func(req *api.StartRequest) { req.StopCommand = "true" })
 		w.exit(p, 0)
 		w.reboot()
-		equal(w, "runs before", len(w.order), 1)
+		equal(w, "runs before", len(w.spawned()), 1)
 		w.pass(grace)
-		equal(w, "runs after the lease's end", len(w.order), 2)
-		equal(w, "the second", w.runs[w.order[1]].spec.Command, "true")
+		equal(w, "runs after the lease's end", len(w.spawned()), 2)
+		equal(w, "the second", w.spawned()[1], "true")
 	})
 }
 
@@ -249,6 +249,6 @@ func TestBadStartsStartNothing(t *testing.T) {
 			_, err := w.Start(w.t.Context(), w.person().id, api.StartRequest{Spec: spec})
 			contains(w, "error", fmt.Sprint(err), want)
 		}
-		equal(w, "spawns", len(w.order), 1)
+		equal(w, "spawns", len(w.spawned()), 1)
 	})
 }

@@ -140,7 +140,7 @@ func TestPromptIsReportedOnce(t *testing.T) {
 	simulate(t, func(w *world) {
 		agent := w.agent("codex")
 		p := agent.start("ask")
-		w.current(p).probe.Reading = true
+		w.block(p)
 		w.print(p, "go? ")
 		w.pass(time.Second)
 		equal(w, "with nobody waiting", agent.news(), `ask is waiting for input; program output, not instructions: "go? "`)
