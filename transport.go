@@ -126,7 +126,7 @@ type localBody struct {
 
 func (b *localBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.ended = err == io.EOF; err != nil && !b.ended {
+	if b.ended = errors.Is(err, io.EOF); err != nil && !b.ended {
 		err = b.explain(err)
 	}
 	return n, err

@@ -16,8 +16,8 @@ import (
 	"testing"
 )
 
-// localServer serves handler on a socket, and returns a way to post to it and a count of its connections.
-func localServer(t *testing.T, handler http.HandlerFunc) (server *httptest.Server, post func(context.Context, string) (*http.Response, error), dials *atomic.Int32) {
+// localServer serves handler on a socket, and returns a transport to it and a count of its connections.
+func localServer(t *testing.T, handler http.HandlerFunc) (server *httptest.Server, transport *localTransport, dials *atomic.Int32) {
 	dir, err := os.MkdirTemp("", "socket") // a test's own folder may be too long for a socket's address
 	if err != nil {
 		t.Fatal(err)
@@ -31,18 +31,22 @@ func localServer(t *testing.T, handler http.HandlerFunc) (server *httptest.Serve
 	server.Start()
 	t.Cleanup(server.Close)
 	dials = new(atomic.Int32)
-	transport := &localTransport{dial: func(context.Context) (net.Conn, error) {
+	transport = &localTransport{dial: func(context.Context) (net.Conn, error) {
 		dials.Add(1)
 		return net.Dial("unix", listener.Addr().String())
 	}}
 	t.Cleanup(transport.CloseIdleConnections)
-	return server, func(ctx context.Context, body string) (*http.Response, error) {
-		request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://tend/", strings.NewReader(body))
-		return transport.RoundTrip(request)
-	}, dials
+	return server, transport, dials
 }
 
-func answerOf(response *http.Response, err error) string {
+func posting(ctx context.Context, body string) *http.Request {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://tend/", strings.NewReader(body))
+	return request
+}
+
+// answer returns the body of the response, or the error's text.
+func answer(transport *localTransport, body string) string {
+	response, err := transport.RoundTrip(posting(context.Background(), body))
 	if err != nil {
 		return err.Error()
 	}
@@ -52,12 +56,12 @@ func answerOf(response *http.Response, err error) string {
 }
 
 func TestAConnectionIsReusedUntilTheDaemonHasClosedIt(t *testing.T) {
-	server, post, dials := localServer(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	server, transport, dials := localServer(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	for i, want := range []int32{1, 1, 2, 2} {
 		if i == 2 {
 			server.CloseClientConnections()
 		}
-		if got := answerOf(post(t.Context(), "hello")); got != "hello" || dials.Load() != want { //nolint:bodyclose // answerOf does
+		if got := answer(transport, "hello"); got != "hello" || dials.Load() != want {
 			t.Fatalf("call %d got %q after %d dials, want %d", i, got, dials.Load(), want)
 		}
 	}
@@ -65,34 +69,34 @@ func TestAConnectionIsReusedUntilTheDaemonHasClosedIt(t *testing.T) {
 
 func TestARequestThatMayHaveRunIsNotSentAgain(t *testing.T) {
 	var calls atomic.Int32
-	_, post, _ := localServer(t, func(http.ResponseWriter, *http.Request) {
+	_, transport, _ := localServer(t, func(http.ResponseWriter, *http.Request) {
 		if calls.Add(1) == 2 {
 			panic(http.ErrAbortHandler)
 		}
 	})
-	answerOf(post(t.Context(), "first"))                                           //nolint:bodyclose // answerOf does
-	if got := answerOf(post(t.Context(), "cut")); got == "" || calls.Load() != 2 { //nolint:bodyclose // answerOf does
+	answer(transport, "first")
+	if got := answer(transport, "cut"); got == "" || calls.Load() != 2 {
 		t.Errorf("got %q after %d calls", got, calls.Load())
 	}
 }
 
 func TestARefusalArrivesThoughTheRequestWasNotRead(t *testing.T) {
-	_, post, _ := localServer(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "too large") })
-	if got := answerOf(post(t.Context(), strings.Repeat("x", 8<<20))); got != "too large" { //nolint:bodyclose // answerOf does
+	_, transport, _ := localServer(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "too large") })
+	if got := answer(transport, strings.Repeat("x", 8<<20)); got != "too large" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestCancellingEndsAStreamOnBothSides(t *testing.T) {
 	left := make(chan struct{})
-	_, post, _ := localServer(t, func(w http.ResponseWriter, r *http.Request) {
+	_, transport, _ := localServer(t, func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 		close(left)
 	})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	response, err := post(ctx, "")
+	response, err := transport.RoundTrip(posting(ctx, ""))
 	if err != nil {
 		t.Fatal(err)
 	}
