@@ -1,6 +1,7 @@
 package tend
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"testing"
@@ -46,7 +47,7 @@ func populate(v reflect.Value) {
 	}
 }
 
-func TestAnswersDecodeAsWithTheStandardLibrary(t *testing.T) {
+func TestLongAnswersDecodeAsWithTheStandardLibrary(t *testing.T) {
 	for _, zero := range []any{
 		api.Result{}, api.WaitResult{}, api.ExecResult{}, api.StopResult{}, api.ListResult{}, api.Detail{}, api.TailResult{},
 		api.Status{}, api.AgentListResult{}, api.AgentCallResult{}, api.AgentCrashesResult{}, api.AgentImportResult{},
@@ -61,7 +62,7 @@ func TestAnswersDecodeAsWithTheStandardLibrary(t *testing.T) {
 			if err != nil || json.Unmarshal(text, want) != nil {
 				t.Fatalf("%T does not survive the standard library: %v", zero, err)
 			}
-			if err := decode(text, got); err != nil || !reflect.DeepEqual(got, want) {
+			if err := decode(append(text, bytes.Repeat([]byte(" "), longAnswer)...), got); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s\ngot  %+v (%v)\nwant %+v", text, got, err, want)
 			}
 		}
