@@ -42,7 +42,9 @@ func closeOnExec(open func() ([2]int, error)) ([2]int, error) {
 	return ends, err
 }
 
-func splice(*logfile.Writer, logfile.Stream, int) int { return 0 }
+func (*output) splice(*logfile.Writer) int { return 0 }
+
+type relay struct{}
 
 func setPipeSize(int, int) {}
 

@@ -27,7 +27,12 @@ func socketPair() ([2]int, error) {
 	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 }
 
-func splice(w *logfile.Writer, stream logfile.Stream, pipe int) int { return w.Splice(stream, pipe) }
+func (o *output) splice(w *logfile.Writer) int {
+	if o.wide {
+		return o.pump.relay.move(w, o.stream, o.fd)
+	}
+	return w.Splice(o.stream, o.fd)
+}
 
 func setPipeSize(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
 

@@ -16,6 +16,8 @@ const (
 	maxDrain = 2 << 20
 	// busyMove is the size of a move that shows a pipe to be worth enlarging.
 	busyMove = 32 << 10
+	// widePipe is the size of an enlarged pipe.
+	widePipe = 1 << 20
 	// widePipes is how many pipes are enlarged at a time. Past a limit on pipe
 	// memory, every new pipe of this user would be tiny.
 	widePipes = 8
@@ -25,6 +27,7 @@ const (
 type pump struct {
 	poller  *poller
 	buffers sync.Pool
+	relay   relay
 
 	mu      sync.Mutex
 	outputs map[int]*output
@@ -89,7 +92,7 @@ func (o *output) move() (n int) {
 	var err error
 	o.log.use(func(w *logfile.Writer) {
 		if o.isPipe {
-			n = splice(w, o.stream, o.fd)
+			n = o.splice(w)
 		}
 		if n == 0 {
 			n, err = o.copy(w)
@@ -122,7 +125,7 @@ func (o *output) copy(w *logfile.Writer) (int, error) {
 // widen enlarges a busy pipe, at the cost of the one that was enlarged longest ago.
 func (o *output) widen() {
 	o.wide = true
-	setPipeSize(o.fd, 1<<20)
+	setPipeSize(o.fd, widePipe)
 	p := o.pump
 	p.mu.Lock()
 	defer p.mu.Unlock()
