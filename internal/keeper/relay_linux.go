@@ -2,11 +2,17 @@ package keeper
 
 import (
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/tend/tend/internal/logfile"
 )
+
+// floodPause follows each move of a flood that only pushes its own output out of
+// the log. With none, the command and the keeper each keep a processor from
+// everything else. About a gigabyte a second still gets through.
+const floodPause = 250 * time.Microsecond
 
 // relay is a pipe of our own that a flood passes through. A splice to a file
 // locks its pipe for the whole copy, which would keep the command from writing;
@@ -42,6 +48,9 @@ func (r *relay) move(w *logfile.Writer, stream logfile.Stream, from int) int {
 			w.Write(stream, buf[:moved])
 		}
 		left -= moved
+	}
+	if n >= busyMove && w.PastLimit() {
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(floodPause))), nil) // time.Sleep would take a millisecond
 	}
 	return int(n)
 }

@@ -110,6 +110,9 @@ func (w *Writer) SetLimit(limit int64) {
 // End returns the offset after the last byte that readers can know of.
 func (w *Writer) End() int64 { return w.layout.base + w.size }
 
+// PastLimit reports whether more has been written than the log can keep.
+func (w *Writer) PastLimit() bool { return w.End() > w.limit }
+
 // Dropped returns how many bytes the disk has refused since Append.
 func (w *Writer) Dropped() int64 { return w.dropped }
 
