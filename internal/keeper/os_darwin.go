@@ -46,6 +46,8 @@ func (*output) splice(*logfile.Writer) int { return 0 }
 
 type relay struct{}
 
+func (*relay) open() error { return nil }
+
 func setPipeSize(int, int) {}
 
 // setLimits can't reach into another process here; the gate's shell does it.

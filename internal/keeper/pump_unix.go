@@ -54,6 +54,9 @@ func newPump() (*pump, error) {
 		return nil, err
 	}
 	p := &pump{poller: poller, outputs: map[int]*output{}}
+	if err := p.relay.open(); err != nil {
+		return nil, err
+	}
 	p.buffers.New = func() any { return new(buffer) }
 	go poller.run(func(fd int) {
 		p.mu.Lock()

@@ -19,7 +19,14 @@ const floodPause = 250 * time.Microsecond
 // between two pipes it only moves references. The relay is empty between moves.
 type relay struct {
 	mu   sync.Mutex
-	ends *[2]int // made at the first flood
+	ends [2]int
+}
+
+func (r *relay) open() (err error) {
+	if r.ends, err = pipe(); err == nil {
+		setPipeSize(r.ends[0], widePipe)
+	}
+	return err
 }
 
 // move takes what a pipe holds to the log, and returns how much that was.
@@ -28,14 +35,6 @@ func (r *relay) move(w *logfile.Writer, stream logfile.Stream, from int) int {
 		return w.Splice(stream, from)
 	}
 	defer r.mu.Unlock()
-	if r.ends == nil {
-		ends, err := pipe()
-		if err != nil {
-			return w.Splice(stream, from)
-		}
-		r.ends = &ends
-		setPipeSize(ends[0], widePipe)
-	}
 	n, err := unix.Splice(from, nil, r.ends[1], nil, widePipe, unix.SPLICE_F_NONBLOCK)
 	if err != nil {
 		return 0

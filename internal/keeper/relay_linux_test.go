@@ -27,6 +27,10 @@ func TestARelayKeepsNothingBackAcrossRotations(t *testing.T) {
 	defer open.close()
 
 	var r relay
+	if err := r.open(); err != nil {
+		t.Fatal(err)
+	}
+	open = append(open, r.ends[:]...)
 	random, sent := rand.NewChaCha8([32]byte{}), make([]byte, helping)
 	for i := range int64(5) {
 		_, _ = random.Read(sent)
@@ -41,5 +45,4 @@ func TestARelayKeepsNothingBackAcrossRotations(t *testing.T) {
 			t.Fatalf("move %d took %d bytes, and the log has %d at %d (%v)", i, moved, n, at, err)
 		}
 	}
-	open = append(open, r.ends[:]...)
 }
