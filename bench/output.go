@@ -67,7 +67,10 @@ func measureCapture(l *lab) {
 		return took
 	}
 	trials := []trial{{"tend", capture(&api.MonitorSpec{Filter: pattern})}, {"tend", capture(nil)}, {"redirect", redirect}}
+	// A peer's job stays on until its log is complete, so that nothing it has yet to write is cut off by the exit.
+	lasting := job{j.name, "(" + j.command + "); exec sleep 86400"}
 	for _, p := range peers {
+		j := lasting
 		s := l.bootPeer(p, []job{j})
 		logs, ok := s.(logger)
 		if !ok {
@@ -84,6 +87,7 @@ func measureCapture(l *lab) {
 			})
 			log.verifyFile(p.name, path)
 			check(os.Truncate(path, 0))
+			s.stop(j)
 			s.forget(j)
 			return took
 		}})

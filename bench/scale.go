@@ -52,7 +52,7 @@ func measureScale(l *lab) {
 	for i := range counts {
 		threadCounts = append(threadCounts, series{lists[i].name, []float64{float64(len(threads(pids[i]...)))}})
 	}
-	l.report(row{key: "threads", title: "threads of the keeper and the daemon", unit: "threads", series: threadCounts}.atMost(39))
+	l.report(row{key: "threads", title: fmt.Sprintf("threads of the keeper and the daemon, with %d running", counts[0]), unit: "threads", series: threadCounts}.atMost(39))
 }
 
 // cycle starts one more command and stops it.
