@@ -178,7 +178,7 @@ func (t *Tracker) visit(tr *Tree, sig Signal, rule sparing) (c census) {
 	// Taken before the list, so that a pid which is reused later shows as too young.
 	var now windows.Filetime
 	windows.GetSystemTimeAsFileTime(&now)
-	for _, pid := range jobMembers(tr.job) {
+	for _, pid := range slices.DeleteFunc(jobMembers(tr.job), hasExited) {
 		if len(rule.names) > 0 && (pid != tr.PID || rule.attachedToo) {
 			p, _ := describe(pid)
 			if slices.Contains(c.spared, p.Parent) || (rule.attachedToo && rule.covers(pid, p.Name)) {
@@ -208,6 +208,18 @@ func terminate(pid int, check func(start int64) bool) {
 			_ = windows.TerminateProcess(process, killedCode)
 		}
 	})
+}
+
+// hasExited is needed because a job lists a member for a moment after its exit.
+// One that we may not look at counts as alive.
+func hasExited(pid int) bool {
+	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
+	if err != nil {
+		return errors.Is(err, windows.ERROR_INVALID_PARAMETER) // no such process
+	}
+	defer closeHandle(process)
+	state, err := windows.WaitForSingleObject(process, 0)
+	return err == nil && state == windows.WAIT_OBJECT_0
 }
 
 func jobMembers(job windows.Handle) []int {
