@@ -100,9 +100,14 @@ func TestStopCatchesAChainThatForksAndExits(t *testing.T) {
 		t.Skip("it takes a subreaper")
 	}
 	need(t, "perl")
+	// A chain whose ancestors go unreaped says so and halts, before it has used up the machine's pids.
+	const perl = `perl -MPOSIX -e '$SIG{TERM} = "IGNORE"; $| = 1; $end = time + 100; while (time < $end) {
+		print "going\n" if ++$n == 20;
+		if ($n %% 4000 == 0) { if ($old && -e "/proc/$old") { print "unreaped\n"; sleep 100 } $old = $$ }
+		%s }'`
 	chains := map[string]string{
-		"in one group":    `perl -e '$SIG{TERM} = "IGNORE"; $| = 1; $end = time + 100; while (time < $end) { print "going\n" if ++$n == 20; exit if fork }'`,
-		"in new sessions": `perl -MPOSIX -e '$SIG{TERM} = "IGNORE"; $| = 1; $end = time + 100; while (time < $end) { print "going\n" if ++$n == 20; POSIX::_exit(0) if fork; setsid }'`,
+		"in one group":    fmt.Sprintf(perl, "exit if fork"),
+		"in new sessions": fmt.Sprintf(perl, "POSIX::_exit(0) if fork; setsid"),
 	}
 	for user, options := range map[string][]func(*rig){"this user": nil, "unprivileged": {unprivileged}} {
 		for name, chain := range chains {
@@ -118,6 +123,7 @@ func TestStopCatchesAChainThatForksAndExits(t *testing.T) {
 					if stopped := j.stop(5 * time.Millisecond); held() || len(stopped.Survivors) > 0 {
 						t.Fatalf("the chain outlived %+v", stopped)
 					}
+					equal(t, "output", j.output(), "going\n")
 				}
 			})
 		}

@@ -8,8 +8,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxPasses bounds how long one sweep keeps reaping paused.
-const maxPasses = 32
+// These bound how long one sweep keeps reaping paused. Each zombie slows the next
+// pass, so a chain that has got ahead would stay ahead, and use up the machine's pids.
+const (
+	maxPasses  = 32
+	maxZombies = 16
+)
 
 // sweep looks at a tree and sends sig, if any, to its members.
 //
@@ -17,6 +21,14 @@ const maxPasses = 32
 // With reaping paused it leaves a zombie, so the tree is empty once two passes in
 // a row find no live member, and the second no new pid.
 func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
+	c := t.sweepPaused(tr, sig, rule)
+	if c.unsettled {
+		t.reap() // so that the caller's next try starts level
+	}
+	return c
+}
+
+func (t *Tracker) sweepPaused(tr *Tree, sig Signal, rule sparing) census {
 	asked := t.tablesRead.Load()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -51,7 +63,8 @@ func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
 		if calm && !news && len(c.live) == 0 {
 			return c
 		}
-		if calm = len(c.live) == 0; passes == maxPasses {
+		outrun := passes > 1 && news && len(members)-len(c.live)-len(c.spared) > maxZombies
+		if calm = len(c.live) == 0; outrun || passes == maxPasses {
 			c.unsettled = true
 			return c
 		}
