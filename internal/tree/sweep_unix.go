@@ -19,7 +19,7 @@ const (
 //
 // One empty pass proves nothing: a process can fork and exit between two reads.
 // With reaping paused it leaves a zombie, so the tree is empty once two passes in
-// a row find no live member, and the second no new pid.
+// a row find no live member, and the second only zombies that were seen dead before.
 func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
 	c := t.sweepPaused(tr, sig, rule)
 	if c.unsettled {
@@ -32,7 +32,7 @@ func (t *Tracker) sweepPaused(tr *Tree, sig Signal, rule sparing) census {
 	asked := t.tablesRead.Load()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	met := map[int]bool{}
+	wasDead := map[int]bool{} // has every pid that an earlier pass met
 	for passes, calm := 1, false; ; passes++ {
 		var from source
 		from, asked = t.source(asked)
@@ -41,10 +41,12 @@ func (t *Tracker) sweepPaused(tr *Tree, sig Signal, rule sparing) census {
 			// The system may hide a process that has changed its user, but an unreaped child is there.
 			members = append(members, member{entry: entry{pid: tr.PID, group: tr.PID, session: tr.PID}})
 		}
-		c, news := count(members), false
+		c, news, stirred := count(members), false, false
 		for _, m := range members {
-			news = news || (!met[m.pid] && !m.spared)
-			met[m.pid] = true
+			dead, met := wasDead[m.pid]
+			// One that has died since we last looked may have forked after this pass's listing.
+			news, stirred = news || !met && !m.spared, stirred || !dead && !m.spared
+			wasDead[m.pid] = m.dead
 		}
 		if sig != "" && news {
 			if len(c.live) > 0 || passes > 1 {
@@ -60,7 +62,7 @@ func (t *Tracker) sweepPaused(tr *Tree, sig Signal, rule sparing) census {
 		if len(c.live) > 0 && (sig != Kill || !news) {
 			return c
 		}
-		if calm && !news && len(c.live) == 0 {
+		if calm && !stirred && len(c.live) == 0 {
 			return c
 		}
 		outrun := passes > 1 && news && len(members)-len(c.live)-len(c.spared) > maxZombies
