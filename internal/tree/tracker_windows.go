@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -178,7 +179,7 @@ func (t *Tracker) visit(tr *Tree, sig Signal, rule sparing) (c census) {
 	// Taken before the list, so that a pid which is reused later shows as too young.
 	var now windows.Filetime
 	windows.GetSystemTimeAsFileTime(&now)
-	for _, pid := range slices.DeleteFunc(jobMembers(tr.job), hasExited) {
+	for _, pid := range slices.DeleteFunc(jobMembers(tr.job), isConsoleHost) {
 		if len(rule.names) > 0 && (pid != tr.PID || rule.attachedToo) {
 			p, _ := describe(pid)
 			if slices.Contains(c.spared, p.Parent) || (rule.attachedToo && rule.covers(pid, p.Name)) {
@@ -210,16 +211,11 @@ func terminate(pid int, check func(start int64) bool) {
 	})
 }
 
-// hasExited is needed because a job lists a member for a moment after its exit.
-// One that we may not look at counts as alive.
-func hasExited(pid int) bool {
-	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
-	if err != nil {
-		return errors.Is(err, windows.ERROR_INVALID_PARAMETER) // no such process
-	}
-	defer closeHandle(process)
-	state, err := windows.WaitForSingleObject(process, 0)
-	return err == nil && state == windows.WAIT_OBJECT_0
+// isConsoleHost tells the process that the system adds to a job for its console. It
+// outlives its last client by a moment, and would pass for a leftover. It ends with the job.
+func isConsoleHost(pid int) bool {
+	p, _ := describe(pid)
+	return strings.EqualFold(p.Name, "conhost.exe")
 }
 
 func jobMembers(job windows.Handle) []int {
