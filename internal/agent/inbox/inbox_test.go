@@ -117,7 +117,9 @@ func TestATimeoutDeniesAcrossARestart(t *testing.T) {
 		first.ask("live", `"timeout_seconds":0.5`)
 		first.ask("gone", `"tool":"t"`)
 
+		first.mu.Lock() // its timers go on, and write under this
 		g := open(t, first.items, true)
+		first.mu.Unlock()
 		g.ask("live", `"timeout_seconds":60`) // the first line, read again
 		time.Sleep(59 * time.Second)
 		g.respond("n3", api.Allow, false, "has ended")
