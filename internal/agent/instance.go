@@ -11,9 +11,9 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/agent/catalog"
-	"github.com/tend/tend/internal/agent/jsonrpc"
 	"github.com/tend/tend/internal/agent/relay"
 	"github.com/tend/tend/internal/digest"
+	"github.com/tend/tend/internal/jsonrpc"
 	"github.com/tend/tend/internal/lifecycle"
 	"github.com/tend/tend/internal/registry"
 )

@@ -17,8 +17,8 @@ import (
 	"github.com/tend/tend/internal/agent/catalog"
 	"github.com/tend/tend/internal/agent/inbox"
 	"github.com/tend/tend/internal/agent/install"
-	"github.com/tend/tend/internal/agent/jsonrpc"
 	"github.com/tend/tend/internal/config"
+	"github.com/tend/tend/internal/jsonrpc"
 	"github.com/tend/tend/internal/registry"
 	"github.com/tend/tend/internal/store"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/agent/inbox"
-	"github.com/tend/tend/internal/agent/jsonrpc"
 	"github.com/tend/tend/internal/digest"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 const (

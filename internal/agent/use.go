@@ -12,9 +12,9 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/agent/catalog"
-	"github.com/tend/tend/internal/agent/jsonrpc"
 	"github.com/tend/tend/internal/agent/relay"
 	"github.com/tend/tend/internal/digest"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 // reconnectTime is the least that hosts are given to come back to a new daemon.

@@ -2,25 +2,22 @@ package keeper
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"sync"
+
+	"github.com/tend/tend/internal/quickio"
 )
 
 // rememberedInputs is how many of a run's latest input ids are kept.
 const rememberedInputs = 64
 
-// input is the queue in front of a run's stdin. What can't be written at once is
-// left to a goroutine, which exists only while there is something to write.
+// input is what stands in front of a run's stdin.
 type input struct {
-	mu      sync.Mutex
-	file    io.WriteCloser // opened by the first input
-	queue   [][]byte
-	size    int // of the queue and the message being written
-	writing bool
-	closed  bool // to more input; the file follows once the queue is empty
-	column  int  // the length of a terminal's unfinished line
-	recent  []typedInput
+	mu     sync.Mutex
+	queue  *quickio.Queue // made by the first input
+	closed bool
+	column int // the length of a terminal's unfinished line
+	recent []typedInput
 }
 
 type typedInput struct {
@@ -45,7 +42,7 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 	if in.closed {
 		return Typed{}, ErrInputClosed
 	}
-	if in.size+len(data) > InputLimit {
+	if in.queuedLocked()+len(data) > InputLimit {
 		return Typed{}, ErrInputFull
 	}
 	mode := r.stdio.mode()
@@ -63,12 +60,12 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 			data, column = append(data, mode.endOfFile...), 0
 		}
 	}
-	if in.file == nil {
+	if in.queue == nil {
 		file, err := r.stdio.openInput()
 		if err != nil {
 			return Typed{}, err
 		}
-		in.file = file
+		in.queue = quickio.NewQueue(file, r.stdio.closeInput)
 	}
 
 	if r.stdout == nil { // otherwise the answer goes to another log
@@ -77,19 +74,14 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 	}
 	typed := Typed{Hidden: mode.canonical && !mode.echo}
 	typed.LogEnd, _ = r.log.flush()
+	if !in.queue.Put(data) {
+		return Typed{}, ErrInputClosed
+	}
 	if id != "" {
 		in.recent = append(in.recent[max(0, len(in.recent)+1-rememberedInputs):], typedInput{id, typed})
 	}
-	in.column, in.closed = column, eof && !mode.terminal
-	if !in.writing && !in.closed {
-		if data = data[writeNow(in.file, data):]; len(data) == 0 {
-			return typed, nil
-		}
-	}
-	in.queue, in.size = append(in.queue, data), in.size+len(data)
-	if !in.writing {
-		in.writing = true
-		go in.write(r.stdio)
+	if in.column, in.closed = column, eof && !mode.terminal; in.closed {
+		in.queue.Finish()
 	}
 	return typed, nil
 }
@@ -107,36 +99,24 @@ func measureLines(column int, data []byte, endOfFile byte) (last, longest int) {
 	return column, longest
 }
 
-func (in *input) write(stdio *stdio) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for len(in.queue) > 0 {
-		data := in.queue[0]
-		in.queue[0], in.queue = nil, in.queue[1:]
-		in.mu.Unlock()
-		_, err := in.file.Write(data)
-		in.mu.Lock()
-		if in.size -= len(data); err != nil {
-			in.queue, in.size, in.closed = nil, 0, true
-		}
-	}
-	if in.writing, in.queue = false, nil; in.closed {
-		_ = in.file.Close()
-		stdio.closeInput()
-	}
-}
-
 func (in *input) queued() int {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.size
+	return in.queuedLocked()
+}
+
+func (in *input) queuedLocked() int {
+	if in.queue == nil {
+		return 0
+	}
+	return in.queue.Size()
 }
 
 // abandon refuses further input, and interrupts a write that nobody will read.
 func (in *input) abandon() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.closed = true; in.file != nil {
-		_ = in.file.Close()
+	if in.closed = true; in.queue != nil {
+		in.queue.Close()
 	}
 }

@@ -180,9 +180,6 @@ func (s *stdio) openInput() (file io.WriteCloser, err error) {
 	return file, err
 }
 
-// writeNow writes as much to a file from openInput as takes no waiting.
-func writeNow(file io.Writer, data []byte) int { return file.(*quickio.Conn).TryWrite(data) }
-
 func (s *stdio) closeInput() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

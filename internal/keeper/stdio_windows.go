@@ -149,9 +149,6 @@ func (f inputFile) Close() error {
 	return nil
 }
 
-// writeNow writes nothing: any write to a pipe here may wait.
-func writeNow(io.Writer, []byte) int { return 0 }
-
 func (s *stdio) closeInput() {
 	if !s.terminal { // a pseudo-console would take it for a closed window
 		go s.stdin.Close() // it waits for a write, which a leftover may never read

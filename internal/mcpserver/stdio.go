@@ -15,7 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tend/tend/api"
-	wire "github.com/tend/tend/internal/agent/jsonrpc"
+	wire "github.com/tend/tend/internal/jsonrpc"
 )
 
 // drainTime is how long the calls in flight have to answer after the end of

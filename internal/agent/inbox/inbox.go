@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 // MethodSend is the method by which an agent sends a notification.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 const (

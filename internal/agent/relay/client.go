@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 	"github.com/tend/tend/internal/quickio"
 )
 
@@ -20,7 +20,7 @@ const backlogLines = 4
 // client is one connected host.
 type client struct {
 	hub *Hub
-	out *outbox
+	out *quickio.Queue
 
 	session api.MCPSession
 	// listens holds the host's open subscriptions/listen requests, by id.
@@ -31,14 +31,14 @@ type client struct {
 // session is what the client had set up before, if this is not its first connection.
 func (h *Hub) Serve(ctx context.Context, conn io.ReadWriteCloser, session api.MCPSession) {
 	quick := quickio.Wrap(conn)
-	c := &client{hub: h, out: newOutbox(quick, backlogLines*h.MaxLine), session: session, listens: map[string]listenFilter{}}
-	defer c.out.close()
-	defer context.AfterFunc(ctx, c.out.close)()
+	c := &client{hub: h, out: quickio.NewQueue(quick, func() {}), session: session, listens: map[string]listenFilter{}}
+	defer c.out.Close()
+	defer context.AfterFunc(ctx, c.out.Close)()
 
 	h.mu.Lock()
 	if earlier := h.sole(); earlier != nil { // the same host, whose cut has not been seen yet
 		delete(h.clients, earlier)
-		earlier.out.close()
+		earlier.out.Close()
 	}
 	h.clients[c] = struct{}{}
 	h.poke()
@@ -77,7 +77,13 @@ func parseFromHost(line jsonrpc.Line, limit int) (jsonrpc.Message, *jsonrpc.Mess
 	return m, nil
 }
 
-func (c *client) send(m jsonrpc.Message) { c.out.put(m.Line()) }
+// send never waits, so that a client that doesn't read holds up no other. Past its backlog, it is hung up on.
+func (c *client) send(m jsonrpc.Message) {
+	if c.out.Size() > backlogLines*c.hub.MaxLine {
+		c.out.Close()
+	}
+	c.out.Put(m.Line())
+}
 
 func (c *client) fail(id json.RawMessage, err error) {
 	c.send(jsonrpc.Failure(id, jsonrpc.CodeInternal, "tend: "+err.Error()))

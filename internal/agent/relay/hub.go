@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 // Options describe a hub's server.

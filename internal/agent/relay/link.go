@@ -6,7 +6,7 @@ import (
 	"maps"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 // idBlock is how many request ids are reserved by one write to the store.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 func TestCallsAreNumberedAndTimeOut(t *testing.T) {

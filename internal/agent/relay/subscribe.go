@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent/jsonrpc"
+	"github.com/tend/tend/internal/jsonrpc"
 )
 
 // listenFilter is what a subscriptions/listen request asks to hear of.
