@@ -22,11 +22,7 @@ func LocalOrigin() (*api.Origin, error) {
 var sandbox = sync.OnceValue(caller.Sandbox)
 
 func originIn(dir string) *api.Origin {
-	environ := make([]byte, 0, 8<<10)
-	for _, entry := range os.Environ() {
-		environ = append(append(environ, entry...), 0)
-	}
-	return &api.Origin{Dir: dir, Environ: environ, Umask: new(caller.Umask()), Limits: caller.Limits(), Sandbox: sandbox()}
+	return &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Sandbox: sandbox()}
 }
 
 func workingDir() (string, error) {

@@ -47,6 +47,17 @@ func KindOf(err error) ErrorKind {
 	return Internal
 }
 
+// ErrorOf returns an error that is not nil in the form in which it is sent.
+func ErrorOf(err error) *Error { return &Error{Kind: KindOf(err), Message: err.Error()} }
+
+// WithKind gives a kind to an error that has none. It returns nil for nil.
+func WithKind(kind ErrorKind, err error) error {
+	if _, has := errors.AsType[*Error](err); has || err == nil {
+		return err
+	}
+	return &Error{Kind: kind, Message: err.Error()}
+}
+
 // HTTPStatus returns the status that an error of this kind is sent with.
 func (k ErrorKind) HTTPStatus() int {
 	switch k {

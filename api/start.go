@@ -88,9 +88,9 @@ const (
 // Origin is what a command inherits from its caller. The Go client fills it in.
 type Origin struct {
 	Dir string `json:"dir"`
-	// Environ is KEY=value entries, each ended by a NUL. It is bytes since it need not be UTF-8.
-	Environ []byte `json:"environ"`
-	Umask   *int   `json:"umask,omitempty"`
+	// Environ is KEY=value entries, each ended by a NUL.
+	Environ Environ `json:"environ"`
+	Umask   *int    `json:"umask,omitempty"`
 	// Limits holds soft resource limits, by name.
 	Limits map[string]uint64 `json:"limits,omitempty"`
 	// Sandbox describes the caller's namespaces. It must match the keeper's.

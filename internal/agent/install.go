@@ -135,7 +135,7 @@ func (m *Manager) Uninstall(ctx context.Context, _ api.Caller, req api.AgentTarg
 	case api.KindOf(err) == api.NotFound && len(m.programs.Receipt(req.ID).Files) > 0:
 		entry.ID = req.ID // it has left the manifest, and its receipt says what to remove
 	case err != nil || entry.Fault != nil:
-		return api.Agent{}, cmp.Or(err, failure(entry.Fault))
+		return api.Agent{}, cmp.Or(err, api.WithKind(api.Failure, entry.Fault))
 	case binary == "":
 		return api.Agent{}, api.Errorf(api.Conflict, "agent %q has no binary that tend installs; to be rid of it, stop it and remove its entry from %s",
 			req.ID, m.Files.ManifestPath())

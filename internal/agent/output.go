@@ -146,15 +146,8 @@ func (t *attendant) announceStderr(ctx context.Context) {
 }
 
 // lastWords returns the last line of the run's log.
-func (t *attendant) lastWords() (text string) {
+func (t *attendant) lastWords() string {
 	stream := t.run.Stderr()
 	defer stream.Close()
-	log := stream.Log()
-	if from, err := log.Tail(1); err == nil {
-		_, _, _ = log.Scan(max(from, stream.Start), digest.Query{}, func(line digest.Line) bool {
-			text = digest.Clip(line.Text, 200)
-			return false
-		})
-	}
-	return text
+	return stream.Log().LastWords(stream.Start, 200)
 }

@@ -24,15 +24,7 @@ func (m *Manager) read() (v view, err error) {
 	if v.manifest, err = m.Files.ReadManifest(); err == nil {
 		v.options, err = m.Files.ReadOptions()
 	}
-	return v, failure(err)
-}
-
-// failure gives an error that has no kind the kind of something that was tried and didn't work.
-func failure(err error) error {
-	if err != nil && api.KindOf(err) == api.Internal {
-		return api.Errorf(api.Failure, "%v", err)
-	}
-	return err
+	return v, api.WithKind(api.Failure, err)
 }
 
 // cannot says what err kept from being done to an agent, and keeps its kind.
@@ -40,7 +32,7 @@ func cannot(verb, id string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	kind := api.KindOf(failure(err))
+	kind := api.KindOf(api.WithKind(api.Failure, err))
 	if kind == api.Invalid {
 		kind = api.Failure // the fault is in a file, not in the request
 	}
@@ -190,7 +182,7 @@ func (m *Manager) Reload(ctx context.Context, c api.Caller, req api.Empty) (api.
 func (m *Manager) Show(_ context.Context, _ api.Caller, req api.AgentTarget) (api.Agent, error) {
 	entry, options, err := m.lookup(req.ID)
 	processes := m.processes()[req.ID]
-	if err = cmp.Or(err, failure(entry.Fault)); err != nil {
+	if err = cmp.Or(err, api.WithKind(api.Failure, entry.Fault)); err != nil {
 		if len(processes) == 0 {
 			return api.Agent{}, err
 		}
@@ -228,7 +220,7 @@ func (m *Manager) Crashes(_ context.Context, _ api.Caller, req api.AgentTarget) 
 	if err == nil && len(crashes) == 0 && req.ID != "" {
 		_, _, err = m.lookup(req.ID) // a mistyped id must not look like a clean record
 	}
-	return api.AgentCrashesResult{Crashes: crashes}, failure(err)
+	return api.AgentCrashesResult{Crashes: crashes}, api.WithKind(api.Failure, err)
 }
 
 // Import adds the servers of a host's MCP config to the manifest.
@@ -242,5 +234,5 @@ func (m *Manager) Import(_ context.Context, _ api.Caller, req api.AgentImportReq
 			m.broadcastStatus(s.ID)
 		}
 	}
-	return res, failure(err)
+	return res, api.WithKind(api.Failure, err)
 }

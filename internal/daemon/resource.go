@@ -88,7 +88,7 @@ func (rs *resources) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			h.remove(message.ID, message.Error)
 		}
 		if err != nil {
-			h.send(r.Context(), api.ResourceMessage{Op: api.ResourceRefused, ID: message.ID, Error: wireError(err)})
+			h.send(r.Context(), api.ResourceMessage{Op: api.ResourceRefused, ID: message.ID, Error: api.ErrorOf(err)})
 		}
 	}
 }

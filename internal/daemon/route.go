@@ -70,7 +70,7 @@ func HandleStream[Req, Item any](s *Server, route api.Stream[Req, Item], serve f
 		case err == nil || ctx.Err() != nil:
 			_ = write(api.Frame[Item]{End: true})
 		case begun:
-			_ = write(api.Frame[Item]{Error: wireError(err)})
+			_ = write(api.Frame[Item]{Error: api.ErrorOf(err)})
 		default:
 			WriteError(w, err)
 		}
@@ -141,11 +141,9 @@ func (s *Server) unknownRoute(w http.ResponseWriter, r *http.Request) {
 
 // WriteError answers a request with an error, as every route does.
 func WriteError(w http.ResponseWriter, err error) {
-	e := wireError(err)
+	e := api.ErrorOf(err)
 	writeJSON(w, e.Kind.HTTPStatus(), e)
 }
-
-func wireError(err error) *api.Error { return &api.Error{Kind: api.KindOf(err), Message: err.Error()} }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	text, err := json.Marshal(value)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -79,11 +78,4 @@ func (w *pipedResponse) serve(handler http.Handler, r *http.Request) {
 		w.Close()
 	}()
 	handler.ServeHTTP(w, r)
-}
-
-func asAPIError(err error) *api.Error {
-	if known, ok := errors.AsType[*api.Error](err); ok {
-		return known
-	}
-	return &api.Error{Kind: api.Internal, Message: err.Error()}
 }

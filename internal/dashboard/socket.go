@@ -127,4 +127,4 @@ func (s *site) run(ctx context.Context, route route, o order, more <-chan struct
 	return nil
 }
 
-func failed(err error) api.Frame[api.Empty] { return api.Frame[api.Empty]{Error: asAPIError(err)} }
+func failed(err error) api.Frame[api.Empty] { return api.Frame[api.Empty]{Error: api.ErrorOf(err)} }

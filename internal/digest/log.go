@@ -191,3 +191,15 @@ func (l Log) LastLine() (string, error) {
 	})
 	return text, err
 }
+
+// LastWords returns the last line from the cursor on, cleaned and cut to limit bytes.
+// It is empty if there is none, or the log can't be read.
+func (l Log) LastWords(from int64, limit int) (text string) {
+	if start, err := l.Tail(1); err == nil {
+		_, _, _ = l.Scan(max(start, from), Query{}, func(line Line) bool {
+			text = Clip(line.Text, limit)
+			return false
+		})
+	}
+	return text
+}

@@ -11,16 +11,14 @@ import (
 // DefaultBudget is the size of a reply when none is asked for.
 const DefaultBudget = 8000
 
-// Options shape a reply. With none set, an unterminated last line is shown and
-// consumed like any other.
+// Options shape a reply. With a filter or MarkPartial, an unterminated last line
+// is left unread, unless the log is final. Otherwise it is consumed like any other.
 type Options struct {
 	Budget  int            // the most bytes of text; DefaultBudget if 0 or less
-	Filter  *match.Pattern // show only the lines that match; implies HoldPartial
+	Filter  *match.Pattern // show only the lines that match
 	Exclude bool           // show only the lines that Filter doesn't match
 
-	// HoldPartial leaves an unterminated last line unread, unless the log is final.
-	HoldPartial bool
-	// MarkPartial leaves it unread too, but shows it with a mark, whatever the filter.
+	// MarkPartial shows an unterminated last line with a mark, whatever the filter.
 	MarkPartial bool
 }
 
@@ -78,7 +76,7 @@ func newReader(l Log, from int64, o Options, s sink) *reader {
 // read takes in one block, and reports whether the sink wants more.
 func (r *reader) read(b block) bool {
 	r.lose(b)
-	if b.partial && (r.Filter != nil || r.HoldPartial || r.MarkPartial) {
+	if b.partial && (r.Filter != nil || r.MarkPartial) {
 		if r.MarkPartial {
 			r.partial = bytes.Clone(r.cleaner.peek(b))
 		}

@@ -180,7 +180,6 @@ func TestFiltersAndTheLastLine(t *testing.T) {
 		want Result
 	}{
 		"no options": {live(raw), Options{}, Result{Text: "a 1\nb 2\na 3\na? ", Next: end, Whole: true, Lines: 4}},
-		"held":       {live(raw), Options{HoldPartial: true}, Result{Text: "a 1\nb 2\na 3\n", Next: end - 3, Whole: true, Lines: 3}},
 		"filter":     {live(raw), Options{Filter: a}, Result{Text: "a 1\na 3\n", Next: end - 3, Lines: 2}},
 		"final":      {ended(raw), Options{Filter: a}, Result{Text: "a 1\na 3\na? \n", Next: end, Lines: 3}},
 		"exclude":    {live(raw), Options{Filter: a, Exclude: true}, Result{Text: "b 2\n", Next: end - 3, Lines: 1}},

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -29,25 +27,12 @@ type Manager struct {
 	starting sync.Mutex
 }
 
-// failure gives an error in a project's files its kind: the request was right, and the file is not.
-func failure(err error) error {
-	if _, has := errors.AsType[*api.Error](err); has || err == nil {
-		return err
-	}
-	return api.Errorf(api.Failure, "%v", err)
-}
-
 // originOf returns the directory and environment that the caller's commands start from.
 func originOf(c api.Caller, origin *api.Origin) Options {
 	if origin == nil {
 		return Options{Dir: c.Workspace, Lookup: os.LookupEnv}
 	}
-	env := map[string]string{}
-	for entry := range strings.SplitSeq(string(origin.Environ), "\x00") {
-		if name, value, ok := strings.Cut(entry, "="); ok {
-			env[name] = value
-		}
-	}
+	env := origin.Environ.Map()
 	return Options{Dir: origin.Dir, Lookup: func(name string) (string, bool) {
 		value, ok := env[name]
 		return value, ok
@@ -76,10 +61,10 @@ func read(c api.Caller, req api.ProjectRequest) (*Plan, error) {
 	}
 	p, err := Load(path)
 	if err != nil {
-		return nil, failure(err)
+		return nil, api.WithKind(api.Failure, err)
 	}
 	plan, err := p.Plan(options)
-	return plan, failure(err)
+	return plan, api.WithKind(api.Failure, err)
 }
 
 // fileOf returns the project file that a process was started from, or "".
@@ -136,7 +121,7 @@ func (m *Manager) settle(c api.Caller, plan *Plan, forced int, live []api.Proces
 		}
 	}
 	grant.Notes = append(plan.Warnings, grant.Notes...)
-	return grant, specs, failure(err)
+	return grant, specs, api.WithKind(api.Failure, err)
 }
 
 func (m *Manager) keep(grant Grant) error {

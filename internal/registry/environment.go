@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tend/tend/api"
@@ -21,7 +20,7 @@ var unattended = [][2]string{
 // inherit fills in what s takes from its caller: directory, environment, umask and limits.
 func (r *Registry) inherit(s *spec, origin *api.Origin, byAgent bool) error {
 	if origin == nil {
-		origin = &api.Origin{Dir: s.Workspace, Environ: []byte(strings.Join(os.Environ(), "\x00"))}
+		origin = &api.Origin{Dir: s.Workspace, Environ: api.NewEnviron(os.Environ())}
 		if !filepath.IsAbs(origin.Dir) {
 			origin.Dir, _ = os.UserHomeDir() // with none, validateDir says so
 		}
@@ -53,35 +52,15 @@ func (r *Registry) inherit(s *spec, origin *api.Origin, byAgent bool) error {
 		}
 	}
 	maps.Copy(set, s.Env)
-	s.Environ, s.Env = override(origin.Environ, set), nil
+	s.Environ, s.Env = origin.Environ.With(set), nil
 	return nil
 }
 
 // expandHome does what a shell would have done to a leading "~", had the path passed through one.
-func expandHome(path string, environ []byte) string {
+func expandHome(path string, environ api.Environ) string {
 	if path != "~" && !strings.HasPrefix(path, "~/") {
 		return path
 	}
 	home, _ := os.UserHomeDir() // with none, the path is then found not to exist
-	for entry := range strings.SplitSeq(string(environ), "\x00") {
-		if value, ok := strings.CutPrefix(entry, "HOME="); ok {
-			home = value
-		}
-	}
-	return cmp.Or(home, "~") + path[1:]
-}
-
-// override returns environ with the given variables set.
-func override(environ []byte, set map[string]string) []byte {
-	merged := make([]byte, 0, len(environ)+256)
-	for entry := range strings.SplitSeq(string(environ), "\x00") {
-		key, _, _ := strings.Cut(entry, "=")
-		if _, replaced := set[key]; !replaced && entry != "" {
-			merged = append(append(merged, entry...), 0)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(set)) {
-		merged = append(merged, key+"="+set[key]+"\x00"...)
-	}
-	return merged
+	return cmp.Or(environ.Map()["HOME"], home, "~") + path[1:]
 }

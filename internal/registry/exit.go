@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/digest"
 	"github.com/tend/tend/internal/keeper"
 	"github.com/tend/tend/internal/lifecycle"
 	"github.com/tend/tend/internal/tree"
@@ -114,14 +113,10 @@ func (r *Registry) firstError(run *Run) string {
 	s := r.see(p, "")
 	defer s.close()
 	s.log.Final = true
-	line, _ := s.log.FirstError(s.runStart) // an unreadable log blames nothing
-	if from, err := s.log.Tail(1); line == "" && err == nil {
-		_, _, _ = s.log.Scan(max(from, s.runStart), digest.Query{}, func(last digest.Line) bool {
-			line = digest.Clip(last.Text, maxEventLine)
-			return false
-		})
+	if line, _ := s.log.FirstError(s.runStart); line != "" { // an unreadable log blames nothing
+		return line
 	}
-	return line
+	return s.log.LastWords(s.runStart, maxEventLine)
 }
 
 func signalName(sig tree.Signal) string {

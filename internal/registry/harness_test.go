@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
@@ -151,7 +152,7 @@ func (w *world) print(p api.Process, text string) {
 	file, err := os.OpenFile(p.LogPath, os.O_APPEND|os.O_WRONLY, 0)
 	w.must(err)
 	_, err = file.WriteString(text)
-	w.must(first(err, file.Close(), os.Chtimes(p.LogPath, time.Now(), time.Now())))
+	w.must(cmp.Or(err, file.Close(), os.Chtimes(p.LogPath, time.Now(), time.Now())))
 	w.mu.Lock()
 	w.fire(p.LogPath)
 	w.mu.Unlock()

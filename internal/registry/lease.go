@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -37,7 +38,7 @@ func (r *Registry) Hold(ctx context.Context, c api.Caller, req api.LeaseRequest,
 	if c.Lease == "" || req.Grace < 0 {
 		return invalid("a lease needs an id, and a grace time that is not negative")
 	}
-	if err := first(within("the lease's id", len(c.Lease), r.Settings.Limits.Name, "name"), within("the owner", len(c.Owner), r.Settings.Limits.Name, "name")); err != nil {
+	if err := cmp.Or(within("the lease's id", len(c.Lease), r.Settings.Limits.Name, "name"), within("the owner", len(c.Owner), r.Settings.Limits.Name, "name")); err != nil {
 		return err
 	}
 	r.lock()

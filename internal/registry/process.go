@@ -1,12 +1,10 @@
 package registry
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +29,7 @@ type spec struct {
 
 	// Spec has its name, an absolute Cwd, and no Env: that is merged into Environ.
 	api.Spec
-	Environ []byte            `json:"environ"`
+	Environ api.Environ       `json:"environ"`
 	Umask   int               `json:"umask"`
 	Limits  map[string]uint64 `json:"limits,omitempty"`
 	Streams keeper.Streams    `json:"streams,omitempty"`
@@ -112,19 +110,9 @@ func (r *Registry) newProcess(s spec) *process {
 	if !s.Kind.IsResource() {
 		p.log = r.logPath(s.ID)
 	}
-	p.secrets = digest.NewSecrets(s.env())
+	p.secrets = digest.NewSecrets(s.Environ.Entries())
 	p.command = p.secrets.Mask(s.Text())
 	return p
-}
-
-func (s *spec) env() []string {
-	env := make([]string, 0, bytes.Count(s.Environ, []byte{0})+1)
-	for entry := range strings.SplitSeq(string(s.Environ), "\x00") {
-		if entry != "" {
-			env = append(env, entry)
-		}
-	}
-	return env
 }
 
 func (p *process) ended() bool { return p.Life.Phase.Ended() }

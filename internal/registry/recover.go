@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -18,7 +19,7 @@ import (
 // holds, and takes up whatever an earlier daemon left half done.
 func (r *Registry) Recover(runs []keeper.RunInfo) error {
 	r.lock()
-	err := first(r.loadProcesses(), r.loadEvents(), r.loadLeases(), r.loadInterrupts())
+	err := cmp.Or(r.loadProcesses(), r.loadEvents(), r.loadLeases(), r.loadInterrupts())
 	if err != nil {
 		r.mu.Unlock()
 		return fmt.Errorf("cannot read the store: %w", err)
@@ -80,7 +81,7 @@ func (r *Registry) loadProcesses() error {
 	for _, row := range stored {
 		var s spec
 		var rec record
-		if err := first(json.Unmarshal(row.Spec, &s), json.Unmarshal(row.State, &rec)); err != nil {
+		if err := cmp.Or(json.Unmarshal(row.Spec, &s), json.Unmarshal(row.State, &rec)); err != nil {
 			slog.Error("skipping a record that can't be read", "error", err)
 			continue
 		}

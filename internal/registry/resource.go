@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -29,7 +30,7 @@ func (r *Registry) Register(res Resource) (api.Process, error) {
 	if res.Kind == "" || !res.Kind.IsResource() {
 		return api.Process{}, invalid("%.40q is not a type of resource; use custom if no other fits", res.Kind)
 	}
-	if err := first(r.validateLabels(labels, res.Owner), within("the type", len(res.Kind), r.Settings.Limits.Name, "name")); err != nil {
+	if err := cmp.Or(r.validateLabels(labels, res.Owner), within("the type", len(res.Kind), r.Settings.Limits.Name, "name")); err != nil {
 		return api.Process{}, err
 	}
 	r.lock()

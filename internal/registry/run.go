@@ -191,7 +191,7 @@ func (r *Registry) spawn(run *Run) {
 
 // keeperSpec returns what every command that is run for p has in common.
 func (r *Registry) keeperSpec(p *process, run string, mark tree.Mark) keeper.Spec {
-	return keeper.Spec{Run: run, Mark: mark, Dir: p.Cwd, Env: p.env(), Umask: p.Umask, Limits: p.Limits, Log: p.log, LogLimit: r.logLimit(p)}
+	return keeper.Spec{Run: run, Mark: mark, Dir: p.Cwd, Env: p.Environ.Entries(), Umask: p.Umask, Limits: p.Limits, Log: p.log, LogLimit: r.logLimit(p)}
 }
 
 func (r *Registry) logLimit(p *process) int64 {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -87,7 +88,7 @@ func (r *Registry) enter(c api.Caller, launch Launch, streams keeper.Streams) (*
 	// Checking the directory may hang on a network folder, so it is done without the mutex.
 	s := spec{Kind: launch.Kind, Workspace: c.Workspace, Owner: c.Owner, Agent: launch.Agent, Request: c.Request,
 		Spec: launch.Spec, Streams: streams, AskGrace: launch.AskGrace}
-	if err := first(r.Validate(s.Spec), within("the owner", len(s.Owner), r.Settings.Limits.Name, "name"), r.validateMonitor(launch.Monitor)); err != nil {
+	if err := cmp.Or(r.Validate(s.Spec), within("the owner", len(s.Owner), r.Settings.Limits.Name, "name"), r.validateMonitor(launch.Monitor)); err != nil {
 		return nil, startNotes{}, err
 	}
 	if err := r.inherit(&s, launch.Origin, byAgent); err != nil {

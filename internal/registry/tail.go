@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -192,7 +191,7 @@ func (c *call) workspaceSecrets() *digest.Secrets {
 	seen := map[string]bool{}
 	var env []string
 	for _, p := range writers {
-		for entry := range strings.SplitSeq(string(p.Environ), "\x00") {
+		for _, entry := range p.Environ.Entries() {
 			if !seen[entry] {
 				seen[entry], env = true, append(env, entry)
 			}

@@ -124,7 +124,7 @@ func (r *Registry) findTerminal(c api.Caller, name string) (*process, error) {
 // Resize changes the size of a process's terminal, for later runs too.
 func (r *Registry) Resize(_ context.Context, c api.Caller, req api.ResizeRequest) (api.Empty, error) {
 	p, err := r.findTerminal(c, req.Name)
-	if err = first(err, validateSize(req.Size)); err != nil {
+	if err = cmp.Or(err, validateSize(req.Size)); err != nil {
 		return api.Empty{}, err
 	}
 	if err := r.awaitSpawn(p); err != nil {
@@ -175,7 +175,7 @@ func (r *Registry) Screens(ctx context.Context, c api.Caller, req api.Target, se
 			return nil
 		}
 		w.watch(p.log, s.log.End)
-		if err := first(pause(ctx, frameTime), w.sleep(ctx, forever)); err != nil {
+		if err := cmp.Or(pause(ctx, frameTime), w.sleep(ctx, forever)); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -25,15 +26,6 @@ func within(what string, size int, limit config.Size, setting string) error {
 	return api.Errorf(api.Limit, "%s is too long: %d bytes, and the limit is %d; shorten it, or raise limits.%s in config.toml", what, size, int64(limit), setting)
 }
 
-func first(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // validateLabels checks the texts that every kind of process has.
 func (r *Registry) validateLabels(s api.Spec, owner string) error {
 	limits := r.Settings.Limits
@@ -41,7 +33,7 @@ func (r *Registry) validateLabels(s api.Spec, owner string) error {
 	if err != nil {
 		return invalid("the metadata is not JSON: %v", err)
 	}
-	return first(
+	return cmp.Or(
 		within("the name", len(s.Name), limits.Name, "name"),
 		within("the owner", len(owner), limits.Name, "name"),
 		within("the capability", len(s.Capability), limits.Name, "name"),
@@ -82,7 +74,7 @@ func (r *Registry) Validate(s api.Spec) error {
 			return err
 		}
 	}
-	return first(
+	return cmp.Or(
 		r.validateLabels(s, ""),
 		within("the command", len(text), r.Settings.Limits.Command, "command"),
 		within("the stop command", len(s.StopCommand), r.Settings.Limits.Command, "command"),
@@ -117,7 +109,7 @@ func (r *Registry) validateHealth(h *api.HealthCheck) error {
 	if h.Port < 0 || h.Port > 65535 || h.Interval < 0 || h.Timeout < 0 || h.Failures < 0 {
 		return invalid("the health check has a number out of range; a port is 1 to 65535, and nothing is negative")
 	}
-	return first(within("the health command", len(h.Command), r.Settings.Limits.Command, "command"), validateURL("the health URL", h.URL))
+	return cmp.Or(within("the health command", len(h.Command), r.Settings.Limits.Command, "command"), validateURL("the health URL", h.URL))
 }
 
 func validateURL(what, text string) error {

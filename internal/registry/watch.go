@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -68,7 +69,7 @@ func (r *Registry) Watch(ctx context.Context, c api.Caller, req api.WatchRequest
 				return err
 			}
 		}
-		if err := first(pause(ctx, changeTime), w.sleep(ctx, forever)); err != nil {
+		if err := cmp.Or(pause(ctx, changeTime), w.sleep(ctx, forever)); err != nil {
 			return err
 		}
 	}

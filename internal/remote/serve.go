@@ -60,9 +60,8 @@ func Serve(in io.Reader, out io.Writer, local Local) error {
 // answer sends a value, or an error. A failed write means that nobody is left to tell.
 func answer(w http.ResponseWriter, value any, err error) {
 	if err != nil {
-		kind := api.KindOf(err)
-		w.WriteHeader(kind.HTTPStatus())
-		value = api.Error{Kind: kind, Message: err.Error()}
+		w.WriteHeader(api.KindOf(err).HTTPStatus())
+		value = api.ErrorOf(err)
 	}
 	_ = json.NewEncoder(w).Encode(value)
 }

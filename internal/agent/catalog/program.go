@@ -29,16 +29,10 @@ type Starter struct {
 
 // StarterOf reads an origin. Nil means this process, whose environment is the keeper's.
 func StarterOf(origin *api.Origin) Starter {
-	s, environ := Starter{Env: map[string]string{}}, os.Environ()
-	if origin != nil {
-		s.Dir, environ = origin.Dir, strings.Split(string(origin.Environ), "\x00")
+	if origin == nil {
+		return Starter{Env: api.NewEnviron(os.Environ()).Map()}
 	}
-	for _, entry := range environ {
-		if name, value, ok := strings.Cut(entry, "="); ok {
-			s.Env[name] = value
-		}
-	}
-	return s
+	return Starter{Dir: origin.Dir, Env: origin.Environ.Map()}
 }
 
 func (s Starter) home() string { return cmp.Or(s.Env["HOME"], s.Env["USERPROFILE"]) }
