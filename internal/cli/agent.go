@@ -11,7 +11,7 @@ import (
 	"github.com/tend/tend/api"
 )
 
-func agentCommands(a *app) []*cobra.Command {
+func agentCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Supervise JSON-RPC agents and MCP servers",
@@ -28,7 +28,7 @@ many clients share one. They belong to no workspace.`,
 		agentCallCommand(a), agentConnectCommand(a), agentLogsCommand(a), agentCrashesCommand(a),
 		agentInstallCommand(a), agentUninstallCommand(a), agentImportCommand(a),
 	)
-	return []*cobra.Command{cmd, notificationsCommand(a)}
+	return cmd
 }
 
 // onAgent completes a verb whose first argument, if it takes any, is an agent's id.
@@ -45,13 +45,7 @@ func (a *app) onAgent(cmd *cobra.Command, run func(ctx context.Context, c *tend.
 			return a.completeAgents(cmd.Context()), cobra.ShellCompDirectiveNoFileComp
 		}
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.client(cmd.Context())
-		if err != nil {
-			return err
-		}
-		return run(cmd.Context(), c, args)
-	}
+	cmd.RunE = a.withClient(run)
 	return cmd
 }
 

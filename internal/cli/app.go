@@ -6,8 +6,12 @@ import (
 	"errors"
 	"net"
 	"os"
+	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/tend/tend"
+	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/remote"
 	"github.com/tend/tend/internal/version"
 )
@@ -68,6 +72,27 @@ func (a *app) client(ctx context.Context) (*tend.Client, error) {
 	var err error
 	a.connected, err = tend.New(options)
 	return a.connected, err
+}
+
+// foregroundLease opens a lease whose processes end with this command. On another
+// machine they have a while longer, so as to outlast a dropped link.
+func (a *app) foregroundLease(ctx context.Context, c *tend.Client) (*tend.Lease, error) {
+	var request api.LeaseRequest
+	if a.remote() {
+		request.Grace = api.Duration(30 * time.Second)
+	}
+	return c.OpenLease(ctx, request)
+}
+
+// withClient makes the body of a verb that begins by reaching the daemon.
+func (a *app) withClient(run func(ctx context.Context, c *tend.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := a.client(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), c, args)
+	}
 }
 
 func localOptions(start bool) tend.Options {

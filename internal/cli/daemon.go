@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 )
 
@@ -55,17 +56,13 @@ func daemonRestartCommand(a *app) *cobra.Command {
 		Example:           "  tend daemon restart",
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client(cmd.Context())
-			if err != nil {
-				return err
-			}
-			status, err := c.RestartDaemon(cmd.Context())
+		RunE: a.withClient(func(ctx context.Context, c *tend.Client, _ []string) error {
+			status, err := c.RestartDaemon(ctx)
 			if err != nil {
 				return err
 			}
 			return a.printStatus(status)
-		},
+		}),
 	}
 }
 

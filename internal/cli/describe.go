@@ -134,3 +134,16 @@ func joinNumbers(numbers []int, separator string) string {
 	}
 	return strings.Join(texts, separator)
 }
+
+// printEach writes the result of a verb about several processes.
+func (a *app) printEach(processes []api.Process) error {
+	if a.json {
+		return a.printJSON(orEmpty(processes))
+	}
+	for _, p := range processes {
+		if err := a.printProcess(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 )
 
@@ -16,18 +19,14 @@ agent, each before what it depends on. Other processes are left alone.`,
 		Example:           "  tend down",
 		Args:              arguments("[NAME...]"),
 		ValidArgsFunction: a.completeNames,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			c, err := a.client(cmd.Context())
-			if err != nil {
-				return err
-			}
+		RunE: a.withClient(func(ctx context.Context, c *tend.Client, names []string) error {
 			request.Names = names
-			result, err := c.Down(cmd.Context(), request)
+			result, err := c.Down(ctx, request)
 			if err != nil {
 				return err
 			}
 			return a.reportStop(result)
-		},
+		}),
 	}
 	projectFileFlag(cmd, &request.File)
 	cmd.Flags().BoolVar(&request.Force, "force", false, "send KILL at once")

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"math"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 )
 
@@ -22,13 +24,9 @@ from now on. Reading them takes none away from an agent.`,
   tend events -f --undelivered --once`,
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client(cmd.Context())
-			if err != nil {
-				return err
-			}
+		RunE: a.withClient(func(ctx context.Context, c *tend.Client, _ []string) error {
 			request.Everywhere = a.everywhere
-			for event, err := range c.Events(cmd.Context(), request) {
+			for event, err := range c.Events(ctx, request) {
 				if err == nil {
 					err = a.printEvent(event)
 				}
@@ -37,7 +35,7 @@ from now on. Reading them takes none away from an agent.`,
 				}
 			}
 			return nil
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "print events as they happen")

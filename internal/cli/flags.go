@@ -76,3 +76,7 @@ func wholeNumber(most int) func(string) (int, error) {
 func (a *app) everywhereFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.everywhere, "everywhere", false, "look in every workspace")
 }
+
+func projectFileFlag(cmd *cobra.Command, file *string) {
+	cmd.Flags().StringVarP(file, "file", "f", "", "use the project `FILE` (default: the nearest tend.toml, Procfile or Procfile.dev)")
+}

@@ -25,7 +25,7 @@ type mcpOptions struct {
 	hosts  []string
 }
 
-func mcpCommands(a *app) []*cobra.Command {
+func mcpCommand(a *app) *cobra.Command {
 	options := mcpOptions{grace: api.Duration(2 * time.Minute)}
 	cmd := &cobra.Command{
 		Use:   "mcp",
@@ -63,7 +63,7 @@ a bearer token: $TEND_MCP_TOKEN, else the one in mcp.token in the state folder.`
 	flags.Var(durationFlag(&options.grace), "grace", "keep the agent's processes for this `DURATION` after it has gone")
 	flags.StringVar(&options.listen, "listen", "", "serve HTTP on this `ADDRESS`: PORT on loopback, or HOST:PORT")
 	flags.StringArrayVar(&options.hosts, "allow-host", nil, "also answer requests for this host `NAME`, as through a proxy")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) mcpOpener(ctx context.Context, options mcpOptions) (mcpserver.Opener, error) {

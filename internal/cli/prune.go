@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 )
 
@@ -15,12 +18,8 @@ first. Shared servers that the "spare" setting names, such as tmux, are left alo
 		Example:           "  tend prune --everywhere",
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client(cmd.Context())
-			if err != nil {
-				return err
-			}
-			pruned, err := c.Prune(cmd.Context(), api.PruneRequest{Everywhere: a.everywhere})
+		RunE: a.withClient(func(ctx context.Context, c *tend.Client, _ []string) error {
+			pruned, err := c.Prune(ctx, api.PruneRequest{Everywhere: a.everywhere})
 			if err != nil {
 				return err
 			}
@@ -28,7 +27,7 @@ first. Shared servers that the "spare" setting names, such as tmux, are left alo
 				return a.printJSON(orEmpty(pruned.Processes))
 			}
 			return a.printf("Pruned %s.", count(len(pruned.Processes), "process", "processes"))
-		},
+		}),
 	}
 	a.everywhereFlag(cmd)
 	return cmd

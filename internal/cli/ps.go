@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 )
 
@@ -18,12 +21,8 @@ ended by itself stays listed until it is stopped or pruned.`,
   tend ps --all --everywhere --json`,
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.client(cmd.Context())
-			if err != nil {
-				return err
-			}
-			list, err := c.List(cmd.Context(), api.ListRequest{All: all, Everywhere: a.everywhere})
+		RunE: a.withClient(func(ctx context.Context, c *tend.Client, _ []string) error {
+			list, err := c.List(ctx, api.ListRequest{All: all, Everywhere: a.everywhere})
 			if err != nil {
 				return err
 			}
@@ -31,7 +30,7 @@ ended by itself stays listed until it is stopped or pruned.`,
 				return a.printJSON(orEmpty(list.Processes))
 			}
 			return a.printList(list)
-		},
+		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "add the ended processes that have left the list")
 	a.everywhereFlag(cmd)

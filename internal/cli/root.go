@@ -81,10 +81,10 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Start and stop", startCommand(a), runCommand(a), stopCommand(a), restartCommand(a), keepCommand(a), pruneCommand(a))
-	group("Look and wait", append(uiCommands(a), psCommand(a), showCommand(a), logsCommand(a), waitCommand(a), monitorCommand(a), eventsCommand(a))...)
+	group("Look and wait", uiCommand(a), psCommand(a), showCommand(a), logsCommand(a), waitCommand(a), monitorCommand(a), eventsCommand(a))
 	group("Step in", sendCommand(a), attachCommand(a), backgroundCommand(a), interruptCommand(a))
-	group("Agents", slices.Concat(mcpCommands(a), agentCommands(a))...)
-	group("Projects and set-up", projectCommands(a)...)
+	group("Agents", mcpCommand(a), agentCommand(a), notificationsCommand(a))
+	group("Projects and set-up", upCommand(a), downCommand(a), setupCommand(a), doctorCommand(a))
 	group("tend itself", daemonCommand(a), serveCommand(a), versionCommand(a), completionCommand(a), bridgeCommand(a))
 	root.SetHelpCommand(helpCommand())
 	root.SetHelpCommandGroupID("tend itself")

@@ -3,15 +3,11 @@ package cli
 import (
 	"context"
 	"os/signal"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tend/tend/api"
 )
-
-// remoteGrace lets a run on another machine outlast a dropped link.
-const remoteGrace = api.Duration(30 * time.Second)
 
 func runCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,11 +41,7 @@ func (a *app) run(ctx context.Context, request api.StartRequest, detach detachKe
 	if err != nil {
 		return err
 	}
-	var hold api.LeaseRequest
-	if a.remote() {
-		hold.Grace = remoteGrace
-	}
-	lease, err := c.OpenLease(ctx, hold)
+	lease, err := a.foregroundLease(ctx, c)
 	if err != nil {
 		return err
 	}

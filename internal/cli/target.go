@@ -103,3 +103,12 @@ func (a *app) completeNames(cmd *cobra.Command, given []string, prefix string) (
 	}
 	return names, directive
 }
+
+func distinct(words []string) (kept []string) {
+	for _, word := range words {
+		if !slices.Contains(kept, word) {
+			kept = append(kept, word)
+		}
+	}
+	return kept
+}

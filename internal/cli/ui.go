@@ -14,7 +14,7 @@ import (
 	"github.com/tend/tend/internal/dashboard"
 )
 
-func uiCommands(a *app) []*cobra.Command {
+func uiCommand(a *app) *cobra.Command {
 	var req api.UIRequest
 	var noOpen, off bool
 	cmd := &cobra.Command{
@@ -63,10 +63,10 @@ their own timers, observers and sockets in tend, and do nothing else.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&noOpen, "no-open", false, "only print the URL")
-	flags.StringVar(&req.Listen, "listen", "", "listen on this `address`, PORT or HOST:PORT (default: the last port, else any)")
-	flags.StringVar(&req.PageOrigin, "page-token", "", "print a token for pages of this `origin`")
+	flags.StringVar(&req.Listen, "listen", "", "listen on this `ADDRESS`, PORT or HOST:PORT (default: the last port, else any)")
+	flags.StringVar(&req.PageOrigin, "page-token", "", "print a token for pages of this `ORIGIN`")
 	flags.BoolVar(&off, "off", false, "close the port and revoke every token; with --page-token, revoke only that one")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) proxyUI(ctx context.Context, c *tend.Client, address string, open bool) error {

@@ -48,12 +48,7 @@ up returns once all have ended, with 1 if any of them failed.`,
 	wait := defaultReadyWait
 	flags.Var(durationFlag(&wait), "wait", "with -d, wait up to `DURATION` for all to be ready; 0 returns at once")
 	cmd.MarkFlagsMutuallyExclusive("detach", "stop-on-exit")
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		ctx := cmd.Context()
-		c, err := a.client(ctx)
-		if err != nil {
-			return err
-		}
+	cmd.RunE = a.withClient(func(ctx context.Context, c *tend.Client, names []string) error {
 		switch request.Names = names; {
 		case dryRun:
 			return a.planUp(ctx, c, request.ProjectRequest)
@@ -63,7 +58,7 @@ up returns once all have ended, with 1 if any of them failed.`,
 		default:
 			return a.upAttached(ctx, c, request, together)
 		}
-	}
+	})
 	return cmd
 }
 
@@ -142,11 +137,7 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 
 // upAttached starts the project under a lease, so that it ends with us however we end.
 func (a *app) upAttached(ctx context.Context, c *tend.Client, request api.UpRequest, together bool) error {
-	var hold api.LeaseRequest
-	if a.remote() {
-		hold.Grace = remoteGrace
-	}
-	lease, err := c.OpenLease(ctx, hold)
+	lease, err := a.foregroundLease(ctx, c)
 	if err != nil {
 		return err
 	}

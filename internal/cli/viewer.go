@@ -12,6 +12,7 @@ import (
 
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/screen"
 )
 
 // maxViewLag bounds how far a viewer falls behind. A slow terminal does not slow the
@@ -43,10 +44,10 @@ func (v viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (
 		return p, fmt.Errorf("cannot take over the terminal: %w", err)
 	}
 	enableEscapes(v.app.stdout)
-	modes := newTerminalModes()
+	modes := screen.NewUndoer()
 	defer func() {
 		// Both fail only if the terminal has gone.
-		_, _ = io.WriteString(v.app.stdout, modes.undo())
+		_, _ = io.WriteString(v.app.stdout, modes.Undo())
 		_ = term.Restore(in, cooked)
 	}()
 
@@ -68,18 +69,18 @@ func (v viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (
 			return p, err
 		}
 		// What was skipped may have changed any mode, so begin again from the current screen.
-		_, _ = io.WriteString(v.app.stdout, modes.undo())
-		modes, logs.Cursor = newTerminalModes(), nil
+		_, _ = io.WriteString(v.app.stdout, modes.Undo())
+		modes, logs.Cursor = screen.NewUndoer(), nil
 	}
 }
 
 // draw copies the stream to the terminal until it ends or skips, and keeps p current.
-func (v viewer) draw(ctx context.Context, logs api.LogsRequest, modes *terminalModes, p *api.Process) (skipped bool, err error) {
+func (v viewer) draw(ctx context.Context, logs api.LogsRequest, modes *screen.Undoer, p *api.Process) (skipped bool, err error) {
 	for chunk, err := range v.client.Logs(ctx, logs) {
 		if err != nil || chunk.Lost > 0 {
 			return err == nil, err
 		}
-		modes.observe(chunk.Data)
+		modes.Observe(chunk.Data)
 		if _, err := v.app.stdout.Write(chunk.Data); err != nil {
 			return false, err
 		}

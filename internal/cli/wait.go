@@ -70,15 +70,6 @@ there. One that runs out exits with 124, and leaves the processes alone.`,
 	return cmd
 }
 
-func distinct(words []string) (kept []string) {
-	for _, word := range words {
-		if !slices.Contains(kept, word) {
-			kept = append(kept, word)
-		}
-	}
-	return kept
-}
-
 func (a *app) reportWait(request api.WaitRequest, result api.WaitResult) error {
 	place := func(p api.Process) int {
 		return slices.IndexFunc(request.Names, func(name string) bool { return name == p.ID || name == p.Name })
@@ -114,17 +105,4 @@ func (a *app) reportWait(request api.WaitRequest, result api.WaitResult) error {
 	}
 	first := result.Reports[0].Process
 	return fmt.Errorf("%q will not get there: %s", first.Name, stateOf(first).text)
-}
-
-// printEach writes the result of a verb about several processes.
-func (a *app) printEach(processes []api.Process) error {
-	if a.json {
-		return a.printJSON(orEmpty(processes))
-	}
-	for _, p := range processes {
-		if err := a.printProcess(p); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,35 +1,39 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/tend/tend/api"
+)
 
 // Agents holds the times and counts of supervised agents.
 type Agents struct {
-	CallTimeout Duration `toml:"call_timeout"`
+	CallTimeout api.Duration `toml:"call_timeout"`
 	// AutoStartGap is the pause between two agents that start by themselves.
-	AutoStartGap Duration `toml:"auto_start_gap"`
+	AutoStartGap api.Duration `toml:"auto_start_gap"`
 	// ShutdownGrace is how long an agent has to exit once asked, before its tree is stopped.
-	ShutdownGrace Duration `toml:"shutdown_grace"`
+	ShutdownGrace api.Duration `toml:"shutdown_grace"`
 
 	// PingMisses pings in a row without a reply mark an agent unhealthy. A PingInterval of 0 sends none.
-	PingInterval Duration `toml:"ping_interval"`
-	PingTimeout  Duration `toml:"ping_timeout"`
-	PingMisses   int      `toml:"ping_misses"`
+	PingInterval api.Duration `toml:"ping_interval"`
+	PingTimeout  api.Duration `toml:"ping_timeout"`
+	PingMisses   int          `toml:"ping_misses"`
 
 	// A crashed agent runs again after RestartDelay, at most RestartLimit times in any RestartWindow.
-	RestartDelay  Duration `toml:"restart_delay"`
-	RestartLimit  int      `toml:"restart_limit"`
-	RestartWindow Duration `toml:"restart_window"`
+	RestartDelay  api.Duration `toml:"restart_delay"`
+	RestartLimit  int          `toml:"restart_limit"`
+	RestartWindow api.Duration `toml:"restart_window"`
 	// CrashStreak runs in a row, each shorter than StableAfter, also end the restarts.
-	CrashStreak int      `toml:"crash_streak"`
-	StableAfter Duration `toml:"stable_after"`
+	CrashStreak int          `toml:"crash_streak"`
+	StableAfter api.Duration `toml:"stable_after"`
 
 	// ProbeTimeout is how long an MCP server may ignore server/discover before initialize is tried.
-	ProbeTimeout     Duration `toml:"probe_timeout"`
-	HandshakeTimeout Duration `toml:"handshake_timeout"`
+	ProbeTimeout     api.Duration `toml:"probe_timeout"`
+	HandshakeTimeout api.Duration `toml:"handshake_timeout"`
 	// IdleTimeout is how long a server that was started for connected hosts outlives the last one.
-	IdleTimeout Duration `toml:"idle_timeout"`
+	IdleTimeout api.Duration `toml:"idle_timeout"`
 	// DownloadStall is how long a download may deliver nothing.
-	DownloadStall Duration `toml:"download_stall"`
+	DownloadStall api.Duration `toml:"download_stall"`
 
 	// CrashLog and Notifications are how many of each are kept.
 	CrashLog      int `toml:"crash_log"`
@@ -38,21 +42,21 @@ type Agents struct {
 
 func defaultAgents() Agents {
 	return Agents{
-		CallTimeout:      Duration(30 * time.Second),
-		AutoStartGap:     Duration(100 * time.Millisecond),
-		ShutdownGrace:    Duration(5 * time.Second),
-		PingInterval:     Duration(30 * time.Second),
-		PingTimeout:      Duration(10 * time.Second),
+		CallTimeout:      api.Duration(30 * time.Second),
+		AutoStartGap:     api.Duration(100 * time.Millisecond),
+		ShutdownGrace:    api.Duration(5 * time.Second),
+		PingInterval:     api.Duration(30 * time.Second),
+		PingTimeout:      api.Duration(10 * time.Second),
 		PingMisses:       3,
-		RestartDelay:     Duration(2 * time.Second),
+		RestartDelay:     api.Duration(2 * time.Second),
 		RestartLimit:     3,
-		RestartWindow:    Duration(time.Minute),
+		RestartWindow:    api.Duration(time.Minute),
 		CrashStreak:      5,
-		StableAfter:      Duration(5 * time.Minute),
-		ProbeTimeout:     Duration(3 * time.Second),
-		HandshakeTimeout: Duration(time.Minute),
-		IdleTimeout:      Duration(30 * time.Second),
-		DownloadStall:    Duration(time.Minute),
+		StableAfter:      api.Duration(5 * time.Minute),
+		ProbeTimeout:     api.Duration(3 * time.Second),
+		HandshakeTimeout: api.Duration(time.Minute),
+		IdleTimeout:      api.Duration(30 * time.Second),
+		DownloadStall:    api.Duration(time.Minute),
 		CrashLog:         100,
 		Notifications:    200,
 	}

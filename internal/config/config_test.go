@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tend/tend/api"
 )
 
 func load(t *testing.T, text string) (Settings, error) {
@@ -27,9 +29,9 @@ func TestNoFileGivesTheDefaults(t *testing.T) {
 func TestSettingsReplaceOnlyThemselves(t *testing.T) {
 	const text = "spare = [\"mysqld\"]\nstop_grace = 10\n\n[limits]\nlog = \"10M\"\nname = 64\nended_age = \"1d\"\n\n[restart]\ndelay = 0.25\n"
 	want := Default()
-	want.Spare, want.StopGrace = []string{"mysqld"}, Duration(10*time.Second)
-	want.Limits.Log, want.Limits.Name, want.Limits.EndedAge = 10<<20, 64, Duration(24*time.Hour)
-	want.Restart.Delay = Duration(250 * time.Millisecond)
+	want.Spare, want.StopGrace = []string{"mysqld"}, api.Duration(10*time.Second)
+	want.Limits.Log, want.Limits.Name, want.Limits.EndedAge = 10<<20, 64, api.Duration(24*time.Hour)
+	want.Restart.Delay = api.Duration(250 * time.Millisecond)
 	for name, text := range map[string]string{"clean": text, "from Notepad": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
 		if got, err := load(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
@@ -43,7 +45,10 @@ func TestErrorsNameThePlaceAndCause(t *testing.T) {
 		"[limits]\nlog = \"lots\"\n":  `config.toml:2: "lots" is not a size`,
 		"stop_grace = \"a while\"\n":  `config.toml:1: "a while" is not a duration`,
 		"spare = [\n\"tmux\"\nname\n": `config.toml:3: `,
-		"[limits]\nprocesses = 0\n":   `limits.processes must be above 0`,
+		"[limits]\nprocesses = 0\n":   `config.toml:2: limits.processes must be above 0`,
+		"[restart]\n\nlimit = -1\n":   `config.toml:3: "-1" is not a count`,
+		"limits = 5\n":                `config.toml:1: limits is a table`,
+		"stop_grace = [1]\n":          `config.toml:1: expected a string or a number, not a list`,
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

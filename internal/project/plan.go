@@ -12,6 +12,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/dotenv"
 	"github.com/tend/tend/internal/textfile"
+	"github.com/tend/tend/internal/tomlfile"
 )
 
 // environment is what a project, or one process, adds: its files, then its variables.
@@ -37,7 +38,7 @@ type template struct {
 }
 
 func (t *template) store(value any, at place) (err error) {
-	t.text, err = scalar(value)
+	t.text, err = tomlfile.Scalar(value)
 	t.at = at
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tend/tend/api"
@@ -203,7 +202,7 @@ func typed[T any](store func(T, place) error) field {
 	return func(value any, at place) error {
 		v, ok := value.(T)
 		if !ok {
-			return fmt.Errorf("expected %s, not %s", describe(v), describe(value))
+			return fmt.Errorf("expected %s, not %s", tomlfile.Describe(v), tomlfile.Describe(value))
 		}
 		return store(v, at)
 	}
@@ -216,25 +215,16 @@ func plain[T any](into *T) field {
 // list makes a field for a list of strings, or a single one.
 func list(into *[]string) field {
 	return func(value any, _ place) error {
-		values := []any{value}
-		if isList(value) {
-			values = value.([]any)
-		}
-		for _, value := range values {
-			s, err := scalar(value)
-			if err != nil {
-				return err
-			}
-			*into = append(*into, s)
-		}
-		return nil
+		texts, err := tomlfile.List(value)
+		*into = append(*into, texts...)
+		return err
 	}
 }
 
 // parsed makes a field that reads 30 and "30" alike.
 func parsed[T any](into *T, parse func(string) (T, error)) field {
 	return func(value any, _ place) error {
-		s, err := scalar(value)
+		s, err := tomlfile.Scalar(value)
 		if err == nil {
 			*into, err = parse(s)
 		}
@@ -245,32 +235,4 @@ func parsed[T any](into *T, parse func(string) (T, error)) field {
 func isList(value any) bool {
 	_, ok := value.([]any)
 	return ok
-}
-
-func scalar(value any) (string, error) {
-	switch v := value.(type) {
-	case string, int64, bool:
-		return fmt.Sprint(v), nil
-	case float64:
-		return strconv.FormatFloat(v, 'f', -1, 64), nil
-	default:
-		return "", fmt.Errorf("expected a string or a number, not %s", describe(value))
-	}
-}
-
-func describe(value any) string {
-	switch value.(type) {
-	case string:
-		return "a string in quotes"
-	case bool:
-		return "true or false"
-	case int64, float64:
-		return "a number"
-	case []any:
-		return "a list"
-	case map[string]any:
-		return "a table"
-	default:
-		return "a date"
-	}
 }

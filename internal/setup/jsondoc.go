@@ -3,13 +3,12 @@ package setup
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/tend/tend/internal/jsonfile"
 	"github.com/tend/tend/internal/textfile"
 )
 
@@ -59,17 +58,15 @@ func parseJSON(path string, text []byte) (*jsonDoc, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte("{}\n")
 	}
-	root, err := hujson.Parse(text)
+	root, err := jsonfile.Parse(path, text)
 	if err != nil {
 		// What fails only for want of a value is nothing but comments.
-		if padded, again := hujson.Parse(append(slices.Clone(text), "\n{}\n"...)); again == nil {
+		if padded, again := jsonfile.Parse(path, append(slices.Clone(text), "\n{}\n"...)); again == nil {
 			root, err = padded, nil
 		}
 	}
 	if err != nil {
-		var line int
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d", &line)
-		return nil, textfile.Errorf(path, line, "not valid JSON: %v; mend it, then try again", errors.Unwrap(err))
+		return nil, err
 	}
 	doc := &jsonDoc{path: path, text: text, root: root, unit: "  "}
 	top, ok := root.Value.(*hujson.Object)

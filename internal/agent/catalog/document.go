@@ -6,19 +6,15 @@ package catalog
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/tend/tend/internal/jsonfile"
 	"github.com/tend/tend/internal/textfile"
 )
-
-// maxDepth bounds nesting, since the parser recurses and a stack overflow would end the daemon.
-const maxDepth = 1000
 
 // document is a JSON file, which may have comments and trailing commas. Writing
 // it back keeps those, the order of keys, and whatever tend doesn't know.
@@ -46,41 +42,11 @@ func parseDocument(path string, text []byte) (*document, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, textfile.Errorf(path, 1, "the file is empty; restore or delete it")
 	}
-	if at := tooDeep(text); at >= 0 {
-		return nil, textfile.Errorf(path, textfile.LineAt(text, at), "values are nested more than %d deep", maxDepth)
-	}
-	// A last line that is a comment must end in a line feed.
-	tree, err := hujson.Parse(append(bytes.Clone(bytes.TrimRight(text, " \t\n")), '\n'))
+	tree, err := jsonfile.Parse(path, text)
 	if err != nil {
-		var line, column int
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
-		cause := errors.Unwrap(err).Error()
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			line, cause = line-1, "the file ends before every bracket and quote is closed"
-		} else if strings.HasPrefix(cause, "invalid literal") { // the rest would quote what may be a secret
-			cause = fmt.Sprintf("what begins in column %d is no string, number, true, false or null; "+
-				"strings take double quotes, and a backslash in them is doubled", column)
-		}
-		return nil, textfile.Errorf(path, max(line, 1), "not valid JSON: %s", cause)
+		return nil, err
 	}
 	return &document{path: path, text: text, tree: tree}, nil
-}
-
-// tooDeep returns the offset of a bracket that is nested beyond maxDepth, or -1.
-// It counts brackets inside strings too, which errs only on absurd files.
-func tooDeep(text []byte) int {
-	depth := 0
-	for i, c := range text {
-		switch c {
-		case '[', '{':
-			if depth++; depth > maxDepth {
-				return i
-			}
-		case ']', '}':
-			depth = max(0, depth-1)
-		}
-	}
-	return -1
 }
 
 func (d *document) root() node { return node{doc: d, value: &d.tree, name: "the file"} }
@@ -101,6 +67,7 @@ func (d *document) write() error {
 		}
 		text.WriteByte('\n')
 	} else {
+		d.tree.AfterExtra = append(d.tree.AfterExtra, '\n') // it ends a last line that is a comment
 		d.tree.Format()
 		text.Write(d.tree.Pack())
 	}

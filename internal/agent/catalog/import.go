@@ -15,10 +15,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/textfile"
+	"github.com/tend/tend/internal/tomlfile"
 )
 
 // Import adds the servers of a host's MCP config to the manifest. One that cannot
@@ -80,13 +79,17 @@ func readServers(path string, starter Starter) ([]server, error) {
 }
 
 func parseServers(path string, text []byte, starter Starter) (servers []server, err error) {
-	asJSON, isTOML := text, strings.EqualFold(filepath.Ext(path), ".toml")
-	if isTOML {
-		if asJSON, err = tomlToJSON(path, text); err != nil {
+	const tomlServers = "mcp_servers"
+	var toml *tomlfile.File
+	if strings.EqualFold(filepath.Ext(path), ".toml") {
+		if toml, err = tomlfile.Parse(path, text); err != nil {
 			return nil, err
 		}
+		if text, err = json.Marshal(map[string]any{tomlServers: toml.Values[tomlServers]}); err != nil {
+			return nil, textfile.Errorf(path, toml.Line(tomlServers), "a server has inf or nan for a value; write it in quotes")
+		}
 	}
-	d, err := parseDocument(path, asJSON)
+	d, err := parseDocument(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -100,36 +103,13 @@ func parseServers(path string, text []byte, starter Starter) (servers []server, 
 				continue
 			}
 			s := translate(name, n, g.project, starter)
-			if isTOML {
-				s.line = tomlLine(text, name)
+			if toml != nil {
+				s.line = toml.Line(tomlServers, name)
 			}
 			servers = append(servers, s)
 		}
 	}
 	return servers, d.takeFault()
-}
-
-func tomlToJSON(path string, text []byte) ([]byte, error) {
-	var tables struct {
-		Servers map[string]any `toml:"mcp_servers" json:"mcpServers,omitempty"`
-	}
-	err := toml.Unmarshal(text, &tables)
-	if err == nil {
-		text, err = json.Marshal(tables)
-	}
-	if err == nil {
-		return text, nil
-	}
-	line := 1
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ = bad.Position()
-	}
-	return nil, textfile.Errorf(path, line, "not valid TOML: %s", strings.TrimPrefix(err.Error(), "toml: "))
-}
-
-func tomlLine(text []byte, name string) int {
-	at := max(strings.Index(string(text), "mcp_servers."+name+"]"), strings.Index(string(text), `mcp_servers."`+name+`"]`))
-	return textfile.LineAt(text, max(at, 0))
 }
 
 // group is an object whose members are servers.

@@ -1,4 +1,4 @@
-package cli
+package screen
 
 import (
 	"fmt"
@@ -8,10 +8,10 @@ import (
 	"github.com/charmbracelet/x/ansi/parser"
 )
 
-// terminalModes follows what a program's output switches on in the person's
+// An Undoer follows what a program's output switches on in the person's
 // terminal. A blanket reset would not do: leaving an alternate screen that was
 // never entered moves the cursor, and a full reset wipes the screen.
-type terminalModes struct {
+type Undoer struct {
 	parser *ansi.Parser
 	// private holds the DEC private modes that were set or reset.
 	private map[int]bool
@@ -45,123 +45,124 @@ var (
 	modesOffByDefault = [...]int{2026, 1, 5, 66, 69, 9, 1000, 1001, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2031, 2048, 9001}
 )
 
-func newTerminalModes() *terminalModes {
-	m := &terminalModes{parser: ansi.NewParser(), private: map[int]bool{}, keyboards: map[bool]int{}, others: map[string]bool{}}
-	m.parser.SetHandler(ansi.Handler{
-		Print:     func(rune) { m.midLine = m.midLine || !m.onAlternate() },
-		Execute:   m.control,
-		HandleEsc: m.escape,
-		HandleCsi: m.sequence,
-		HandleOsc: m.command,
+// NewUndoer returns one for a terminal in its default state.
+func NewUndoer() *Undoer {
+	u := &Undoer{parser: ansi.NewParser(), private: map[int]bool{}, keyboards: map[bool]int{}, others: map[string]bool{}}
+	u.parser.SetHandler(ansi.Handler{
+		Print:     func(rune) { u.midLine = u.midLine || !u.onAlternate() },
+		Execute:   u.control,
+		HandleEsc: u.escape,
+		HandleCsi: u.sequence,
+		HandleOsc: u.command,
 	})
-	return m
+	return u
 }
 
-// observe takes the next output, which may be cut anywhere.
-func (m *terminalModes) observe(output []byte) {
+// Observe takes the next output, which may be cut anywhere.
+func (u *Undoer) Observe(output []byte) {
 	for _, b := range output {
-		m.parser.Advance(b)
+		u.parser.Advance(b)
 	}
 }
 
-func (m *terminalModes) onAlternate() bool {
-	return m.private[1049] || m.private[1047] || m.private[47]
+func (u *Undoer) onAlternate() bool {
+	return u.private[1049] || u.private[1047] || u.private[47]
 }
 
-func (m *terminalModes) control(b byte) {
+func (u *Undoer) control(b byte) {
 	switch b {
 	case ansi.LF:
-		m.midLine = m.midLine && m.onAlternate()
+		u.midLine = u.midLine && u.onAlternate()
 	case ansi.SO:
-		m.others[undoCharset] = true
+		u.others[undoCharset] = true
 	}
 }
 
-func (m *terminalModes) escape(cmd ansi.Cmd) {
+func (u *Undoer) escape(cmd ansi.Cmd) {
 	switch {
 	case cmd.Intermediate() == '(':
-		m.others[undoCharset] = true
+		u.others[undoCharset] = true
 	case cmd.Final() == '=':
-		m.others[undoKeypad] = true
+		u.others[undoKeypad] = true
 	}
 }
 
-func (m *terminalModes) sequence(cmd ansi.Cmd, params ansi.Params) {
+func (u *Undoer) sequence(cmd ansi.Cmd, params ansi.Params) {
 	first, _, _ := params.Param(0, 1)
 	switch prefix, final := cmd.Prefix(), cmd.Final(); {
 	case prefix == '?' && (final == 'h' || final == 'l'):
-		params.ForEach(0, func(_, mode int, _ bool) { m.setPrivate(mode, final == 'h') })
+		params.ForEach(0, func(_, mode int, _ bool) { u.setPrivate(mode, final == 'h') })
 	case prefix == '>' && final == 'u':
-		m.keyboards[m.onAlternate()]++
+		u.keyboards[u.onAlternate()]++
 	case prefix == '<' && final == 'u':
-		m.keyboards[m.onAlternate()] = max(0, m.keyboards[m.onAlternate()]-first)
+		u.keyboards[u.onAlternate()] = max(0, u.keyboards[u.onAlternate()]-first)
 	case prefix == '=' && final == 'u':
-		m.others[undoKittyKeys] = true
+		u.others[undoKittyKeys] = true
 	case prefix == '>' && final == 'm':
-		m.others[undoOtherKeys] = true
+		u.others[undoOtherKeys] = true
 	case prefix == 0 && final == 'r':
-		m.others[undoMargins] = true
+		u.others[undoMargins] = true
 	case prefix == 0 && final == 'h':
-		m.others[undoInsert] = true
+		u.others[undoInsert] = true
 	case cmd.Intermediate() == ' ' && final == 'q':
-		m.others[undoCursorShape] = true
+		u.others[undoCursorShape] = true
 	}
 }
 
-func (m *terminalModes) setPrivate(mode int, on bool) {
+func (u *Undoer) setPrivate(mode int, on bool) {
 	// There is one alternate screen, however it was entered.
 	if mode == 1049 || mode == 1047 || mode == 47 {
 		for _, alternate := range alternateScreens {
-			delete(m.private, alternate)
+			delete(u.private, alternate)
 		}
 	}
-	m.private[mode] = on
+	u.private[mode] = on
 }
 
-func (m *terminalModes) command(number int, _ []byte) {
+func (u *Undoer) command(number int, _ []byte) {
 	switch number {
 	case 8:
-		m.others[undoHyperlink] = true
+		u.others[undoHyperlink] = true
 	case 4, 10, 11, 12:
-		m.others[undoColors] = true
+		u.others[undoColors] = true
 	}
 }
 
-// undo returns the codes that give a shell its terminal back, on a fresh line.
-func (m *terminalModes) undo() string {
+// Undo returns the codes that give a shell its terminal back, on a fresh line.
+func (u *Undoer) Undo() string {
 	var b strings.Builder
-	if m.parser.State() != parser.GroundState {
+	if u.parser.State() != parser.GroundState {
 		b.WriteByte(ansi.CAN) // else a half-sent code would swallow what follows
 	}
 	popKeyboards := func(alternate bool) {
-		if pushed := m.keyboards[alternate]; pushed > 0 {
+		if pushed := u.keyboards[alternate]; pushed > 0 {
 			fmt.Fprintf(&b, "\x1b[<%du", pushed)
 		}
 	}
 	for _, mode := range alternateScreens {
-		if m.private[mode] {
+		if u.private[mode] {
 			popKeyboards(true)
 			fmt.Fprintf(&b, "\x1b[?%dl", mode)
 		}
 	}
 	popKeyboards(false)
 	for _, mode := range modesOffByDefault {
-		if m.private[mode] {
+		if u.private[mode] {
 			fmt.Fprintf(&b, "\x1b[?%dl", mode)
 		}
 	}
 	for _, mode := range modesOnByDefault {
-		if on, touched := m.private[mode]; touched && !on {
+		if on, touched := u.private[mode]; touched && !on {
 			fmt.Fprintf(&b, "\x1b[?%dh", mode)
 		}
 	}
 	for _, code := range []string{undoMargins, undoInsert, undoKeypad, undoCharset, undoCursorShape, undoOtherKeys, undoKittyKeys, undoHyperlink, undoColors} {
-		if m.others[code] {
+		if u.others[code] {
 			b.WriteString(code)
 		}
 	}
 	b.WriteString(ansi.ResetStyle + "\r")
-	if m.midLine {
+	if u.midLine {
 		b.WriteString("\n")
 	}
 	return b.String()
