@@ -117,7 +117,7 @@ func (g *generator) schema(t reflect.Type) object {
 		return object{"type": "string", "format": "date-time"}
 	case reflect.TypeFor[json.RawMessage]():
 		return object{}
-	case reflect.TypeFor[[]byte]():
+	case reflect.TypeFor[[]byte](), reflect.TypeFor[api.Environ]():
 		return object{"type": "string", "contentEncoding": "base64"}
 	}
 	if t.PkgPath() == "" {

@@ -22,14 +22,14 @@ type call struct {
 	portsFound bool
 
 	places []api.Place
-	ends   []string // the processes whose end it reports
+	ends   map[string]bool // the processes whose end it reports
 	notes  map[*process][]string
 }
 
 func (r *Registry) begin(c api.Caller, maxBytes int) *call {
 	r.lock()
 	defer r.unlock()
-	return &call{Registry: r, caller: c, began: time.Now().Add(-c.Elapsed), since: r.events.last, budget: r.budget(maxBytes)}
+	return &call{Registry: r, caller: c, began: time.Now().Add(-c.Elapsed), since: r.events.last, budget: r.budget(maxBytes), ends: map[string]bool{}}
 }
 
 func (c *call) note(p *process, format string, args ...any) {
@@ -164,6 +164,6 @@ func (c *call) conclude(s *sight, woke api.Woke, output *api.Output) api.Report 
 // reported notes that the result shows p as it is now.
 func (c *call) reported(p *process) {
 	if p.ended() {
-		c.ends = append(c.ends, p.ID)
+		c.ends[p.ID] = true
 	}
 }

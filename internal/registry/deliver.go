@@ -39,7 +39,7 @@ func (c *call) deliver() api.Delivery {
 	for _, event := range l.inbox {
 		event, news := c.news(l, event, c.places)
 		// An end that came during the call, and that the result reports, needs no second telling.
-		if !news || event.Seq > c.since && isEnd(event.Type) && slices.Contains(c.ends, event.Process) {
+		if !news || event.Seq > c.since && isEnd(event.Type) && c.ends[event.Process] {
 			d.Receipt.Events = append(d.Receipt.Events, event.Seq)
 			continue
 		}

@@ -38,9 +38,28 @@ func (r *Registry) add(p *process) {
 
 // index files p by its phase.
 func (r *Registry) index(p *process) {
-	include(r.live, p, !p.ended())
+	r.setLive(p, !p.ended())
 	include(r.pending, p, p.Life.Phase == api.Pending)
 	include(r.sampler.limited, p, p.Life.Phase == api.Running && p.MemoryLimit > 0)
+}
+
+func (r *Registry) setLive(p *process, live bool) {
+	if r.live[p] == live {
+		return
+	}
+	include(r.live, p, live)
+	if job := p.job(); live {
+		r.doing[job] = append(r.doing[job], p)
+	} else {
+		withdraw(r.doing, job, p)
+	}
+}
+
+// withdraw takes p out of the list at key.
+func withdraw[K comparable](lists map[K][]*process, key K, p *process) {
+	if lists[key] = slices.DeleteFunc(lists[key], func(other *process) bool { return other == p }); len(lists[key]) == 0 {
+		delete(lists, key)
+	}
 }
 
 func include[K comparable](set map[K]bool, key K, in bool) {
@@ -51,23 +70,26 @@ func include[K comparable](set map[K]bool, key K, in bool) {
 	}
 }
 
-// remove takes p out of the books and the store. Its log is the caller's to delete.
-func (r *Registry) remove(p *process) {
-	r.all = slices.DeleteFunc(r.all, func(other *process) bool { return other == p })
-	delete(r.byID, p.ID)
-	delete(r.live, p)
-	delete(r.dirty, p)
-	if key := (name{p.Workspace, p.Name}); r.byName[key] == p {
-		delete(r.byName, key)
+// remove takes processes out of the books and the store. Their logs are the caller's to delete.
+func (r *Registry) remove(processes ...*process) {
+	for _, p := range processes {
+		delete(r.byID, p.ID)
+		r.setLive(p, false)
+		delete(r.dirty, p)
+		if key := (name{p.Workspace, p.Name}); r.byName[key] == p {
+			delete(r.byName, key)
+		}
+		delete(r.requests, p.Request)
+		for _, req := range p.Requests {
+			withdraw(r.requests, req.ID, p)
+		}
+		if !p.Kind.IsResource() {
+			r.batch.DeleteProcess(p.ID)
+		}
+		p.removed = true
+		r.changed(p)
 	}
-	delete(r.requests, p.Request)
-	for _, req := range p.Requests {
-		r.forgetRequest(p, req.ID)
-	}
-	if !p.Kind.IsResource() {
-		r.batch.DeleteProcess(p.ID)
-	}
-	r.changed(p)
+	r.all = slices.DeleteFunc(r.all, func(p *process) bool { return p.removed })
 }
 
 // find resolves a name or id. An agent reaches its own workspace alone; anyone else
@@ -108,19 +130,24 @@ func (r *Registry) findLogged(c api.Caller, text string) (*process, error) {
 }
 
 func (r *Registry) findAll(c api.Caller, names []string) ([]*process, error) {
-	var found []*process
-	seen := map[*process]bool{}
-	for _, text := range names {
-		p, err := r.find(c, text)
-		if err != nil {
+	found := make([]*process, len(names))
+	for i, text := range names {
+		var err error
+		if found[i], err = r.find(c, text); err != nil {
 			return nil, err
 		}
-		if !seen[p] {
-			seen[p] = true
-			found = append(found, p)
-		}
 	}
-	return found, nil
+	return distinct(found), nil
+}
+
+// distinct keeps the first mention of each process.
+func distinct(processes []*process) []*process {
+	seen := make(map[*process]bool, len(processes))
+	return slices.DeleteFunc(processes, func(p *process) bool {
+		again := seen[p]
+		seen[p] = true
+		return again
+	})
 }
 
 func (r *Registry) liveNames(c api.Caller) string {

@@ -84,6 +84,8 @@ type process struct {
 	log string
 	record
 
+	removed bool // from the books; whoever still holds it must leave it so
+
 	run *Run // nil until the first
 	// held has the runs that the keeper holds, with their leftovers. An earlier
 	// run stays here while a spared server of its tree lives on.

@@ -43,10 +43,8 @@ func (r *Registry) Prune(ctx context.Context, c api.Caller, req api.PruneRequest
 // discard deletes those of the processes that are wholly over, and returns them.
 func (r *Registry) discard(processes []*process) []*process {
 	r.lock()
-	processes = slices.DeleteFunc(processes, func(p *process) bool { return p.active() || r.byID[p.ID] != p })
-	for _, p := range processes {
-		r.remove(p)
-	}
+	processes = slices.DeleteFunc(processes, func(p *process) bool { return p.active() || p.removed })
+	r.remove(processes...)
 	r.unlock()
 	for _, p := range processes {
 		for _, log := range p.logs() {

@@ -57,8 +57,9 @@ type Registry struct {
 	all      []*process // oldest first
 	byID     map[string]*process
 	byName   map[name]*process
-	live     map[*process]bool // those that have not ended
-	pending  map[*process]bool // those that wait for dependencies
+	live     map[*process]bool  // those that have not ended
+	pending  map[*process]bool  // those that wait for dependencies
+	doing    map[job][]*process // the live ones, oldest first
 	requests map[string][]*process
 	counter  int
 	leases   map[string]*lease
@@ -91,6 +92,7 @@ func New(options Options) *Registry {
 		byName:     map[name]*process{},
 		live:       map[*process]bool{},
 		pending:    map[*process]bool{},
+		doing:      map[job][]*process{},
 		requests:   map[string][]*process{},
 		leases:     map[string]*lease{},
 		errands:    map[string]chan keeper.Exit{},

@@ -18,19 +18,12 @@ func (r *Registry) remember(p *process, req request) {
 		return
 	}
 	if len(p.Requests) == keptRequests {
-		r.forgetRequest(p, p.Requests[0].ID)
+		withdraw(r.requests, p.Requests[0].ID, p)
 		p.Requests = slices.Delete(p.Requests, 0, 1)
 	}
 	p.Requests = append(p.Requests, req)
 	r.requests[req.ID] = append(r.requests[req.ID], p)
 	r.save(p)
-}
-
-func (r *Registry) forgetRequest(p *process, id string) {
-	r.requests[id] = slices.DeleteFunc(r.requests[id], func(other *process) bool { return other == p })
-	if len(r.requests[id]) == 0 {
-		delete(r.requests, id)
-	}
 }
 
 // retried returns the processes that an earlier try of this call acted on.

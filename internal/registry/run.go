@@ -59,7 +59,7 @@ func (r *Registry) newRun(p *process) *Run {
 
 // step feeds an event to p's lifecycle, and arranges whatever that calls for.
 func (r *Registry) step(p *process, event lifecycle.Event) {
-	if r.byID[p.ID] != p {
+	if p.removed {
 		return
 	}
 	wasEnded := p.ended()

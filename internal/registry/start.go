@@ -103,7 +103,7 @@ func (r *Registry) enter(c api.Caller, launch Launch, streams keeper.Streams) (*
 	var notes startNotes
 	p, twin := r.liveNamed(s.Workspace, s.Name), r.twin(&s)
 	switch {
-	case launch.Reuse && p != nil && (p.runsLike(&s) || s.Agent != ""):
+	case launch.Reuse && p != nil && (p.job() == s.job() || s.Agent != ""):
 		notes.reused = true
 	case p != nil:
 		return nil, notes, r.taken(c, p, launch.Reuse)
@@ -133,21 +133,21 @@ func (r *Registry) twin(s *spec) *process {
 	if s.Streams != keeper.Merged {
 		return nil
 	}
-	var oldest *process
-	for p := range r.live {
-		if p.Life.Phase != api.Stopping && p.runsLike(s) && (oldest == nil || p.Life.Started.Before(oldest.Life.Started)) {
-			oldest = p
+	for _, p := range r.doing[s.job()] {
+		if p.Life.Phase != api.Stopping {
+			return p
 		}
 	}
-	return oldest
+	return nil
 }
 
-func (p *process) runsLike(s *spec) bool {
-	if p.Streams != s.Streams || p.Workspace != s.Workspace || p.Cwd != s.Cwd {
-		return false
-	}
-	return p.Text() == s.Text()
+// A job is what two processes share if one can stand in for the other.
+type job struct {
+	workspace, cwd, command string
+	streams                 keeper.Streams
 }
+
+func (s *spec) job() job { return job{s.Workspace, s.Cwd, s.Text(), s.Streams} }
 
 func (r *Registry) taken(c api.Caller, holder *process, reuse bool) error {
 	remedy := r.advice(c, "pass reuse, restart it, or pick another name", "use --reuse, restart it, or pick another name")

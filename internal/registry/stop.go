@@ -96,7 +96,7 @@ func (r *Registry) awaitStops(ctx context.Context, processes []*process) error {
 	for _, p := range processes {
 		for {
 			r.lock()
-			stopping := p.Life.Stop != nil && r.byID[p.ID] == p
+			stopping := p.Life.Stop != nil && !p.removed
 			r.unlock()
 			if !stopping {
 				break

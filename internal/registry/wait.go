@@ -181,7 +181,7 @@ func (r *Registry) Wait(ctx context.Context, caller api.Caller, req api.WaitRequ
 	if res.Woke == api.WokeTimeout {
 		showing = w.processes
 	}
-	for i, p := range slices.Concat(showing, slices.DeleteFunc(slices.Clone(w.processes), func(p *process) bool { return slices.Contains(showing, p) })) {
+	for i, p := range distinct(slices.Concat(showing, w.processes)) {
 		if i >= len(showing) {
 			how = showNothing
 		}
@@ -194,7 +194,7 @@ func (r *Registry) Wait(ctx context.Context, caller api.Caller, req api.WaitRequ
 	r.lock()
 	defer r.unlock()
 	if res.Woke == api.WokeEvent {
-		c.ends = nil // the event is what was asked for
+		clear(c.ends) // the event is what was asked for
 	} else {
 		c.since = 0 // to tell of an end is this result's whole point, whenever it came
 	}

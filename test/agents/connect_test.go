@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/testenv"
 )
@@ -37,7 +37,7 @@ func TestForAHostTheCrashLimitLapses(t *testing.T) {
 }
 
 func TestFiveClientsShareOneServerWhileTheyNeedIt(t *testing.T) {
-	g := newRig(t, `idle_timeout = "50ms"`, fake("s", "mcp", "shared"))
+	g := newRig(t, `idle_timeout = "50ms"`, fake("s", "mcp", "shared"), fake("witness", "mcp", "shared"))
 	g.contains(g.tend("agent", "list"), "not running")
 	var hosts []*host
 	for range 5 {
@@ -63,8 +63,9 @@ func TestFiveClientsShareOneServerWhileTheyNeedIt(t *testing.T) {
 	g.tend("agent", "start", "s")
 	pid := g.pid("s")
 	g.connect("s").close()
-	time.Sleep(300 * time.Millisecond) // several idle times
-	if !alive(pid) {
+	g.until("s", "has no client", func(s api.Agent) bool { return s.Clients == 0 })
+	g.gone(g.pid("witness")) // it fell idle later
+	if !alive(pid) || g.status("s").State != api.Running {
 		t.Error("a server that a person started was stopped as idle")
 	}
 }
@@ -112,8 +113,9 @@ func TestAStoppedTendStaysSoUntilTheHostAsks(t *testing.T) {
 	h := g.connect("s")
 	pid := h.pid()
 	g.tend("daemon", "stop", "--yes")
-	time.Sleep(300 * time.Millisecond) // longer than a reconnection takes
-	if _, err := g.client.Status(t.Context()); api.KindOf(err) != api.Unavailable || alive(pid) {
+	starter, err := tend.New(tend.Options{Home: g.home, Binary: testenv.Binary(t)})
+	g.must(err)
+	if _, err := starter.ReconnectAgent(t.Context(), api.AgentConnectRequest{ID: "s"}); api.KindOf(err) != api.Unavailable || alive(pid) {
 		t.Errorf("tend or the server is running: %v", err)
 	}
 	h.pid()

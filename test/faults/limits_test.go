@@ -12,13 +12,30 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/testenv"
 )
 
+// cappedRig has the kernel end the keeper or the daemon if either passes a cap on its writable
+// memory or its processor time. The race detector's own memory would pass any, so this build has none.
+func cappedRig(t *testing.T, mebibytes, seconds int) *rig {
+	t.Parallel()
+	r := rigAt(t, testenv.Home(t), testenv.Build(t, "./cmd/tend", t.Name(), "-race=false", "-tags=netgo,osusergo"))
+	r.serve("prlimit", fmt.Sprint("--data=", mebibytes<<20), fmt.Sprint("--cpu=", seconds))
+	first := r.status()
+	t.Cleanup(func() {
+		if !alive(first.DaemonPID) || !alive(first.KeeperPID) {
+			t.Errorf("the daemon or the keeper did not stay within %d MiB and %d s", mebibytes, seconds)
+		}
+	})
+	return r
+}
+
 func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
-	r := newRig(t)
+	r := cappedRig(t, 128, 10)
 	server := r.start("server", echoes)
 	daemon := r.status().DaemonPID
 	var dials atomic.Int64
@@ -77,7 +94,7 @@ func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 				if length == limit.most+1 {
 					r.mentions(err.Error(), "limits."+limit.setting)
 				}
-				if tries, used := dials.Load()-dialled, processorTime(daemon)-used; tries > 1 || used > allowance(time.Second) || len(err.Error()) > 500 {
+				if tries, used := dials.Load()-dialled, processorTime(daemon)-used; tries > 1 || used > time.Second || len(err.Error()) > 500 {
 					t.Errorf("refusing %d bytes took %d connections, %s and a message of %d bytes", length, tries, used, len(err.Error()))
 				}
 			}
@@ -91,18 +108,18 @@ func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 			t.Errorf("a request of %d bytes was sent %d times", length, dials.Load()-dialled)
 		}
 	}
-	if peak := memory(daemon, "VmHWM"); peak > allowance[int64](150<<20) {
-		t.Errorf("the daemon took %s", api.FormatSize(peak))
-	}
 	r.answers(server, "still")
 }
 
 func TestTheLimitOnLiveProcesses(t *testing.T) {
-	r := newRig(t)
-	r.configure("limits.processes = 3\n")
+	const limit = 4096
+	if files := (unix.Rlimit{}); unix.Getrlimit(unix.RLIMIT_NOFILE, &files) != nil || files.Max < 4*limit {
+		t.Skip("the hard limit on open files is too low for that many processes")
+	}
+	r := cappedRig(t, 256, 60)
 	r.follow(r.start("ended", "true").ID)
-	for i := range 3 {
-		r.start(fmt.Sprint(i), echoes)
+	for i := range limit {
+		r.start(fmt.Sprint(i), "read -r line")
 	}
 	_, err := r.Start(r.ctx(), api.StartRequest{Spec: api.Spec{Command: "true"}})
 	r.refused(err, api.Limit, "limits.processes")

@@ -256,6 +256,20 @@ func TestABridgeOutlivesItsConnection(t *testing.T) {
 	})
 }
 
+func TestABridgeStartsNoDaemonUntilItsHostAsks(t *testing.T) {
+	rigged(t, false, func(t *testing.T, g *rig) {
+		r, h := g.start(api.ProtocolJSONRPC, State{}), g.connect()
+		conn := <-h.conns
+		h.stopped.Store(true)
+		_ = conn.Close()
+		if time.Sleep(time.Hour); len(h.conns) > 0 {
+			t.Fatal("it started tend with nothing to ask")
+		}
+		h.ask(1, "work", `{}`)
+		r.next("work")
+	})
+}
+
 func TestBadInputIsAnsweredAndTheSessionGoesOn(t *testing.T) {
 	rigged(t, false, func(_ *testing.T, g *rig) {
 		r, h := g.start(api.ProtocolJSONRPC, State{}), g.connect()

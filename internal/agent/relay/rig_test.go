@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -135,6 +136,8 @@ type host struct {
 	stdin *io.PipeWriter
 	conns chan net.Conn
 	done  chan error
+	// stopped stands for a tend that only a dial which may start it reaches.
+	stopped atomic.Bool
 }
 
 func (h *host) Write(line []byte) (int, error) {
@@ -147,7 +150,10 @@ func (g *rig) connect() *host {
 	h := &host{inbox: newInbox(g.t), stdin: stdin, conns: make(chan net.Conn, 10), done: make(chan error, 1)}
 	g.t.Cleanup(func() { _ = stdin.Close() })
 	go func() {
-		h.done <- Bridge(g.t.Context(), in, h, func(_ context.Context, session *api.MCPSession, _ bool) (io.ReadWriteCloser, error) {
+		h.done <- Bridge(g.t.Context(), in, h, func(_ context.Context, session *api.MCPSession, start bool) (io.ReadWriteCloser, error) {
+			if h.stopped.Load() && !start {
+				return nil, api.Errorf(api.Unavailable, "tend is not running")
+			}
 			near, far := net.Pipe()
 			if session == nil {
 				session = &api.MCPSession{}
