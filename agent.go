@@ -70,7 +70,7 @@ func (c *Client) CallAgent(ctx context.Context, req api.AgentCallRequest) (res a
 	if _, err := c.Status(ctx); err != nil {
 		return res, err
 	}
-	res, err = callOnce(ctx, c, api.AgentCall, req, api.Caller{})
+	err = c.callOnce(ctx, api.Caller{}, string(api.AgentCall), req, &res)
 	return res, interrupted(ctx, err, "this call, which may or may not have run")
 }
 

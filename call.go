@@ -12,58 +12,63 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/quickjson"
 )
 
 // call makes a request, and makes it again under the same id if the daemon goes away.
-func call[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, Res], req Req) (Res, error) {
-	return callAs(ctx, c, route, req, rand.Text())
+func call[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, Res], req Req) (res Res, err error) {
+	err = c.callAs(ctx, rand.Text(), string(route), req, &res)
+	return res, err
 }
 
-func callAs[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, Res], req Req, id string) (Res, error) {
+// callAs is not generic, since each route would have a copy of it in the binary.
+func (c *Client) callAs(ctx context.Context, id, path string, req, res any) error {
 	began := time.Now()
 	for retry := newRetry(); ; {
 		tried := time.Now()
-		res, err := callOnce(ctx, c, route, req, api.Caller{Request: id, Elapsed: tried.Sub(began)})
+		err := c.callOnce(ctx, api.Caller{Request: id, Elapsed: tried.Sub(began)}, path, req, res)
 		if !transient(err) {
-			return res, err
+			return err
 		}
 		if time.Since(tried) > patience/2 {
 			retry.reset() // it was a long wait, not a failing daemon
 		}
 		if !retry.pause(ctx) {
-			return res, gaveUp(ctx, err)
+			return gaveUp(ctx, err)
 		}
 	}
 }
 
 // callOnce makes a request that is never repeated. Of caller, it uses Request and Elapsed.
-func callOnce[Req, Res any](ctx context.Context, c *Client, route api.Call[Req, Res], req Req, caller api.Caller) (res Res, err error) {
-	if c.lease != nil && string(route) != string(api.Ack) {
+func (c *Client) callOnce(ctx context.Context, caller api.Caller, path string, req, res any) error {
+	if c.lease != nil && path != string(api.Ack) {
 		if err := c.lease.prepare(ctx); err != nil {
-			return res, err
+			return err
 		}
 	}
+	quickjson.Prepare(res)
 	sent := time.Now()
-	body, err := c.post(ctx, string(route), req, caller)
+	response, err := c.post(ctx, path, req, caller)
 	if err != nil {
-		return res, err
+		return err
 	}
-	defer body.Close()
-	text, err := io.ReadAll(body)
-	if err != nil {
-		return res, err
+	defer response.Body.Close()
+	// The length is only a hint of what to allocate, and may come from another machine.
+	text := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 16<<20)+bytes.MinRead))
+	if _, err := text.ReadFrom(response.Body); err != nil {
+		return err
 	}
-	if err := decode(text, &res); err != nil {
-		return res, api.Errorf(api.Unsupported, "cannot read the daemon's answer: %v; run the same version of tend on both sides", err)
+	if err := quickjson.Unmarshal(text.Bytes(), res); err != nil {
+		return api.Errorf(api.Unsupported, "cannot read the daemon's answer: %v; run the same version of tend on both sides", err)
 	}
-	if carrier, ok := any(&res).(interface{ Delivered() *api.Delivery }); ok && c.lease != nil {
+	if carrier, ok := res.(interface{ Delivered() *api.Delivery }); ok && c.lease != nil {
 		c.lease.claim(carrier.Delivered(), sent)
 	}
-	return res, nil
+	return nil
 }
 
-// post sends one request, and returns the body of a successful answer.
-func (c *Client) post(ctx context.Context, path string, req any, caller api.Caller) (io.ReadCloser, error) {
+// post sends one request, and returns a successful answer, whose body the caller closes.
+func (c *Client) post(ctx context.Context, path string, req any, caller api.Caller) (*http.Response, error) {
 	text, err := json.Marshal(req)
 	if err != nil {
 		return nil, api.Errorf(api.Invalid, "cannot encode the request: %v", err)
@@ -85,7 +90,7 @@ func (c *Client) post(ctx context.Context, path string, req any, caller api.Call
 		return nil, err
 	}
 	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
+		return response, nil
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusRequestHeaderFieldsTooLarge {

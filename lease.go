@@ -184,7 +184,7 @@ func (l *Lease) sendReceipts(ctx context.Context) error {
 	if count == 0 {
 		return nil
 	}
-	if _, err := callOnce(ctx, l.Client, api.Ack, all, api.Caller{}); err != nil {
+	if err := l.callOnce(ctx, api.Caller{}, string(api.Ack), all, new(api.Empty)); err != nil {
 		return err
 	}
 	l.mu.Lock()

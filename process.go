@@ -22,7 +22,7 @@ func (c *Client) Exec(ctx context.Context, req api.ExecRequest) (res api.ExecRes
 		return res, err
 	}
 	id := rand.Text()
-	res, err = callAs(ctx, c, api.Exec, req, id)
+	err = c.callAs(ctx, id, string(api.Exec), req, &res)
 	if err != nil && ctx.Err() != nil {
 		// The daemon can't take a closed connection for a cancellation: it may be a dropped link.
 		ctx, cancel := context.WithTimeout(withoutStarting(context.WithoutCancel(ctx)), 5*time.Second)

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/quickjson"
 )
 
 // stream yields a route's items. When it is cut it asks again, with the request
@@ -39,18 +40,18 @@ func stream[Req, Item any](ctx context.Context, c *Client, route api.Stream[Req,
 
 // streamOnce returns nil when the stream ends or visit returns false.
 func streamOnce[Req, Item any](ctx context.Context, c *Client, route api.Stream[Req, Item], req Req, visit func(Item) bool) error {
-	body, err := c.post(ctx, string(route), req, api.Caller{})
+	response, err := c.post(ctx, string(route), req, api.Caller{})
 	if err != nil {
 		return err
 	}
-	defer body.Close()
-	for lines := bufio.NewReader(body); ; {
+	defer response.Body.Close()
+	for lines := bufio.NewReader(response.Body); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return err
 		}
 		var frame api.Frame[Item]
-		switch err := decode(line, &frame); {
+		switch err := quickjson.Unmarshal(line, &frame); {
 		case err != nil:
 			return err
 		case frame.Error != nil:

@@ -38,7 +38,8 @@ func mountAgents(s *Server) error {
 	Handle(s, api.AgentUninstall, m.Uninstall)
 	HandleStream(s, api.AgentInstall, m.Install)
 	s.Mux.HandleFunc("POST "+api.AgentConnect, func(w http.ResponseWriter, r *http.Request) {
-		err := guarded(s, w, r, func(req api.AgentConnectRequest) error {
+		var req api.AgentConnectRequest
+		err := s.guarded(w, r, &req, func() error {
 			return m.Connect(context.WithoutCancel(r.Context()), api.CallerOf(r.URL.Query()), req, func() (io.ReadWriteCloser, error) { return upgrade(w) })
 		})
 		if err != nil {

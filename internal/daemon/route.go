@@ -15,6 +15,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/config"
 	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/quickjson"
 	"github.com/tend/tend/internal/registry"
 	"github.com/tend/tend/internal/store"
 	"github.com/tend/tend/internal/version"
@@ -30,10 +31,17 @@ type Route struct {
 
 // Handle mounts a call.
 func Handle[Req, Res any](s *Server, route api.Call[Req, Res], serve func(context.Context, api.Caller, Req) (Res, error)) {
-	s.routes = append(s.routes, Route{Path: string(route), Request: reflect.TypeFor[Req](), Result: reflect.TypeFor[Res]()})
-	s.Mux.HandleFunc("POST "+string(route), func(w http.ResponseWriter, r *http.Request) {
-		var res Res
-		err := guarded(s, w, r, func(req Req) (err error) {
+	s.mountCall(Route{Path: string(route), Request: reflect.TypeFor[Req](), Result: reflect.TypeFor[Res]()},
+		func(ctx context.Context, c api.Caller, req any) (any, error) { return serve(ctx, c, *req.(*Req)) })
+}
+
+// mountCall is not generic, since each route would have a copy of it in the binary.
+func (s *Server) mountCall(route Route, serve func(ctx context.Context, c api.Caller, req any) (any, error)) {
+	s.routes = append(s.routes, route)
+	s.Mux.HandleFunc("POST "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+		var res any
+		req := reflect.New(route.Request).Interface()
+		err := s.guarded(w, r, req, func() (err error) {
 			res, err = serve(r.Context(), api.CallerOf(r.URL.Query()), req)
 			return err
 		})
@@ -62,7 +70,8 @@ func HandleStream[Req, Item any](s *Server, route api.Stream[Req, Item], serve f
 		}
 		ctx, leave := s.life.enter(r.Context())
 		defer leave()
-		err := guarded(s, w, r, func(req Req) error {
+		var req Req
+		err := s.guarded(w, r, &req, func() error {
 			return serve(ctx, api.CallerOf(r.URL.Query()), req, func(item Item) error { return write(api.Frame[Item]{Item: &item}) })
 		})
 		// A write that fails here has nobody left to tell.
@@ -77,8 +86,8 @@ func HandleStream[Req, Item any](s *Server, route api.Stream[Req, Item], serve f
 	})
 }
 
-// guarded decodes a request and serves it. A panic fails that request alone.
-func guarded[Req any](s *Server, w http.ResponseWriter, r *http.Request, serve func(Req) error) (err error) {
+// guarded decodes a request into req, and serves it. A panic fails that request alone.
+func (s *Server) guarded(w http.ResponseWriter, r *http.Request, req any, serve func() error) (err error) {
 	defer s.rest.Stir()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -94,13 +103,12 @@ func guarded[Req any](s *Server, w http.ResponseWriter, r *http.Request, serve f
 	if err != nil {
 		return err
 	}
-	var req Req
 	if len(body) > 0 {
-		if err := json.Unmarshal(body, &req); err != nil {
+		if err := json.Unmarshal(body, req); err != nil {
 			return badJSON(err)
 		}
 	}
-	return serve(req)
+	return serve()
 }
 
 func readBody(w http.ResponseWriter, r *http.Request, limit config.Size) ([]byte, error) {
@@ -146,7 +154,7 @@ func WriteError(w http.ResponseWriter, err error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
-	text, err := json.Marshal(value)
+	text, err := quickjson.Marshal(value)
 	if err != nil {
 		WriteError(w, err)
 		return

@@ -51,11 +51,13 @@ func (r *Registry) lookAtStalest(processes []*process) {
 		return p.Life.Phase != api.Running || p.Kind.IsResource() || time.Since(p.activity.looked) < promptDelay
 	})
 	slices.SortFunc(stale, func(a, b *process) int { return a.activity.looked.Compare(b.activity.looked) })
-	r.unlock()
 	if len(stale) > 4*most {
-		go r.look(stale[:most]...) // so small a sample is not worth holding up a long list for; the next has it
-		return
+		for _, p := range stale[:most] {
+			r.settleSoon(p) // so small a sample is not worth holding up a long list for; a later one has it
+		}
+		stale = nil
 	}
+	r.unlock()
 	r.look(stale[:min(len(stale), most)]...)
 }
 

@@ -3,6 +3,7 @@ package version
 
 import (
 	"runtime/debug"
+	"sync"
 
 	"golang.org/x/mod/semver"
 )
@@ -11,7 +12,9 @@ import (
 var stamp string
 
 // String returns the release's version, else the module's, else "dev".
-func String() string {
+func String() string { return find() }
+
+var find = sync.OnceValue(func() string {
 	if stamp != "" {
 		return stamp
 	}
@@ -19,7 +22,7 @@ func String() string {
 		return info.Main.Version
 	}
 	return "dev"
-}
+})
 
 // Newer reports whether a is a later version than b. A build with no version is
 // neither newer nor older than another, so it replaces nothing and is never replaced.

@@ -1,8 +1,9 @@
-package tend
+package quickjson
 
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"testing"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 // populate sets every field that it can reach to something other than zero.
 func populate(v reflect.Value) {
-	const text = "a\x1b\"\\\n<é\u2028😀"
+	const text = "a\xff\x1b\"\\\n<é\u2028😀"
 	switch v.Addr().Interface().(type) {
 	case *time.Time:
 		v.Set(reflect.ValueOf(time.Unix(1e9, 123).UTC()))
@@ -47,7 +48,7 @@ func populate(v reflect.Value) {
 	}
 }
 
-func TestLongAnswersDecodeAsWithTheStandardLibrary(t *testing.T) {
+func TestAnswersCrossAsWithTheStandardLibrary(t *testing.T) {
 	for _, zero := range []any{
 		api.Result{}, api.WaitResult{}, api.ExecResult{}, api.StopResult{}, api.ListResult{}, api.Detail{}, api.TailResult{},
 		api.Status{}, api.AgentListResult{}, api.AgentCallResult{}, api.AgentCrashesResult{}, api.AgentImportResult{},
@@ -62,8 +63,13 @@ func TestLongAnswersDecodeAsWithTheStandardLibrary(t *testing.T) {
 			if err != nil || json.Unmarshal(text, want) != nil {
 				t.Fatalf("%T does not survive the standard library: %v", zero, err)
 			}
-			if err := decode(append(text, bytes.Repeat([]byte(" "), longAnswer)...), got); err != nil || !reflect.DeepEqual(got, want) {
-				t.Errorf("%s\ngot  %+v (%v)\nwant %+v", text, got, err, want)
+			quick, err := Marshal(sent)
+			if err != nil {
+				t.Fatal(err)
+			}
+			plain := fresh().Interface()
+			if err := errors.Join(Unmarshal(bytes.Clone(text), got), json.Unmarshal(quick, plain)); err != nil || !reflect.DeepEqual(got, want) || !reflect.DeepEqual(plain, want) {
+				t.Errorf("%s\ndecoded %+v\nencoded %s (%v)\nwant %+v", text, got, quick, err, want)
 			}
 		}
 	}
