@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"os"
@@ -63,4 +64,14 @@ func expandHome(path string, environ api.Environ) string {
 	}
 	home, _ := os.UserHomeDir() // with none, the path is then found not to exist
 	return cmp.Or(environ.Map()["HOME"], home, "~") + path[1:]
+}
+
+// share has s use a recent process's copy of its environment, which is most of a record's memory.
+func (r *Registry) share(s *spec) {
+	for _, p := range r.all[max(0, len(r.all)-16):] {
+		if bytes.Equal(p.Environ, s.Environ) && maps.Equal(p.Limits, s.Limits) {
+			s.Environ, s.Limits = p.Environ, p.Limits
+			return
+		}
+	}
 }

@@ -108,6 +108,7 @@ type process struct {
 }
 
 func (r *Registry) newProcess(s spec) *process {
+	r.share(&s)
 	p := &process{spec: s, held: map[string][]int{}, logSize: -1}
 	if !s.Kind.IsResource() {
 		p.log = r.logPath(s.ID)

@@ -29,7 +29,7 @@ func dataSource(path string) string {
 func (s *Store) setUp() error {
 	ctx := context.Background()
 	// There is one daemon, so it keeps the lock and needs no shared memory.
-	if _, err := s.conn.ExecContext(ctx, `PRAGMA busy_timeout = 5000; PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -512`); err != nil {
+	if _, err := s.conn.ExecContext(ctx, `PRAGMA busy_timeout = 5000; PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -128`); err != nil {
 		return err
 	}
 	var version int
