@@ -20,6 +20,9 @@ func processorTime(pid int) time.Duration {
 	return time.Duration(used.Nano())
 }
 
+// aftermath is how long after its output a process is looked at for a prompt. That is part of its cost.
+const aftermath = 1500 * time.Millisecond
+
 // meter reports what the daemon and keeper together spend on each unit of some work.
 type meter struct {
 	*rig
@@ -37,6 +40,7 @@ func (m meter) measure(unit string, work func()) {
 	had := map[int]time.Duration{before.DaemonPID: processorTime(before.DaemonPID), before.KeeperPID: processorTime(before.KeeperPID)}
 	work()
 	after := m.status() // whose daemon may be a new one
+	time.Sleep(aftermath)
 	spent := processorTime(after.DaemonPID) - had[after.DaemonPID] + processorTime(after.KeeperPID) - had[after.KeeperPID]
 	m.b.ReportMetric(float64(spent.Microseconds())/float64(m.units), "µs/"+unit)
 }
@@ -51,6 +55,7 @@ func BenchmarkProcesses(b *testing.B) {
 	for _, n := range []int{40, 400, 4000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			m := newMeter(b, n)
+			m.configure("limits.ended = 10000\n")
 			startAll := func() (ids []string) {
 				for i := range n {
 					ids = append(ids, m.start("", fmt.Sprint("echo up; read -r line # ", i)).ID)
@@ -73,8 +78,14 @@ func BenchmarkProcesses(b *testing.B) {
 				m.check(<-waited)
 			})
 			startAll()
+			time.Sleep(aftermath)
 			m.measure("stop", func() {
 				_, err := m.Stop(m.ctx(), api.StopRequest{All: true})
+				m.check(err)
+			})
+			m.units = 2 * n
+			m.measure("prune", func() {
+				_, err := m.Prune(m.ctx(), api.PruneRequest{})
 				m.check(err)
 			})
 			m.reportPeak()
