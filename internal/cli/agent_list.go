@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -179,7 +178,7 @@ func agentCrashesCommand(a *app) *cobra.Command {
 			if crash.Signal != nil {
 				exit.Signal = *crash.Signal
 			}
-			t.row(crash.Timestamp.Local().Format(time.DateTime), crash.AgentID, exit)
+			t.row(localTime(crash.Timestamp), crash.AgentID, exit)
 		}
 		return t.print()
 	})

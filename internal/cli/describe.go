@@ -112,6 +112,14 @@ func runTime(p api.Process) string {
 	}
 }
 
+// localTime is empty for a time that isn't known.
+func localTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
 // shortDuration keeps the two largest units, as in "2m5s" or "3d4h".
 func shortDuration(d time.Duration) string {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"math"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +49,7 @@ from now on. Reading them takes none away from an agent.`,
 }
 
 func (a *app) printEvent(event api.Event) error {
-	at := event.Time.Local().Format(time.DateTime)
+	at := localTime(event.Time)
 	switch {
 	case a.json:
 		return a.printJSONLine(event)

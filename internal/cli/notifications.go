@@ -46,7 +46,7 @@ inside anything that it runs. That guards against accidents, and is no security 
 			if !n.Read {
 				n.ID += " *"
 			}
-			t.row(n.ID, n.Time.Local().Format(time.DateTime), n.Agent, n.Type, answerOf(n), textOf(n))
+			t.row(n.ID, localTime(n.Time), n.Agent, n.Type, answerOf(n), textOf(n))
 		}
 		// Not fitted to the terminal: a person must see all of what they allow.
 		return t.print()
@@ -136,7 +136,7 @@ func (a *app) printRemembered(answers []api.Remembered, err error) error {
 	}
 	t := a.table("AGENT", "TOOL", "ANSWER", "SINCE")
 	for _, r := range answers {
-		t.row(r.Agent, r.Tool, r.Answer, r.Time.Local().Format(time.DateTime))
+		t.row(r.Agent, r.Tool, r.Answer, localTime(r.Time))
 	}
 	return t.print()
 }

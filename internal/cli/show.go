@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -60,11 +59,9 @@ func (a *app) printFacts(p api.Process) error {
 	fact("ports", joinNumbers(p.Ports, ", "))
 	fact("leftovers", joinNumbers(p.Leftovers, ", "))
 	fact("restarts", p.Restarts)
-	if !p.StartedAt.IsZero() {
-		fact("started", p.StartedAt.Local().Format(time.DateTime))
-	}
+	fact("started", localTime(p.StartedAt))
 	if p.EndedAt != nil {
-		fact("ended", p.EndedAt.Local().Format(time.DateTime))
+		fact("ended", localTime(*p.EndedAt))
 	}
 	fact("time", runTime(p))
 	if p.Usage != nil {

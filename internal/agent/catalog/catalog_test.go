@@ -268,3 +268,18 @@ func FuzzDocuments(f *testing.F) {
 		}
 	})
 }
+
+func TestACrashLogInventsNoExitCodeOrTime(t *testing.T) {
+	d, err := parseDocument("crash-log.json", []byte(`[
+		{"agentId": "a", "exitCode": "n/a", "timestamp": "1970-01-01 00:00:09Z"},
+		{"agentId": "a", "exitCode": "2", "timestamp": "1970-01-01T05:30:09.000+0530"},
+		{"agentId": "a", "exitCode": 0, "timestamp": "yesterday"}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := time.Unix(9, 0).UTC()
+	want := []api.Crash{{AgentID: "a", Timestamp: at}, {AgentID: "a", ExitCode: new(2), Timestamp: at}, {AgentID: "a", ExitCode: new(0)}}
+	if got := crashesOf(d); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tailscale/hujson"
@@ -40,23 +42,31 @@ func (f Files) ReadCrashes() ([]api.Crash, error) {
 func crashesOf(d *document) []api.Crash {
 	crashes := []api.Crash{}
 	for _, n := range d.root().elements() {
-		crash := api.Crash{AgentID: n.field("agentId").text()}
-		if code := n.field("exitCode"); !code.absent() {
-			crash.ExitCode = new(int(code.number()))
+		crash := api.Crash{AgentID: n.field("agentId").word(), Timestamp: timeOf(n.field("timestamp"))}
+		if code, err := strconv.Atoi(n.field("exitCode").word()); err == nil {
+			crash.ExitCode = &code
 		}
-		if signal := n.field("signal").text(); signal != "" {
+		if signal := n.field("signal").word(); signal != "" {
 			crash.Signal = &signal
-		}
-		if when := n.field("timestamp"); when.kind() == '0' {
-			crash.Timestamp = time.UnixMilli(min(max(0, when.number()), 1<<47)).UTC()
-		} else {
-			crash.Timestamp, _ = time.Parse(time.RFC3339, when.text())
 		}
 		if crash.AgentID != "" {
 			crashes = append(crashes, crash)
 		}
 	}
 	return crashes
+}
+
+// timeOf reads milliseconds since 1970, or the forms of ISO 8601 that name a zone. Anything else is the zero time.
+func timeOf(n node) time.Time {
+	if n.kind() == '0' {
+		return time.UnixMilli(min(max(0, n.number()), 1<<47)).UTC()
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if t, err := time.Parse(layout, strings.Replace(n.word(), " ", "T", 1)); err == nil {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
 }
 
 // AddCrash appends to the crash log, and keeps its last keep entries. A log that
