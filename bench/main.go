@@ -50,7 +50,7 @@ type sizes struct {
 }
 
 var (
-	full  = sizes{calls: 400, commands: 25, passes: 7, fleet: 200, log: 256 << 20, settle: 5 * time.Second, idle: 10 * time.Second}
+	full  = sizes{calls: 400, commands: 50, passes: 7, fleet: 200, log: 256 << 20, settle: 5 * time.Second, idle: 10 * time.Second}
 	quick = sizes{calls: 20, commands: 2, passes: 2, fleet: 10, log: 8 << 20, settle: 100 * time.Millisecond, idle: 500 * time.Millisecond}
 )
 
