@@ -71,7 +71,9 @@ func (l *lab) compareCommands(all []contestant) {
 			return took
 		}})
 	}
-	lists := interleave(l.commands, trials...)
+	bare := newShell(l.folder())
+	lists := interleave(l.commands, append(trials, trial{"tend", func() time.Duration { return second(bare.run(l.binary, "version")) }})...)
+	lists, startUp := lists[:len(all)], lists[len(all):]
 	for i := range all { // leave out the warm-up round
 		starts[i].samples, stops[i].samples = starts[i].samples[1:], stops[i].samples[1:]
 	}
@@ -79,6 +81,7 @@ func (l *lab) compareCommands(all []contestant) {
 	l.report(row{key: "cli-start", title: "`tend start`" + with, unit: "ms", series: starts}.fastest())
 	l.report(row{key: "cli-stop", title: "`tend stop`" + with, unit: "ms", series: stops}.fastest())
 	l.report(row{key: "cli-ps", title: "`tend ps`" + with, unit: "ms", series: lists}.fastest())
+	l.report(row{key: "cli-bare", title: "`tend version`, which calls nothing", unit: "ms", series: startUp})
 }
 
 // compareAtRest watches the supervisors' own processes while no client is connected.
