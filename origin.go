@@ -22,7 +22,7 @@ func LocalOrigin() (*api.Origin, error) {
 var sandbox = sync.OnceValue(caller.Sandbox)
 
 func originIn(dir string) *api.Origin {
-	return &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Sandbox: sandbox()}
+	return &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Nice: new(caller.Nice()), Sandbox: sandbox()}
 }
 
 func workingDir() (string, error) {

@@ -166,6 +166,8 @@ type Chunk struct {
 	// Process is set on the first and last chunks. If it has not ended on the last
 	// chunk of a foreground stream, it has moved to the background.
 	Process *Process `json:"process,omitempty"`
+	// Interrupted is set on that last chunk if an interrupt moved it, rather than [Background].
+	Interrupted bool `json:"interrupted,omitempty"`
 }
 
 // Screen is a terminal's contents, for a viewer that has no emulator.

@@ -93,6 +93,8 @@ type Origin struct {
 	Umask   *int    `json:"umask,omitempty"`
 	// Limits holds soft resource limits, by name.
 	Limits map[string]uint64 `json:"limits,omitempty"`
+	// Nice is the scheduling priority, as nice(1) gives it.
+	Nice *int `json:"nice,omitempty"`
 	// Sandbox describes the caller's namespaces. It must match the keeper's.
 	Sandbox string `json:"sandbox,omitempty"`
 }

@@ -1,5 +1,5 @@
 // Package caller captures what a command would have inherited had the client
-// started it itself: the umask, the soft limits and the sandbox.
+// started it itself: the umask, the soft limits, the priority and the sandbox.
 package caller
 
 import (
@@ -12,6 +12,9 @@ func Umask() int { return umask() }
 
 // Limits returns this process's soft resource limits by name, such as "nofile".
 func Limits() map[string]uint64 { return limits() }
+
+// Nice returns this process's scheduling priority, as nice(1) gives it.
+func Nice() int { return nice() }
 
 // Sandbox identifies what a child inherits and can't be given or spared: the
 // namespaces and the no-new-privileges flag. It is empty where there are none.

@@ -12,3 +12,8 @@ var Resources = []Resource{
 func umask() int { return swapUmask() }
 
 func sandbox() string { return "" }
+
+func nice() int {
+	priority, _ := unix.Getpriority(unix.PRIO_PROCESS, 0) // it can't fail for this process
+	return priority
+}

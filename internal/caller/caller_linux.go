@@ -45,3 +45,11 @@ func sandbox() string {
 	}
 	return strings.Join(parts, " ")
 }
+
+func nice() int {
+	priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
+	if err != nil {
+		return 0
+	}
+	return 20 - priority // the system call counts from 40 down to 1
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,12 +19,16 @@ type foreground struct {
 	process api.Process
 	// reused says that it is someone else's: it gets neither our stdin nor our signals.
 	reused bool
+	// interrupted says that tend interrupt released us, and lost how much output we fell too far behind for.
+	interrupted bool
+	lost        int64
 }
 
 // join stays with the process as tend attach does.
 func (f *foreground) join(ctx context.Context, logs api.LogsRequest, detach detachKey) (err error) {
 	v := viewer{app: f.app, client: f.client, detach: detach}
 	f.process, err = v.view(ctx, f.process, logs)
+	f.interrupted = v.interrupted
 	switch {
 	case f.reused:
 	case errors.Is(err, errDetached):
@@ -65,6 +70,7 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 			return err
 		}
 		f.app.noteLost(chunk)
+		f.interrupted, f.lost = chunk.Interrupted, f.lost+chunk.Lost
 		if _, err := out.Write(chunk.Data); err != nil {
 			return err
 		}
@@ -128,13 +134,20 @@ func (f *foreground) finish(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if !p.State.Ended() {
+	switch {
+	case p.State.Ended():
+	case f.interrupted: // "tend run -- make test && deploy" must not go on
+		return fmt.Errorf("released by tend interrupt; %q goes on in the background, and tend wait gives its status", p.Name)
+	default:
 		f.app.notef("%q goes on in the background; see tend logs -f", p.Name)
 		return nil
 	}
 	// Like a shell, say nothing of an exit code or of the Ctrl-C that was just typed.
 	if p.State != api.Exited || p.Exit.Code == nil && p.Exit.Signal != "SIGINT" {
 		f.app.notef("%s", describe(p))
+	}
+	if f.lost > 0 && statusOf(p) == 0 && !isTerminal(f.app.stdout) {
+		return errors.New("the output is incomplete, since it was read more slowly than it was written; raise --log-limit")
 	}
 	return exitStatus(statusOf(p))
 }

@@ -27,12 +27,15 @@ type viewer struct {
 	client   *tend.Client
 	detach   detachKey
 	readOnly bool
+
+	// interrupted is set if tend interrupt ended the view.
+	interrupted bool
 }
 
 // view returns the process as last seen, once its stream has ended, the person has
 // detached ([errDetached]), a signal has come, or the daemon is lost. Each of
 // those ways out restores the terminal.
-func (v viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (api.Process, error) {
+func (v *viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (api.Process, error) {
 	ctx, release := untilSignal(ctx, syscall.SIGPIPE)
 	defer release()
 	ctx, leave := context.WithCancelCause(ctx)
@@ -75,7 +78,7 @@ func (v viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (
 }
 
 // draw copies the stream to the terminal until it ends or skips, and keeps p current.
-func (v viewer) draw(ctx context.Context, logs api.LogsRequest, modes *screen.Undoer, p *api.Process) (skipped bool, err error) {
+func (v *viewer) draw(ctx context.Context, logs api.LogsRequest, modes *screen.Undoer, p *api.Process) (skipped bool, err error) {
 	for chunk, err := range v.client.Logs(ctx, logs) {
 		if err != nil || chunk.Lost > 0 {
 			return err == nil, err
@@ -85,14 +88,14 @@ func (v viewer) draw(ctx context.Context, logs api.LogsRequest, modes *screen.Un
 			return false, err
 		}
 		if chunk.Process != nil {
-			*p = *chunk.Process
+			*p, v.interrupted = *chunk.Process, chunk.Interrupted
 		}
 	}
 	return false, nil
 }
 
 // resizer returns a function that passes our size on, if it has changed.
-func (v viewer) resizer(ctx context.Context, id string) func() {
+func (v *viewer) resizer(ctx context.Context, id string) func() {
 	var sent api.Size
 	return func() {
 		// It fails between runs; a screen of the wrong size is no reason to leave.
@@ -104,7 +107,7 @@ func (v viewer) resizer(ctx context.Context, id string) func() {
 
 // readKeys passes keys on until the detach key. They are sent from a queue, so
 // that detaching works while the daemon is out of reach.
-func (v viewer) readKeys(ctx context.Context, id string, leave context.CancelCauseFunc) {
+func (v *viewer) readKeys(ctx context.Context, id string, leave context.CancelCauseFunc) {
 	queue, drained := make(chan []byte, 4096), make(chan struct{})
 	go func() {
 		defer close(drained)

@@ -64,7 +64,10 @@ func (r *run) launch(spec *Spec) (err error) {
 	r.tree, err = r.keeper.tracker.Start(spec.Run, spec.Mark, r, func() (int, error) {
 		pid, err := syscall.ForkExec(shell, argv, attr)
 		if err == nil {
-			setLimits(pid, spec.Limits)
+			r.unmet = setLimits(pid, spec.Limits)
+			if spec.Nice != nil {
+				_ = unix.Setpriority(unix.PRIO_PROCESS, pid, *spec.Nice) // only root may be less nice than the keeper
+			}
 		}
 		return pid, err
 	})

@@ -51,7 +51,7 @@ func (*relay) open() error { return nil }
 func setPipeSize(int, int) {}
 
 // setLimits can't reach into another process here; the gate's shell does it.
-func setLimits(int, map[string]uint64) {}
+func setLimits(int, map[string]uint64) (unmet []string) { return nil }
 
 func limitCommands(limits map[string]uint64) (script string) {
 	for name, flag := range map[string]string{"cpu": "t", "nofile": "n", "nproc": "u"} {

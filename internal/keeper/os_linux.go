@@ -36,15 +36,21 @@ func (o *output) splice(w *logfile.Writer) int {
 
 func setPipeSize(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
 
-// setLimits gives a waiting child the caller's soft limits, as far as our hard ones allow.
-func setLimits(pid int, limits map[string]uint64) {
+// setLimits gives a waiting child the caller's soft limits. It names those that it
+// could not, since only a privileged keeper may pass its own hard ones.
+func setLimits(pid int, limits map[string]uint64) (unmet []string) {
 	for _, resource := range caller.Resources {
 		var limit unix.Rlimit
-		if soft, ok := limits[resource.Name]; ok && unix.Prlimit(pid, resource.Number, nil, &limit) == nil && soft != limit.Cur {
-			limit.Cur = min(soft, limit.Max)
-			_ = unix.Prlimit(pid, resource.Number, &limit, nil)
+		soft, given := limits[resource.Name]
+		if !given || unix.Prlimit(pid, resource.Number, nil, &limit) != nil || soft == limit.Cur {
+			continue
+		}
+		if unix.Prlimit(pid, resource.Number, &unix.Rlimit{Cur: soft, Max: max(soft, limit.Max)}, nil) != nil && soft > limit.Max {
+			_ = unix.Prlimit(pid, resource.Number, &unix.Rlimit{Cur: limit.Max, Max: limit.Max}, nil)
+			unmet = append(unmet, resource.Name)
 		}
 	}
+	return unmet
 }
 
 func limitCommands(map[string]uint64) string { return "" }

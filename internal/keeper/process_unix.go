@@ -40,6 +40,18 @@ func takeOverProcess(shutdown chan<- os.Signal, detached bool) {
 	if detached {
 		_, _ = unix.Setsid()
 		tree.Exempt()
+		shedLimits()
+	}
+}
+
+// shedLimits lifts, as far as it may, the limits that whoever happened to start the
+// keeper had set for one command. They would end it, or cut its logs short.
+func shedLimits() {
+	for _, resource := range []int{unix.RLIMIT_AS, unix.RLIMIT_CPU, unix.RLIMIT_DATA, unix.RLIMIT_FSIZE} {
+		limit := unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}
+		if unix.Setrlimit(resource, &limit) != nil && unix.Getrlimit(resource, &limit) == nil {
+			_ = unix.Setrlimit(resource, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
+		}
 	}
 }
 

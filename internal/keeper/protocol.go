@@ -69,6 +69,7 @@ type Spec struct {
 
 	Umask  int               // applied as it is: 0 means 000
 	Limits map[string]uint64 `json:",omitempty"` // soft limits, from caller.Limits
+	Nice   *int              `json:",omitempty"`
 
 	Log       string
 	LogLimit  int64 // for each of the logs; 0 means no limit
@@ -85,6 +86,8 @@ type Started struct {
 	Time        time.Time
 	LogStart    int64 // the offset in Log at which this run begins
 	StdoutStart int64 // the same in StdoutLog
+	// Unmet names the Limits that are above the keeper's hard ones, which the run got instead.
+	Unmet string `json:",omitempty"`
 }
 
 // Exit is the end of a run's first process. All that it wrote is in the logs.

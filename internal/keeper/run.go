@@ -25,6 +25,7 @@ type run struct {
 	log     *log
 	stdout  *log // nil unless the streams are Separate
 	dropped int64
+	unmet   []string // see Started
 	stdio   *stdio
 
 	input    input
@@ -120,7 +121,7 @@ func (r *run) start(spec *Spec) (started Started, err error) {
 	if err := r.launch(spec); err != nil {
 		return Started{}, err
 	}
-	started.PID, started.StartTime = r.tree.PID, r.tree.StartTime
+	started.PID, started.StartTime, started.Unmet = r.tree.PID, r.tree.StartTime, strings.Join(r.unmet, ", ")
 	return started, nil
 }
 

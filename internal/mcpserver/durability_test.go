@@ -124,3 +124,11 @@ func TestAgentCarriesOnAfterThePersonStopsEverything(t *testing.T) {
 	a.output("web").has("state: stopped", "reason: shutdown")
 	a.exec("echo hi").shows("hi\n")
 }
+
+func TestAnExecWhoseKeeperDiedSaysSo(t *testing.T) {
+	w, a := connected(t)
+	blocked := a.block("shell_exec", object{"command": "sleep 300"})
+	w.awaitRunning("sleep", 1)
+	signal(t, w.status().KeeperPID, syscall.SIGKILL)
+	blocked.result().has("exit_code: -1", "state: lost")
+}

@@ -4,6 +4,7 @@ package mcpserver_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -155,4 +156,37 @@ func TestCwdIsRelativeToTheAgentsDirectory(t *testing.T) {
 	w, a := connected(t)
 	w.write("sub dir/file", "")
 	a.exec("pwd", object{"cwd": "sub dir"}).shows(w.dir + "/sub dir\n")
+}
+
+func TestWhoeverRestartsAProcessHearsOfItsExit(t *testing.T) {
+	w, a := connected(t)
+	end := w.gate("end")
+	w.tend("start", "--name", "theirs", "--", ": <end; exit 3")
+	a.call("process_restart", object{"name": "theirs"})
+	end.open()
+	w.awaitEnd("theirs")
+	a.list().announces("theirs exited with code 3")
+}
+
+func TestTheFirstClientsLimitsAndNicenessDoNotLeak(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	const report = "ulimit -f; ulimit -t; nice"
+	own, err := exec.Command("sh", "-c", report).Output()
+	must(t, err)
+	first := w.command("start", "--name", "first", "--", report)
+	first.Path, first.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -S -f 9000; ulimit -S -t 900; exec "$@"`, "sh"}, first.Args...)
+	must(t, first.Run())
+	w.awaitLog("first", "9000\n900\n")
+
+	w.connect().exec(report).shows(string(own))
+	if printed := w.tend("run", "--", "head", "-c", "10000000", "/dev/zero"); len(printed) != 10_000_000 {
+		t.Errorf("a log was cut at %d bytes", len(printed))
+	}
+
+	nicer := w.command("run", "--", "nice")
+	nicer.Path, nicer.Args = "/bin/sh", append([]string{"sh", "-c", `exec nice -n 19 "$@"`, "sh"}, nicer.Args...)
+	if out, err := nicer.Output(); err != nil || string(out) != "19\n" {
+		t.Errorf("a nice client's command printed %q (%v)", out, err)
+	}
 }

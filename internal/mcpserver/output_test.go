@@ -187,3 +187,10 @@ func TestSecretsReachNoReply(t *testing.T) {
 	}
 	lacks(t, w.tend("events"), head, tail)
 }
+
+func TestAFilteredTailThatFindsNothingSaysHowToSearch(t *testing.T) {
+	w, a := connected(t)
+	a.start("job", "echo ERROR old; seq 100")
+	w.awaitEnd("job")
+	contains(t, a.output("job", object{"tail": 5, "filter": "ERROR"}).prints("").notes(), "cursor 0")
+}

@@ -112,3 +112,24 @@ func TestSameCommandIsReusedOrMentioned(t *testing.T) {
 		has("reused: true", "name: web", "pid: "+first.get("pid"), "ready: true", "ports: "+first.get("ports"))
 	contains(t, other.start("copy", webServer(0)).omits("reused").notes(), "web", "reuse")
 }
+
+func TestReuseWaitsForTheCallersReadiness(t *testing.T) {
+	w, a := connected(t)
+	listen, command := w.gate("listen"), "echo loading; : <listen; exec "+webServer(0)
+	w.tend("start", "--name", "web", "--", command)
+
+	reused := a.block("process_start", object{"name": "web", "command": command, "reuse": true, "ready_port": 0, "ready_pattern": "serving"})
+	listen.open()
+	reused.result().has("reused: true", "ready: true", "woke: ready").shows("serving")
+
+	a.start("web", command, object{"reuse": true, "ready_pattern": "never", "wait_seconds": 0.05}).has("reused: true", "ready: false", "woke: timeout")
+}
+
+func TestAThreadThatWatchesStdinIsNoPrompt(t *testing.T) {
+	w, a := connected(t)
+	w.write("server.py", "import sys, threading, time\nthreading.Thread(target=sys.stdin.read).start()\nprint('starting', flush=True)\ntime.sleep(300)\n")
+	a.start("server", "python3 server.py", object{"ready_port": 0, "wait_seconds": 2}).has("woke: timeout").omits("waiting_for_input")
+
+	w.write("asker.py", "import threading\nasker = threading.Thread(target=input)\nasker.start()\nprint('your name', flush=True)\nasker.join()\n")
+	a.start("asker", "python3 asker.py", object{"ready_port": 0}).has("woke: input")
+}

@@ -183,3 +183,51 @@ func TestBulkStopIsParallel(t *testing.T) {
 	}
 	lacks(t, a.call("process_kill", object{"all": true}).has("stopped: 2").text, "SIGKILL")
 }
+
+func TestReuseOfWhatIsBeingStoppedStartsAnother(t *testing.T) {
+	w, a := connected(t)
+	slow := w.gate("slow")
+	old := a.start("web", "sleep 300", object{"stop_command": ": <slow"})
+	stopped := a.begin("process_kill", object{"name": "web"})
+	w.await("web", "is stopping", func(p api.Process) bool { return p.State == api.Stopping })
+
+	again := a.block("process_start", object{"name": "web", "command": "sleep 300", "reuse": true})
+	slow.open()
+	stopped.result().has("exited: true")
+	if fresh := again.result().has("state: running").omits("reused"); fresh.get("id") == old.get("id") {
+		t.Error("it returned the process that was being stopped")
+	}
+}
+
+func TestForceEndsTheStopCommandToo(t *testing.T) {
+	w, a := connected(t)
+	a.start("web", "sleep 300", object{"stop_command": "exec tail -f /dev/null"})
+	polite := a.block("process_kill", object{"name": "web"})
+	w.awaitRunning("tail", 1)
+
+	a.stop("web", object{"force": true}).has("exited: true").omits("note")
+	w.wantRunning("tail", 0)
+	polite.result().has("exited: true")
+}
+
+func TestLeftoversBehindAReusedNameAreStoppedByIt(t *testing.T) {
+	w, a := connected(t)
+	a.start("job", "tail -f /dev/null & echo done")
+	w.awaitEnd("job")
+	w.awaitRunning("tail", 1)
+	a.start("job", "sleep 300")
+
+	a.stop("job").has("exited: true")
+	w.wantRunning("tail", 1)
+	a.stop("job").has("exited: true", "signal: SIGTERM")
+	w.wantRunning("tail", 0)
+}
+
+func TestAStopOfLeftoversNamesItsSignal(t *testing.T) {
+	w, a := connected(t)
+	for range 20 {
+		a.start("job", "sleep 300 & echo done")
+		w.awaitEnd("job")
+		a.stop("job").has("exited: true", "signal: SIGTERM")
+	}
+}

@@ -65,6 +65,10 @@ func (r *reply) finished(result api.ExecResult, timeout api.Duration) {
 		r.field("exit_code", -1)
 	}
 	r.field("timeout_seconds", seconds(timeout))
+	if p.State == api.Lost {
+		r.field("state", p.State)
+		r.note("tend's keeper died, so the command was ended and its exit is unknown; check what it did before running it again")
+	}
 	r.cause(*p.Exit)
 	r.condition(p)
 	// The name is worth its tokens only where there is something to stop, or a note of more to read.

@@ -114,6 +114,14 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	return plan, nil
 }
 
+// names returns those of the chosen processes.
+func (p *Plan) names() (names []string) {
+	for _, i := range p.order {
+		names = append(names, p.project.Processes[i].Spec.Name)
+	}
+	return names
+}
+
 // Specs returns what to start, each process after its dependencies, given the first PORT.
 func (p *Plan) Specs(base int) ([]api.Spec, error) {
 	ports := Range{Base: base, Count: len(p.project.Processes)}.Ports()

@@ -130,9 +130,12 @@ func named(processes []api.Process, workspace, name string) *api.Process {
 
 // launch starts a plan's processes on the terms of a request. If that names one, it has the rest of the request too.
 func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int, terms api.StartRequest) (*launch, error) {
+	l := &launch{Manager: m, began: time.Now()}
+	if err := m.Registry.AwaitStops(ctx, c.Workspace, plan.names()...); err != nil {
+		return l, err
+	}
 	m.starting.Lock()
 	defer m.starting.Unlock()
-	l := &launch{Manager: m, began: time.Now()}
 	live, err := m.live(ctx)
 	if err != nil {
 		return l, err

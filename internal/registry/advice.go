@@ -39,6 +39,9 @@ func (c *call) advise(s *sight, woke api.Woke) {
 	if len(s.Leftovers) > 0 && s.State.Ended() {
 		c.note(p, "it has ended, but left processes running (%s); %s", strings.Trim(fmt.Sprint(s.Leftovers), "[]"), c.say("process_kill of its name ends them", "tend stop ends them"))
 	}
+	if s.unmet != "" && s.State == api.Exited && !s.Exit.Clean() {
+		c.note(p, "it had lower limits than yours (%s), since tend was started under those; if that is why it failed, run tend daemon stop and try again", s.unmet)
+	}
 	if woke != "" && !s.Ready && !p.Ready.IsZero() {
 		c.nameHolders(s)
 	}

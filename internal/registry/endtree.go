@@ -22,6 +22,12 @@ func (r *Registry) beginStop(run *Run, how lifecycle.EndTree) {
 		r.background(func() { r.cleanUp(run) })
 		return
 	}
+	if run.asking == nil {
+		run.asking, run.force = context.WithCancel(context.Background())
+	}
+	if how.Force {
+		run.force()
+	}
 	// The runs are chosen now: by the time of the signals, a later one may have begun.
 	runs := slices.Collect(maps.Keys(run.p.held))
 	r.background(func() { r.endTree(run, runs, how) })
@@ -31,10 +37,10 @@ func (r *Registry) beginStop(run *Run, how lifecycle.EndTree) {
 func (r *Registry) endTree(run *Run, runs []string, how lifecycle.EndTree) {
 	<-run.spawned
 	p := run.p
-	grace := time.Duration(0)
-	if !how.Force {
-		run.asked.Do(func() { r.askToStop(run) })
-		grace = r.grace(p)
+	run.asked.Do(func() { r.askToStop(run) })
+	grace := r.grace(p)
+	if how.Force {
+		grace = 0
 	}
 	var spare []string
 	if how.Spare {
@@ -78,16 +84,17 @@ func (r *Registry) grace(p *process) time.Duration {
 // askToStop is the polite part of a stop, which comes before any signal.
 func (r *Registry) askToStop(run *Run) {
 	p := run.p
-	if driver := r.drivers[p.Kind]; driver != nil && run.ctx.Err() == nil {
+	if driver := r.drivers[p.Kind]; driver != nil && run.ctx.Err() == nil && run.asking.Err() == nil {
 		ctx, cancel := context.WithTimeout(run.ctx, p.AskGrace)
 		defer cancel()
+		defer context.AfterFunc(run.asking, cancel)()
 		driver.AskToStop(ctx, run)
 		<-ctx.Done()
 	}
-	if p.StopCommand != "" && run.spawnErr == nil {
-		ctx, cancel := context.WithTimeout(context.Background(), max(r.grace(p), stopCommandTime))
+	if p.StopCommand != "" && run.spawnErr == nil && run.asking.Err() == nil {
+		ctx, cancel := context.WithTimeout(run.asking, max(r.grace(p), stopCommandTime))
 		defer cancel()
-		if err := r.errand(ctx, run, p.StopCommand); err != nil {
+		if err := r.errand(ctx, run, p.StopCommand); err != nil && run.asking.Err() == nil {
 			r.lock()
 			defer r.unlock()
 			run.failure = err

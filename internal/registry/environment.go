@@ -38,7 +38,7 @@ func (r *Registry) inherit(s *spec, origin *api.Origin, byAgent bool) error {
 	if err := validateDir(s.Cwd); err != nil {
 		return err
 	}
-	s.Umask, s.Limits = 0o022, origin.Limits
+	s.Umask, s.Limits, s.Nice = 0o022, origin.Limits, origin.Nice
 	if origin.Umask != nil {
 		s.Umask = *origin.Umask & 0o777
 	}

@@ -69,7 +69,7 @@ func (r *Registry) announce(p *process, kind api.EventType) {
 	r.publishAbout(p, event, leases)
 }
 
-// concerned returns the leases that started, reused or monitor p.
+// concerned returns the leases that started, reused, restarted or monitor p.
 func (r *Registry) concerned(p *process) []string {
 	var ids []string
 	for id := range r.leases {

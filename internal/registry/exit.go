@@ -64,7 +64,7 @@ func (r *Registry) setLeftovers(p *process, run string, pids []int) {
 	r.releases = append(r.releases, run)
 	if len(p.held) == 0 {
 		p.ports = nil
-		if p.Life.Tree && !p.handsOff() {
+		if p.Life.Tree && !p.handsOff() && p.Life.Stop == nil { // a stop has more to record, and then says so itself
 			r.step(p, lifecycle.Emptied{Run: p.Life.Run})
 		}
 	}

@@ -56,7 +56,7 @@ func (r *Registry) Interrupt(_ context.Context, c api.Caller, req api.InterruptR
 		}
 		for p := range r.live {
 			if p.Foreground && (req.Everywhere || p.Workspace == c.Workspace) {
-				r.moveToBackground(p)
+				r.moveToBackground(p, true)
 				res.Released++
 			}
 		}
@@ -90,13 +90,13 @@ func (r *Registry) Background(_ context.Context, c api.Caller, req api.Target) (
 		return api.Process{}, api.Errorf(api.Conflict, "%q is %s, and no call is blocked on it; only a foreground command can be sent to the background", p.Name, p.Life.Phase)
 	}
 	r.remember(p, request{ID: c.Request})
-	r.moveToBackground(p)
+	r.moveToBackground(p, false)
 	return r.view(p, c.Lease), nil
 }
 
 // moveToBackground lets a command go on without its caller, and without its timeout.
-func (r *Registry) moveToBackground(p *process) {
-	p.Foreground = false
+func (r *Registry) moveToBackground(p *process, interrupted bool) {
+	p.Foreground, p.Interrupted = false, interrupted
 	for id := range p.Readers {
 		// An agent stays to look after it; a released "tend run" is about to exit.
 		if l := r.leases[id]; l != nil && p.holder(id) && !l.Agent {

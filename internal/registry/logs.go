@@ -52,7 +52,7 @@ func (r *Registry) Logs(ctx context.Context, c api.Caller, req api.LogsRequest, 
 			return err
 		}
 		if done {
-			return send(api.Chunk{Data: st.queries.Flush(), Cursor: st.cursor, Process: &s.Process})
+			return send(api.Chunk{Data: st.queries.Flush(), Cursor: st.cursor, Process: &s.Process, Interrupted: req.Foreground && s.interrupted})
 		}
 		w.watch(p.log, s.log.End)
 		if err := w.sleep(ctx, forever); err != nil {

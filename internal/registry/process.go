@@ -32,6 +32,7 @@ type spec struct {
 	Environ api.Environ       `json:"environ"`
 	Umask   int               `json:"umask"`
 	Limits  map[string]uint64 `json:"limits,omitempty"`
+	Nice    *int              `json:"nice,omitempty"`
 	Streams keeper.Streams    `json:"streams,omitempty"`
 	// AskGrace is how long a run has to obey its driver's AskToStop.
 	AskGrace time.Duration `json:"ask_grace,omitempty"`
@@ -45,6 +46,8 @@ type record struct {
 
 	Keep       bool `json:"keep,omitempty"`
 	Foreground bool `json:"foreground,omitempty"`
+	// Interrupted says that an interrupt moved it to the background.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Unlisted takes the process off the list once it has ended.
 	Unlisted bool `json:"unlisted,omitempty"`
 	// Stopper is the lease that asked for the stop, and so needs no event about it.

@@ -119,6 +119,9 @@ func (c *call) read(s *sight, from int64, req api.ReadRequest, options digest.Op
 	if err != nil {
 		return nil, unreadable(s, err)
 	}
+	if req.Tail > 0 && options.Filter != nil && text.Lines == 0 && from > 0 {
+		c.note(s.p, "none of the last %d lines passes the filter; cursor 0 in place of tail searches the whole log", req.Tail)
+	}
 	return &api.Output{Text: text.Text, Cursor: text.Next, More: text.More}, nil
 }
 

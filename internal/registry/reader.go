@@ -12,6 +12,8 @@ type reader struct {
 	// Holds says that the lease started or reused it, and Started which.
 	Holds   bool `json:"holds,omitempty"`
 	Started bool `json:"started,omitempty"`
+	// Restarted says that the lease asked for a new run, and so wants to know how that goes.
+	Restarted bool `json:"restarted,omitempty"`
 	// Cursor is where its unread output begins.
 	Cursor int64 `json:"cursor,omitempty"`
 	// Shown holds the latest stretches that it was shown whole, as [from, to).
@@ -37,7 +39,10 @@ func (p *process) reader(lease string) *reader {
 func (p *process) holder(lease string) bool { return p.Readers[lease] != nil && p.Readers[lease].Holds }
 
 // concerns reports whether the lease is told of p's events.
-func (p *process) concerns(lease string) bool { return p.holder(lease) || p.Monitors[lease] != nil }
+func (p *process) concerns(lease string) bool {
+	reader := p.Readers[lease]
+	return reader != nil && (reader.Holds || reader.Restarted) || p.Monitors[lease] != nil
+}
 
 func (p *process) isHeld() bool {
 	for _, reader := range p.Readers {

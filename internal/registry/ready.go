@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -24,25 +25,55 @@ const (
 	urlTimeout  = 30 * time.Second // a dev server may compile the page on its first request
 )
 
-// awaitReady marks a run ready once all of its conditions have held.
-func (r *Registry) awaitReady(run *Run) {
+// awaitReady marks a run ready once all of the conditions have held, and reports whether that came before ctx ended.
+func (r *Registry) awaitReady(ctx context.Context, run *Run, ready api.Readiness) bool {
 	began := time.Now()
-	if run.p.Ready.Pattern != "" && !r.awaitLine(run) {
-		return
+	if ready.Pattern != "" && !r.awaitLine(ctx, run, ready.Pattern) {
+		return false
 	}
-	for !r.reachable(run) {
-		if pause(run.ctx, min(max(time.Since(began)/25, quickestTry), slowestTry)) != nil {
-			return
+	for !r.reachable(ctx, run, ready) {
+		if pause(ctx, min(max(time.Since(began)/25, quickestTry), slowestTry)) != nil {
+			return false
 		}
 	}
 	r.findPorts()
 	run.SetReady()
+	return true
 }
 
-// awaitLine reports whether the run printed its ready pattern before it ended.
-func (r *Registry) awaitLine(run *Run) bool {
+// readyAs answers a start that has reused a process with no readiness, by waiting for the caller's.
+func (c *call) readyAs(ctx context.Context, p *process, ready api.Readiness, limit api.Duration) (api.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var tried *Run
+	var met atomic.Pointer[Run]
+	goal := func(s *sight) (api.Woke, time.Duration, error) {
+		if run := s.run; run != tried && s.State == api.Running {
+			tried = run
+			go func() {
+				if c.awaitReady(ctx, run, ready) {
+					met.Store(run)
+					c.lock()
+					defer c.unlock()
+					p.waiters.wake()
+				}
+			}()
+		}
+		return when(s.State == api.Running && met.Load() == s.run, api.WokeReady), 0, nil
+	}
+	woke, _, err := c.await(ctx, wait{processes: []*process{p}, goal: goal, limit: limit, prompts: true})
+	if err != nil {
+		return api.Result{}, err
+	}
+	res, err := c.result(p, woke, showFor(woke, showThisRun))
+	res.Process.Ready = woke == api.WokeReady // it may be ready by another caller's conditions
+	return res, err
+}
+
+// awaitLine reports whether the run printed a pattern before ctx ended.
+func (r *Registry) awaitLine(ctx context.Context, run *Run, expr string) bool {
 	p := run.p
-	pattern, err := r.compile("the ready pattern", p.Ready.Pattern)
+	pattern, err := r.compile("the ready pattern", expr)
 	if err != nil {
 		return false // the limit has been lowered since it started
 	}
@@ -61,15 +92,14 @@ func (r *Registry) awaitLine(run *Run) bool {
 			return true
 		}
 		w.watch(p.log, s.log.End)
-		if w.sleep(run.ctx, forever) != nil {
+		if w.sleep(ctx, forever) != nil {
 			return false
 		}
 	}
 }
 
-// reachable reports whether the run's port and URL conditions hold now.
-func (r *Registry) reachable(run *Run) bool {
-	ready := run.p.Ready
+// reachable reports whether the port and URL conditions hold for the run now.
+func (r *Registry) reachable(ctx context.Context, run *Run, ready api.Readiness) bool {
 	if ready.Port != nil && *ready.Port == 0 && len(r.listening(run)) == 0 {
 		return false
 	}
@@ -78,7 +108,7 @@ func (r *Registry) reachable(run *Run) bool {
 			return false
 		}
 	}
-	return ready.URL == "" || answers(run.ctx, ready.URL, urlTimeout)
+	return ready.URL == "" || answers(ctx, ready.URL, urlTimeout)
 }
 
 // serves reports whether what listens on a port is this run's doing: its own tree,
@@ -100,7 +130,7 @@ func (r *Registry) serves(run *Run, port int) bool {
 			outside = true
 		}
 	}
-	return own || outside && len(before) == 0
+	return own || outside && before != nil && len(before) == 0 // nil: nobody looked
 }
 
 // readinessPorts returns the ports of this machine that a readiness names.

@@ -44,6 +44,8 @@ type Run struct {
 	signal   tree.Signal // the last one that a stop needed
 	failure  error       // of a resource's clean-up
 	healthy  *bool
+	asking   context.Context // of the polite part of a stop; a forced stop ends it
+	force    context.CancelFunc
 	terminal *terminal
 }
 
@@ -191,7 +193,7 @@ func (r *Registry) spawn(run *Run) {
 
 // keeperSpec returns what every command that is run for p has in common.
 func (r *Registry) keeperSpec(p *process, run string, mark tree.Mark) keeper.Spec {
-	return keeper.Spec{Run: run, Mark: mark, Dir: p.Cwd, Env: p.Environ.Entries(), Umask: p.Umask, Limits: p.Limits, Log: p.log, LogLimit: r.logLimit(p)}
+	return keeper.Spec{Run: run, Mark: mark, Dir: p.Cwd, Env: p.Environ.Entries(), Umask: p.Umask, Limits: p.Limits, Nice: p.Nice, Log: p.log, LogLimit: r.logLimit(p)}
 }
 
 func (r *Registry) logLimit(p *process) int64 {
@@ -225,7 +227,7 @@ func (r *Registry) attend(run *Run, started keeper.Started, recovered bool) {
 		r.background(t.follow)
 	}
 	if !p.Ready.IsZero() && !p.Ready.Exit && !p.Current.Ready {
-		r.background(func() { r.awaitReady(run) })
+		r.background(func() { r.awaitReady(run.ctx, run, p.Ready) })
 	}
 	if p.Health != nil {
 		r.background(func() { r.checkHealth(run) })

@@ -18,7 +18,9 @@ type sight struct {
 	// failure is set if the log could not be opened.
 	failure error
 
-	runStart int64
+	runStart    int64
+	interrupted bool
+	unmet       string // see [keeper.Started]
 	// unread is where the lease's unread output begins; with no lease, 0.
 	unread int64
 	// prompt is the event of the prompt that it waits at; newPrompt, whether the lease has yet to hear of it.
@@ -28,8 +30,11 @@ type sight struct {
 
 func (r *Registry) see(p *process, lease string) *sight {
 	r.lock()
-	s := &sight{Process: r.view(p, lease), p: p, run: p.run, runStart: p.Current.LogStart}
+	s := &sight{Process: r.view(p, lease), p: p, run: p.run, runStart: p.Current.LogStart, interrupted: p.Interrupted}
 	s.log.Secrets, s.log.Cols = p.secrets, p.size().Cols
+	if p.run != nil {
+		s.unmet = p.run.started.Unmet
+	}
 	known := int64(0)
 	if reader := p.Readers[lease]; reader != nil {
 		s.unread, known = reader.Cursor, reader.Prompt

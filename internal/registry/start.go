@@ -25,11 +25,21 @@ func (r *Registry) Start(ctx context.Context, c api.Caller, req api.StartRequest
 		return api.Result{}, invalid("both a command and an argument vector were given; give one")
 	}
 	call := r.begin(c, req.MaxBytes)
+	if req.Reuse {
+		if err := r.AwaitStops(ctx, c.Workspace, req.Name); err != nil {
+			return api.Result{}, err
+		}
+	}
 	p, notes, err := r.launch(c, launch, keeper.Merged)
 	if err != nil {
 		return api.Result{}, err
 	}
-	res, err := call.started(ctx, p, req.Wait)
+	var res api.Result
+	if notes.reused && p.Ready.IsZero() && !req.Ready.IsZero() && !req.Ready.Exit && req.Wait > 0 {
+		res, err = call.readyAs(ctx, p, req.Ready, req.Wait)
+	} else {
+		res, err = call.started(ctx, p, req.Wait)
+	}
 	res.Reused = notes.reused
 	res.Notes = append(notes.lines, res.Notes...)
 	return res, err
@@ -230,7 +240,7 @@ func (r *Registry) create(s spec, c api.Caller, launch Launch) (*process, error)
 	r.changed(p)
 	r.perform(p, actions)
 	if p.Foreground && r.interrupts.held[p.Workspace] {
-		r.moveToBackground(p)
+		r.moveToBackground(p, true)
 	}
 	return p, nil
 }

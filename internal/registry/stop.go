@@ -70,7 +70,12 @@ func (r *Registry) selectForStop(c api.Caller, req api.StopRequest) (targets []*
 	}
 	if !bulk {
 		targets, err = r.findAll(c, req.Names)
-		return targets, nil, err
+		for i, p := range targets {
+			if !p.listed() && slices.Contains(req.Names, p.Name) && p.Name != p.ID {
+				targets[i] = r.namesakeWithLeftovers(p)
+			}
+		}
+		return distinct(targets), nil, err
 	}
 	byAgent := r.isAgent(c)
 	for _, p := range r.all {
@@ -87,6 +92,29 @@ func (r *Registry) selectForStop(c api.Caller, req api.StopRequest) (targets []*
 		}
 	}
 	return targets, notes, nil
+}
+
+// namesakeWithLeftovers returns an earlier process of p's name that a list still shows, else p.
+func (r *Registry) namesakeWithLeftovers(p *process) *process {
+	for _, earlier := range slices.Backward(r.all) {
+		if earlier.active() && earlier.Name == p.Name && earlier.Workspace == p.Workspace {
+			return earlier
+		}
+	}
+	return p
+}
+
+// AwaitStops returns when no stop is under way for any of the names. What is being stopped can't be reused.
+func (r *Registry) AwaitStops(ctx context.Context, workspace string, names ...string) error {
+	var holders []*process
+	r.lock()
+	for _, text := range names {
+		if p := r.liveNamed(workspace, text); p != nil {
+			holders = append(holders, p)
+		}
+	}
+	r.unlock()
+	return r.awaitStops(ctx, holders)
 }
 
 // awaitStops returns when no stop is under way for any of the processes.
@@ -150,6 +178,9 @@ func (r *Registry) requestRestart(c api.Caller, text string) (*process, error) {
 	if !p.Keep && !p.isHeld() {
 		// Its lease is over. Someone must hold the new run, or nothing would ever end it.
 		r.grant(p, c, Launch{})
+	}
+	if r.leases[c.Lease] != nil {
+		p.reader(c.Lease).Restarted = true
 	}
 	r.remember(p, request{ID: c.Request})
 	r.requestStop(p, c, lifecycle.StopRequested{Reason: api.ReasonRequested, By: c.Owner, Again: true})

@@ -23,9 +23,7 @@ func Observe(pids []int, stdin int) Activity {
 	o.hasInput = stdin >= 0 && unix.Fstat(stdin, &o.input) == nil
 	for _, pid := range pids {
 		if s, ok := readStat(procPath(pid, "stat")); ok {
-			for _, thread := range threadsOf(s.entry) {
-				o.thread(s, thread)
-			}
+			o.process(s)
 		}
 	}
 	return o.Activity
@@ -37,28 +35,44 @@ type observation struct {
 	hasInput bool
 }
 
-func (o *observation) thread(process stat, thread int) {
+// process counts a side thread's read as a mere watch on the input if the first thread
+// has work of its own: that is how a server learns that its stdin has closed.
+func (o *observation) process(s stat) {
+	var reads, occupied bool
+	for _, thread := range threadsOf(s.entry) {
+		call, reading := o.thread(s, thread)
+		if reads = reads || reading; thread == s.pid {
+			// A runtime that moves work between threads parks the idle ones in these calls.
+			occupied = call >= 0 && !reading && call != unix.SYS_FUTEX && !slices.Contains(epollCalls, call)
+		}
+	}
+	o.Reading, o.Polling = o.Reading || reads && !occupied, o.Polling || reads && occupied
+}
+
+// thread returns the system call that a thread is blocked in, or -1, and whether that reads the input.
+func (o *observation) thread(process stat, thread int) (call int, reading bool) {
 	dir := procPath(process.pid, "task/"+strconv.Itoa(thread)+"/")
 	s, ok := readStat(dir + "stat")
 	if ok && (s.state == 'R' || s.state == 'D') {
 		o.Busy = true
 	}
 	if !ok || s.state != 'S' || !o.hasInput {
-		return
+		return -1, false
 	}
 	text, err := readProc(dir+"syscall", nil)
 	if err != nil {
 		_, alive := readStat(dir + "stat")
 		o.Unknown = o.Unknown || alive
-		return
+		return -1, false
 	}
 	number, args, blocked := parseSyscall(string(text))
 	var fds []int
 	switch {
 	case !blocked:
 		o.Busy = true
+		return -1, false
 	case slices.Contains(readCalls, number):
-		o.Reading = o.Reading || o.isInput(process, int(int32(args[0])))
+		return number, o.isInput(process, int(int32(args[0])))
 	case slices.Contains(selectCalls, number):
 		fds, err = selected(process.pid, args[1], min(args[0], maxPolled))
 	case slices.Contains(pollCalls, number):
@@ -69,6 +83,7 @@ func (o *observation) thread(process stat, thread int) {
 	}
 	o.Unknown = o.Unknown || errors.Is(err, os.ErrPermission)
 	o.Polling = o.Polling || slices.ContainsFunc(fds, func(fd int) bool { return o.isInput(process, fd) })
+	return number, false
 }
 
 var readCalls = []int{unix.SYS_READ, unix.SYS_READV, unix.SYS_SPLICE}

@@ -49,7 +49,7 @@ type Outcome struct {
 // Activity says what a tree's threads are blocked on.
 type Activity struct {
 	Reading bool // one is blocked in a read of the run's stdin or terminal
-	Polling bool // one is blocked in select, poll or epoll on a set that includes it
+	Polling bool // one is blocked in select, poll or epoll on a set that includes it, or reads it beside other work
 	Busy    bool // one is runnable, or waits for the disk
 	Unknown bool // the system would not say, for at least one
 }
