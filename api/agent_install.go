@@ -29,6 +29,8 @@ type InstallProgress struct {
 	// Total is 0 if the size is not known.
 	Total int64  `json:"total"`
 	Error string `json:"error,omitempty"`
+	// Warning, on the last step, is a doubt about an install that has succeeded.
+	Warning string `json:"warning,omitempty"`
 }
 
 // AgentImportRequest adds the servers of a host's MCP config to the manifest.

@@ -7,8 +7,13 @@ const (
 	Down   Call[DownRequest, StopResult]     = "/v1/projects/down"
 )
 
-// MetadataProject is the key of a declared process's metadata that holds its project file's path.
-const MetadataProject = "project"
+// Keys of a declared process's metadata.
+const (
+	// MetadataProject holds its project file's path.
+	MetadataProject = "project"
+	// MetadataOneshot is true for a task, whose exit with code 0 is its success.
+	MetadataOneshot = "oneshot"
+)
 
 // ProjectRequest picks a project, and some of its processes. Relative paths start from the caller's directory.
 type ProjectRequest struct {

@@ -39,6 +39,7 @@ type attendant struct {
 	// resumed is set on a run that an earlier daemon started.
 	resumed  bool
 	notes    atomic.Int64
+	losses   atomic.Int64 // of parts of its stdout
 	memoryMB atomic.Pointer[float64]
 
 	saving sync.Mutex
@@ -174,7 +175,11 @@ func (t *attendant) exitError() error {
 
 // ping asks whether the run is alive, and notes the memory that it reports.
 func (t *attendant) ping(ctx context.Context) error {
+	losses := t.losses.Load()
 	result, err := t.link.Ping(ctx)
+	if t.losses.Load() > losses {
+		return nil // it is writing, and a restart would not make room on the disk
+	}
 	var memory *float64
 	if json.Unmarshal(jsonrpc.Get(result, "memoryMB"), &memory) == nil {
 		t.memoryMB.Store(memory)

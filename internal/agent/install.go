@@ -24,21 +24,23 @@ func (m *Manager) Install(ctx context.Context, c api.Caller, req api.AgentInstal
 		m.broadcast(req.ID, api.EventInstallProgress, fmt.Sprintf("install: %s, %s", step.Stage, api.FormatSize(step.Bytes)), step)
 		_ = send(step) // a client that has gone ends ctx
 	}
-	stage := func(stage api.InstallStage) {
-		progress(api.InstallProgress{Stage: stage, Bytes: step.Bytes, Total: step.Total})
-	}
-
-	err := cannot("install", req.ID, m.install(ctx, c, req, progress, func() { stage(api.InstallReplacing) }))
-	if err != nil {
+	silent, err := m.install(ctx, c, req, progress, func() {
+		progress(api.InstallProgress{Stage: api.InstallReplacing, Bytes: step.Bytes, Total: step.Total})
+	})
+	if err = cannot("install", req.ID, err); err != nil {
 		progress(api.InstallProgress{Stage: api.InstallFailed, Bytes: step.Bytes, Total: step.Total, Error: err.Error()})
 		return err
 	}
-	stage(api.InstallDone)
+	done := api.InstallProgress{Stage: api.InstallDone, Bytes: step.Bytes, Total: step.Total}
+	if silent {
+		done.Warning = fmt.Sprintf("the new version runs, but has not answered a ping in %s; see tend agent logs %s", m.Settings.PingTimeout, req.ID)
+	}
+	progress(done)
 	m.broadcastStatus(req.ID)
 	return nil
 }
 
-func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstallRequest, progress func(api.InstallProgress), replacing func()) error {
+func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstallRequest, progress func(api.InstallProgress), replacing func()) (silent bool, err error) {
 	platform := catalog.Platform()
 	entry, _, err := m.lookup(req.ID)
 	unlisted := api.KindOf(err) == api.NotFound && req.From != ""
@@ -51,21 +53,21 @@ func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstal
 	}
 	switch {
 	case err != nil || entry.Fault != nil:
-		return cmp.Or(err, entry.Fault)
+		return false, cmp.Or(err, entry.Fault)
 	case release.Binary == "":
-		return api.Errorf(api.Unsupported, `it has no binary for this platform (%s); add one under "binaries" in %s`, platform, m.Files.ManifestPath())
+		return false, api.Errorf(api.Unsupported, `it has no binary for this platform (%s); add one under "binaries" in %s`, platform, m.Files.ManifestPath())
 	case release.Source == "":
-		return api.Errorf(api.Unsupported, "it has no download for this platform (%s); give a URL or a file to install from", platform)
+		return false, api.Errorf(api.Unsupported, "it has no download for this platform (%s); give a URL or a file to install from", platform)
 	}
 
 	a := m.agent(req.ID)
 	if !a.installing.TryLock() {
-		return api.Errorf(api.Conflict, "another install of it is under way; wait for that one")
+		return false, api.Errorf(api.Conflict, "another install of it is under way; wait for that one")
 	}
 	defer a.installing.Unlock()
 	update, err := m.programs.Prepare(ctx, release, progress)
 	if err != nil {
-		return err
+		return false, err
 	}
 	replacing()
 	return m.replace(context.WithoutCancel(ctx), c, a, update, func() error {
@@ -80,7 +82,7 @@ func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstal
 
 // replace stops an agent, swaps its files, and starts what was running. If any of
 // that fails, or enlist does, the old version is put back and started.
-func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *install.Update, enlist func() error) error {
+func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *install.Update, enlist func() error) (silent bool, err error) {
 	a.busy.Lock()
 	defer a.busy.Unlock()
 	running := slices.DeleteFunc(m.inUse(a), func(in *instance) bool {
@@ -91,7 +93,8 @@ func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *i
 	start := func() error { return m.relaunch(ctx, running, demand{owner: c.Owner}) }
 	prove := func() (err error) {
 		for _, in := range running {
-			err = cmp.Or(err, m.prove(ctx, in))
+			answered, failure := m.prove(ctx, in)
+			silent, err = silent || !answered, cmp.Or(err, failure)
 		}
 		return err
 	}
@@ -101,30 +104,30 @@ func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *i
 			continue
 		}
 		if undo := errors.Join(stop(), update.Rollback(), start()); undo != nil {
-			return fmt.Errorf("%w; and putting the old version back failed: %w", err, undo)
+			return false, fmt.Errorf("%w; and putting the old version back failed: %w", err, undo)
 		}
 		m.note(a, func(memo *memo) { memo.Asked = time.Now() })
-		return fmt.Errorf("%w; the old version is back", err)
+		return false, fmt.Errorf("%w; the old version is back", err)
 	}
-	return nil
+	return silent, nil
 }
 
 // prove waits for a new version to answer a ping. One that ends first has failed;
 // one that is only silent is left to the health check.
-func (m *Manager) prove(ctx context.Context, in *instance) error {
+func (m *Manager) prove(ctx context.Context, in *instance) (answered bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, m.Settings.PingTimeout.Std())
 	defer cancel()
 	first, _ := m.process(in)
-	err := in.hub.Probe(ctx, func() error {
+	err = in.hub.Probe(ctx, func() error {
 		if p, _ := m.process(in); p.State != api.Running || p.PID != first.PID {
 			return fmt.Errorf("it ended at once (%s)", cmp.Or(p.Exit, &api.Exit{Error: "and was restarted"}))
 		}
 		return nil
 	})
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("the new version does not run: %w", err)
+		return false, fmt.Errorf("the new version does not run: %w", err)
 	}
-	return nil
+	return err == nil, nil
 }
 
 // Uninstall stops an agent, and removes what was installed for it.

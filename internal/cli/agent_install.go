@@ -58,6 +58,11 @@ func (a *app) followInstall(ctx context.Context, c *tend.Client, request api.Age
 		switch {
 		case err != nil:
 			return err
+		case step.Warning != "":
+			if live {
+				fmt.Fprint(a.stderr, erase)
+			}
+			a.notef("%s", step.Warning)
 		case live:
 			fmt.Fprint(a.stderr, erase, progressBar(step))
 		case step.Stage != stage && step.Stage != api.InstallDone && step.Stage != api.InstallFailed:

@@ -150,7 +150,7 @@ func agentLogsCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		} else if agent.Process == "" {
-			a.notef("%s has no log, since it has not run", agent.ID)
+			a.notef("%s has no log: it has not run, or its log has been pruned", agent.ID)
 			return nil
 		}
 		request.Name = agent.Process

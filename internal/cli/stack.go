@@ -77,7 +77,7 @@ func (s *stack) run(ctx context.Context) error {
 	for _, l := range s.lanes {
 		logs := api.LogsRequest{Cursor: new(int64(0))}
 		if l.own == "" {
-			s.say(l, "was already running; Ctrl-C leaves it so")
+			s.say(l, "was already running; Ctrl-C leaves it to whoever started it")
 			logs = api.LogsRequest{Tail: new(0)}
 		}
 		if !l.shown.State.Ended() { // an end is said after the last line
@@ -215,7 +215,8 @@ func (s *stack) ended(ctx context.Context, l *lane) {
 	if s.ending == nil && !asked && statusOf(p) != 0 {
 		s.ending = exitStatus(statusFailed)
 	}
-	if s.together && !s.stopping {
+	done := p.Metadata[api.MetadataOneshot] == true && statusOf(p) == 0
+	if s.together && !s.stopping && !done {
 		s.stop(ctx, false)
 	}
 	s.catchUp(ctx, l)

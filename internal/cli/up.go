@@ -42,7 +42,7 @@ up returns once all have ended, with 1 if any of them failed.`,
 	projectFileFlag(cmd, &request.File)
 	flags.BoolVarP(&detach, "detach", "d", false, "return once all are ready, and leave them running")
 	flags.BoolVar(&dryRun, "dry-run", false, "check the project and print what would start; only --json shows variables' values")
-	flags.BoolVar(&together, "stop-on-exit", false, "stop the others when one process ends, as foreman does")
+	flags.BoolVar(&together, "stop-on-exit", false, "stop the others when one process ends, as foreman does, unless it is a oneshot that succeeded")
 	flags.StringArrayVar(&request.EnvFiles, "env-file", nil, "read variables from `FILE`, in place of the project's .env")
 	flags.VarP(parsed(&request.Port, wholeNumber(math.MaxUint16)), "port", "p", "begin PORT at `N`, now and from now on")
 	wait := defaultReadyWait

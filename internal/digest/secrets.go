@@ -3,6 +3,7 @@ package digest
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -29,7 +30,11 @@ func NewSecrets(env []string) *Secrets {
 	var values []string
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
-		values = append(values, secretsIn(name, value)...)
+		for _, secret := range secretsIn(name, value) {
+			// Structured logs escape quotes and backslashes, and some all that is not ASCII.
+			quoted, ascii := strconv.Quote(secret), strconv.QuoteToASCII(secret)
+			values = append(values, secret, quoted[1:len(quoted)-1], ascii[1:len(ascii)-1])
+		}
 	}
 	return (*Secrets)(nil).with(values)
 }

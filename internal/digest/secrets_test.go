@@ -18,6 +18,8 @@ func TestWhichValuesAreMasked(t *testing.T) {
 		"REMOTE=https://app:with@sign1@host/a":           "with@sign1",
 		"FEED=https://host/a?x=1&api_key=abcd1234":       "abcd1234",
 		"CONN=Server=db;Password=abcd1234;":              "abcd1234",
+		`A_TOKEN=ab"cd\1234`:                             `ab\"cd\\1234`,
+		`B_TOKEN=ab"cdä1234`:                             `ab\"cd\u00e41234`,
 		"AUTHORIZATION=Bearer abcd1234":                  "abcd1234",
 		"X=ghp_0123456789abcdefghij":                     "ghp_0123456789abcdefghij",
 		"PEM=-----BEGIN PRIVATE KEY-----\r\nMIIBVgIBADAN\r\nBgkqhkiG9w0B\r\n-----END PRIVATE KEY-----": "BgkqhkiG9w0B",

@@ -33,6 +33,8 @@ type log struct {
 
 	mu     sync.Mutex
 	writer *logfile.Writer
+	// replies is set on an agent's stdout. Calls wait for what is in it, so a loss is told at once.
+	replies bool
 }
 
 func newLogs(notify func(Notice)) *logs {
@@ -82,10 +84,19 @@ func (all *logs) note(path string, limit int64, text []byte) error {
 func (l *log) use(f func(*logfile.Writer)) (end int64) {
 	l.mu.Lock()
 	f(l.writer)
-	end = l.writer.End()
+	state := l.state()
 	l.mu.Unlock()
-	l.all.reached(l.path, end)
-	return end
+	l.all.reached(state)
+	return state.End
+}
+
+// state returns the notice that would answer a watch. The caller holds the mutex.
+func (l *log) state() Notice {
+	n := Notice{Kind: Output, Log: l.path, End: l.writer.End()}
+	if reach := l.writer.Reach(); l.replies && reach > n.End {
+		n.LostTo = reach
+	}
+	return n
 }
 
 // flush returns the log's end and how much it has dropped. A nil log has neither.
@@ -100,15 +111,15 @@ func (l *log) flush() (end, dropped int64) {
 	return end, dropped
 }
 
-func (all *logs) reached(path string, end int64) {
+func (all *logs) reached(n Notice) {
 	all.mu.Lock()
-	offset, watched := all.watches[path]
-	if watched = watched && end > offset; watched {
-		delete(all.watches, path)
+	offset, watched := all.watches[n.Log]
+	if watched = watched && max(n.End, n.LostTo) > offset; watched {
+		delete(all.watches, n.Log)
 	}
 	all.mu.Unlock()
 	if watched {
-		all.notify(Notice{Kind: Output, Log: path, End: end})
+		all.notify(n)
 	}
 }
 
@@ -130,7 +141,7 @@ func (all *logs) watch(path string, offset int64) {
 	}
 	reader := logfile.Open(path)
 	defer reader.Close()
-	all.reached(path, reader.End())
+	all.reached(Notice{Kind: Output, Log: path, End: reader.End()})
 }
 
 // tryWatch is watch for an open log, if that takes no waiting. It reports whether it did.
@@ -144,9 +155,9 @@ func (all *logs) tryWatch(path string, offset int64) bool {
 		return false
 	}
 	all.arm(path, offset)
-	end := l.writer.End()
+	state := l.state()
 	l.mu.Unlock()
-	all.reached(path, end)
+	all.reached(state)
 	return true
 }
 

@@ -132,7 +132,8 @@ type NoticeKind string
 
 // The kinds of notice. A daemon ignores a kind that it doesn't know.
 const (
-	// Output answers a Watch, with Log and End.
+	// Output answers a Watch, with Log and End. For a StdoutLog it also comes when the
+	// disk refuses output, and LostTo is then the offset at which the log will go on.
 	Output NoticeKind = "output"
 	// Exited has Run, Exit and Leftovers. It can arrive before the run's Spawn
 	// has returned, and before or after its Stop has.
@@ -149,6 +150,7 @@ type Notice struct {
 	Kind      NoticeKind
 	Log       string `json:",omitempty"`
 	End       int64  `json:",omitempty"`
+	LostTo    int64  `json:",omitempty"`
 	Run       string `json:",omitempty"`
 	Exit      *Exit  `json:",omitempty"`
 	Leftovers []int  `json:",omitempty"`

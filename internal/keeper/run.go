@@ -113,6 +113,7 @@ func (r *run) start(spec *Spec) (started Started, err error) {
 		if r.stdout, err = r.keeper.logs.open(spec.StdoutLog, spec.LogLimit); err != nil {
 			return Started{}, err
 		}
+		r.stdout.use(func(*logfile.Writer) { r.stdout.replies = true })
 	}
 	started.LogStart, started.StdoutStart, r.dropped = r.ends()
 	r.input.closed = !spec.Stdin && spec.Terminal == nil

@@ -110,6 +110,9 @@ func (w *Writer) SetLimit(limit int64) {
 // End returns the offset after the last byte that readers can know of.
 func (w *Writer) End() int64 { return w.layout.base + w.size }
 
+// Reach returns what End will be once there is room to record what has been dropped.
+func (w *Writer) Reach() int64 { return w.End() + w.gap[Stdout] + w.gap[Stderr] }
+
 // PastLimit reports whether more has been written than the log can keep.
 func (w *Writer) PastLimit() bool { return w.End() > w.limit }
 
@@ -187,7 +190,7 @@ func (w *Writer) addTurn(t turn) bool {
 
 // rotate begins a new segment, after the gap if there is one, and reports whether it could.
 func (w *Writer) rotate() bool {
-	next := layout{base: w.End() + w.gap[Stdout] + w.gap[Stderr], older: slices.Clone(w.layout.older)}
+	next := layout{base: w.Reach(), older: slices.Clone(w.layout.older)}
 	keep := w.size > 0 && w.file != nil && !deleted(w.file)
 	if keep {
 		next.older = append(next.older, segment{w.layout.base, w.size, w.indexed})

@@ -128,7 +128,12 @@ func (p *Plan) Specs(base int) ([]api.Spec, error) {
 	fixed := map[string]string{"PORT": strconv.Itoa(base)}
 	if p.project.peerPorts {
 		for i, name := range p.project.Names() {
-			fixed[portVariable(name)] = strconv.Itoa(p.project.Processes[i].port(ports[i]))
+			process, variable := p.project.Processes[i], portVariable(name)
+			if fixed[variable] != "" {
+				p.warn([]string{process.at.errorf("%s is an earlier process's port, not that of %q; rename one of them", variable, name).Error()})
+				continue
+			}
+			fixed[variable] = strconv.Itoa(process.port(ports[i]))
 		}
 	}
 	shared := map[string]string{}
@@ -151,6 +156,14 @@ func (p *Plan) Specs(base int) ([]api.Spec, error) {
 
 // port returns the PORT that the process sets for itself, else the one offered.
 func (p Process) port(offered int) int {
+	for word := range strings.FieldsSeq(p.Spec.Command) {
+		name, value, assigns := strings.Cut(strings.TrimSuffix(word, ";"), "=")
+		if own, err := parsePort(value); name == "PORT" && err == nil {
+			return own
+		} else if !assigns && word != "env" && word != "export" {
+			break
+		}
+	}
 	for _, v := range p.environment.variables {
 		if own, err := parsePort(v.text); v.name == "PORT" && err == nil {
 			return own

@@ -162,6 +162,18 @@ func TestWherePortComesFrom(t *testing.T) {
 	}
 }
 
+func TestAnInlinePortIsKnownToAll(t *testing.T) {
+	for command, want := range map[string]string{
+		"PORT=3000 serve": "3000", "env A=1 PORT=3000 serve": "3000", "export PORT=3000; serve": "3000",
+		"serve PORT=3000": "5000", "PORT=$OTHER serve": "5000",
+	} {
+		got, err := specs(folder(t, files{"tend.toml": "[processes]\napi = {command = '" + command + "', ready_url = 'http://h:$PORT'}\nweb.command = 'x'"}), project.Options{}, 0)
+		if err != nil || got[0].Ready.URL != "http://h:"+want || got[1].Env["TEND_PORT_API"] != want {
+			t.Errorf("%s: got %v, %v", command, got, err)
+		}
+	}
+}
+
 func TestFaultsNameLineAndCause(t *testing.T) {
 	const web = "[processes.web]\ncommand = 'x'\n"
 	for text, want := range map[string]string{
@@ -179,24 +191,25 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		web + "depends_on = ['web']": "tend.toml:3: dependency cycle: web -> web",
 		web + "depends_on = 'a'\n[processes]\na = {command = 'x', depends_on = 'b'}\nb = {command = 'x', depends_on = 'a'}": "tend.toml:6: dependency cycle: a -> b -> a",
 
-		"[processes.web]\ncwd = '.'":           `tend.toml:1: "web" has no command`,
-		"[processes]\nweb = 'x'":               `tend.toml:2: "web" must be a table`,
-		"[[processes]]\nname = 'x'":            "tend.toml:1: processes: expected a table, not a list",
-		"procfile = 'none'":                    "tend.toml:1: procfile: ",
-		web + "terminal = 'yes'":               "tend.toml:3: terminal: expected true or false, not a string",
-		web + "restart = true":                 `tend.toml:3: restart: "true" is not a policy`,
-		web + "timeout = 'soon'":               `tend.toml:3: timeout: "soon" is not a duration`,
-		web + "memory_limit = 512":             "tend.toml:3: memory_limit: 512 is only 512 B",
-		web + "stop_signal = 'NICELY'":         "tend.toml:3: stop_signal: ",
-		web + "ready_pattern = '(?=x)'":        "tend.toml:3: ready_pattern: ",
-		web + "ready_port = 70000":             `tend.toml:3: "70000" is not a port`,
-		web + "ready_url = 'localhost:80'":     `tend.toml:3: "localhost:80" is not a URL`,
-		web + "health_interval = 1":            `tend.toml:1: the health check of "web" needs exactly one`,
-		web + "oneshot = true\nready_port = 0": `tend.toml:1: "web" is a oneshot`,
-		web + "cwd = 'none'":                   "tend.toml:3: cwd: there is no folder",
-		web + "env_file = 'none'":              "none: ",
-		web + "[processes.web.env]\nA = [1]":   "tend.toml:4: A: expected a string or a number, not a list",
-		web + "env.A = '${NONE:?set it}'":      "tend.toml:3: A: needs NONE: set it",
+		"[processes.web]\ncwd = '.'":               `tend.toml:1: "web" has no command`,
+		"[processes]\nweb = 'x'":                   `tend.toml:2: "web" must be a table`,
+		"[[processes]]\nname = 'x'":                "tend.toml:1: processes: expected a table, not a list",
+		"procfile = 'none'":                        "tend.toml:1: procfile: ",
+		web + "terminal = 'yes'":                   "tend.toml:3: terminal: expected true or false, not a string",
+		web + "restart = true":                     `tend.toml:3: restart: "true" is not a policy`,
+		web + "timeout = 'soon'":                   `tend.toml:3: timeout: "soon" is not a duration`,
+		web + "memory_limit = 512":                 "tend.toml:3: memory_limit: 512 is only 512 B",
+		web + "stop_signal = 'NICELY'":             "tend.toml:3: stop_signal: ",
+		web + "ready_pattern = '(?=x)'":            "tend.toml:3: ready_pattern: ",
+		web + "ready_port = 70000":                 `tend.toml:3: "70000" is not a port`,
+		web + "ready_url = 'localhost:80'":         `tend.toml:3: "localhost:80" is not a URL`,
+		web + "health_interval = 1":                `tend.toml:1: the health check of "web" needs exactly one`,
+		web + "oneshot = true\nready_port = 0":     `tend.toml:1: "web" is a oneshot`,
+		web + "oneshot = true\nrestart = 'always'": `tend.toml:1: "web" is a oneshot`,
+		web + "cwd = 'none'":                       "tend.toml:3: cwd: there is no folder",
+		web + "env_file = 'none'":                  "none: ",
+		web + "[processes.web.env]\nA = [1]":       "tend.toml:4: A: expected a string or a number, not a list",
+		web + "env.A = '${NONE:?set it}'":          "tend.toml:3: A: needs NONE: set it",
 	} {
 		name := "tend.toml"
 		if strings.HasPrefix(want, "Procfile") {

@@ -115,6 +115,9 @@ func (r tomlReader) process(name string, value any) error {
 	if ready := process.Spec.Ready; ready.Exit && ready.Pattern+process.readyPort.text+process.readyURL.text != "" {
 		return at.errorf("%q is a oneshot, which is done when it exits; remove either that or its readiness", name)
 	}
+	if process.Spec.Ready.Exit && process.Spec.Restart == api.RestartAlways {
+		return at.errorf(`%q is a oneshot, which is done when it exits; use restart = "on-failure"`, name)
+	}
 	probes := slices.DeleteFunc([]string{health.Command, process.healthURL.text, process.healthPort.text}, func(s string) bool { return s == "" })
 	if len(probes) == 1 {
 		process.Spec.Health = &health

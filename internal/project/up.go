@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -22,6 +23,9 @@ const (
 	// metadataSettings tells whether the file or its variables have changed since the start.
 	metadataSettings = "settings"
 )
+
+// earlyEnd is how long a process with no readiness must last before it counts as having come up.
+const earlyEnd = api.Duration(200 * time.Millisecond)
 
 // A start is one of the starts that a call makes. Making it again returns the same process.
 type start struct {
@@ -48,6 +52,9 @@ func (m *Manager) Up(ctx context.Context, c api.Caller, req api.UpRequest) (api.
 	l, err := m.launch(ctx, c, plan, req.Port, api.StartRequest{Origin: req.Origin, Keep: req.Keep})
 	if err == nil && req.Wait > 0 {
 		err = l.await(ctx, req.Wait, "")
+	}
+	if err == nil && req.Wait > 0 {
+		err = l.catchEarlyEnds(ctx, c.Workspace, min(req.Wait, earlyEnd))
 	}
 	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes}, err
 }
@@ -97,13 +104,17 @@ func (m *Manager) declaring(ctx context.Context, c api.Caller, req api.StartRequ
 		candidates = append(candidates, Claim{File: nearest})
 	}
 	rank := func(claim Claim) int {
+		isRunning := running != nil && isFrom(*running, claim.File)
+		below, _ := filepath.Rel(filepath.Dir(nearest), claim.File)
 		switch {
-		case running != nil && isFrom(*running, claim.File):
+		case isRunning && filepath.IsLocal(below): // not the namesake of a project next door
 			return 0
 		case filepath.Dir(claim.File) == filepath.Dir(nearest):
 			return 1
-		default:
+		case isRunning:
 			return 2
+		default:
+			return 3
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b Claim) int { return rank(a) - rank(b) })
@@ -123,6 +134,14 @@ func (m *Manager) declaring(ctx context.Context, c api.Caller, req api.StartRequ
 
 func named(processes []api.Process, workspace, name string) *api.Process {
 	if i := slices.IndexFunc(processes, func(p api.Process) bool { return p.Workspace == workspace && p.Name == name }); i >= 0 {
+		return &processes[i]
+	}
+	return nil
+}
+
+func listeningOn(processes []api.Process, port string) *api.Process {
+	number, _ := strconv.Atoi(port)
+	if i := slices.IndexFunc(processes, func(p api.Process) bool { return slices.Contains(p.Ports, number) }); i >= 0 {
 		return &processes[i]
 	}
 	return nil
@@ -155,6 +174,9 @@ func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int
 			if err := s.join(*running, plan.project.Path); err != nil {
 				return l, err
 			}
+		} else if holder := listeningOn(live, spec.Env["PORT"]); holder != nil && isFrom(*holder, plan.project.Path) {
+			s.notes = []string{fmt.Sprintf("%q gets PORT %s, on which %q listens; if the file's order has changed, run tend down and tend up",
+				spec.Name, spec.Env["PORT"], holder.Name)}
 		}
 		l.starts = append(l.starts, s)
 	}
@@ -203,6 +225,26 @@ func (l *launch) await(ctx context.Context, limit api.Duration, chief string) (e
 	return nil
 }
 
+// catchEarlyEnds watches the new processes that have no readiness, since a mistyped command starts as well as any.
+func (l *launch) catchEarlyEnds(ctx context.Context, workspace string, limit api.Duration) error {
+	results := map[string]*api.Result{}
+	for i, s := range l.starts {
+		if res := &l.results[i]; s.request.Ready.IsZero() && !res.Reused {
+			results[res.Process.ID] = res
+		}
+	}
+	if len(results) == 0 {
+		return nil
+	}
+	waited, err := l.Registry.Wait(ctx, api.Caller{Workspace: workspace},
+		api.WaitRequest{Names: slices.Collect(maps.Keys(results)), MinCompleted: len(results), Wait: limit})
+	for _, report := range waited.Reports {
+		res := results[report.Process.ID]
+		res.Process, res.Output = report.Process, report.Output
+	}
+	return err
+}
+
 // needed leaves out each one-shot task that only live processes depend on: it has been run for them.
 func needed(specs []api.Spec, named []string, isLive func(name string) bool) []api.Spec {
 	var kept []api.Spec
@@ -225,6 +267,9 @@ func labelled(spec api.Spec, file string) api.Spec {
 	encoded, _ := json.Marshal(spec)
 	sum := sha256.Sum256(encoded)
 	spec.Metadata = map[string]any{api.MetadataProject: file, metadataSettings: fmt.Sprintf("%x", sum[:3])}
+	if spec.Ready.Exit {
+		spec.Metadata[api.MetadataOneshot] = true
+	}
 	if len(spec.DependsOn) > 0 {
 		spec.Metadata[metadataDependsOn] = spec.DependsOn
 	}

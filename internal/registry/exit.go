@@ -21,6 +21,9 @@ func (r *Registry) Notice(n keeper.Notice) {
 				r.heard(p, n.End)
 			} else {
 				p.stdoutEnd.Store(n.End)
+				if p.run != nil && p.run.exit == nil {
+					p.run.stdoutLostTo.Store(n.LostTo)
+				}
 				p.listening.wake()
 			}
 		}

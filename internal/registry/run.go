@@ -36,6 +36,8 @@ type Run struct {
 	ended    atomic.Pointer[keeper.Exit]
 	asked    sync.Once
 	finished sync.Once
+	// stdoutLostTo is the end of a gap that a full disk has kept out of the stdout log, as the keeper last told it.
+	stdoutLostTo atomic.Int64
 
 	// Guarded by the registry's mutex.
 	meta     []byte // the encoded spec, if it is at hand

@@ -66,6 +66,10 @@ func (s *Stream) Read(ctx context.Context, p []byte, off int64) (n int, at int64
 		if ended != nil {
 			return 0, off, ended
 		}
+		// A full disk has no room to record a gap, so the keeper tells of it.
+		if lostTo := s.run.stdoutLostTo.Load(); lostTo > off && s.path != s.run.p.log && s.End() <= off {
+			return 0, lostTo, nil
+		}
 		s.drained = -1
 		s.waiter.watch(s.path, off)
 		_ = s.waiter.sleep(ctx, forever) // one more read follows either way

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tend/tend/internal/home"
 )
 
 // onJSON makes an edit of a document's text from an edit of its values.
@@ -27,32 +29,41 @@ func (h Host) jsonCommand(top node) []string {
 	return append(entry.get("command").strings(), entry.get("args").strings()...)
 }
 
+func (h Host) jsonHome(top node) string {
+	return strings.Join(top.get(h.servers).get(serverName).get(h.envKey()).get(home.Variable).strings(), "")
+}
+
+func (h Host) envKey() string {
+	if h.argv {
+		return "environment"
+	}
+	return "env"
+}
+
 func (h Host) addJSONServer(top node, server Server) error {
 	servers, err := top.container(h.servers, '{')
 	if err != nil {
 		return err
 	}
-	old := h.jsonCommand(top)
+	hadCommand := len(h.jsonCommand(top)) > 0
 	entry, err := servers.container(serverName, '{')
 	if err != nil {
 		return err
 	}
-	if len(entry.children()) > 0 && len(old) == 0 {
+	if len(entry.children()) > 0 && !hadCommand {
 		return entry.errorf("%w", errForeign)
 	}
 	if h.kind != "" {
 		entry.set("type", h.kind)
 	}
-	envKey := "env"
 	if h.argv {
-		envKey = "environment"
-		entry.set("command", append([]string{server.Command}, server.args(old)...))
+		entry.set("command", append([]string{server.Command}, server.args...))
 	} else {
 		entry.set("command", server.Command)
-		entry.set("args", server.args(old))
+		entry.set("args", server.args)
 	}
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
-		env, err := entry.container(envKey, '{')
+		env, err := entry.container(h.envKey(), '{')
 		if err != nil {
 			return err
 		}

@@ -3,16 +3,10 @@ package setup
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
 
-	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/textfile"
 	"github.com/tend/tend/internal/tomlfile"
 )
@@ -20,56 +14,6 @@ import (
 const serverName = "tend"
 
 var errForeign = errors.New(`there is already a server named "tend" that no command starts; rename it, or run setup with --remove first`)
-
-// Server is how a host is to run tend.
-type Server struct {
-	// Command is the path of the binary, or its name if the host is to look in PATH.
-	Command string
-	// Flags follow the verb, for the server and for hooks.
-	Flags []string
-	Env   map[string]string
-}
-
-// args returns the server's arguments. Flags that the person has added to an earlier entry stay.
-func (s Server) args(old []string) []string {
-	if len(s.Flags) == 0 && len(old) > 1 && strings.HasPrefix(filepath.Base(old[0]), serverName) && slices.Contains(old[1:], "mcp") {
-		return old[1:]
-	}
-	return append([]string{"mcp"}, s.Flags...)
-}
-
-// shellText returns the command of a hook.
-func (s Server) shellText(verb string) string {
-	var words []string
-	if runtime.GOOS != "windows" {
-		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			words = append(words, name+"="+quote(s.Env[name]))
-		}
-	}
-	words = append(words, quote(filepath.ToSlash(s.Command)), verb)
-	for _, flag := range s.Flags {
-		words = append(words, quote(flag))
-	}
-	return strings.Join(words, " ")
-}
-
-func quote(word string) string {
-	quoted := api.ShellWord(word)
-	if runtime.GOOS == "windows" && quoted != word {
-		return `"` + word + `"`
-	}
-	return quoted
-}
-
-// Resolves reports where a command leads, and whether that is this binary.
-func Resolves(command, binary string) (path string, same bool, err error) {
-	if path, err = exec.LookPath(command); err != nil {
-		return "", false, err
-	}
-	found, errFound := os.Stat(path)
-	ours, errOurs := os.Stat(binary)
-	return path, errFound == nil && errOurs == nil && os.SameFile(found, ours), nil
-}
 
 // Request says what to change.
 type Request struct {
@@ -109,6 +53,17 @@ type edit func(path string, text []byte) ([]byte, error)
 // Plan returns the changes that a request takes. It writes nothing, so that a
 // fault in the second file leaves the first as it was.
 func (h Host) Plan(req Request) ([]Change, error) {
+	var old entry
+	var path string
+	var err error
+	if !req.Blank && !req.Remove {
+		if path, old, err = h.entry(req.Scope, req.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if req.Server, err = req.Server.over(old); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	server := onJSON(func(top node) error { return h.addJSONServer(top, req.Server) })
 	hooks := onJSON(func(top node) error { return h.addHooks(top, req.Server) })
 	switch {
@@ -120,7 +75,6 @@ func (h Host) Plan(req Request) ([]Change, error) {
 		server = h.addTOMLServer(req.Server)
 	}
 	var changes []Change
-	var err error
 	if !req.Remove || !req.Hooks {
 		changes, err = h.plan(changes, req, h.config, server)
 	}
@@ -157,23 +111,28 @@ func (h Host) plan(changes []Change, req Request, f file, edit edit) ([]Change, 
 // Command returns the path of a scope's configuration, and the command line
 // with which it runs tend: nil if it does not.
 func (h Host) Command(scope Scope, dir string) (path string, command []string, err error) {
+	path, found, err := h.entry(scope, dir)
+	return path, found.command, err
+}
+
+func (h Host) entry(scope Scope, dir string) (path string, found entry, err error) {
 	if path, err = h.path(h.config, scope, dir); err != nil {
-		return "", nil, err
+		return "", found, err
 	}
 	text, err := textfile.Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return path, nil, err
+		return path, found, err
 	}
 	if h.isTOML() {
 		file, err := tomlfile.Parse(path, text)
 		if err != nil {
-			return path, nil, err
+			return path, found, err
 		}
-		return path, h.tomlCommand(file), nil
+		return path, entry{h.tomlCommand(file), h.tomlHome(file)}, nil
 	}
 	doc, err := parseJSON(path, text)
 	if err != nil {
-		return path, nil, err
+		return path, found, err
 	}
-	return path, h.jsonCommand(doc.top()), nil
+	return path, entry{h.jsonCommand(doc.top()), h.jsonHome(doc.top())}, nil
 }

@@ -105,6 +105,41 @@ func TestAMovedBinaryKeepsThePersonsSettings(t *testing.T) {
 	}
 }
 
+func TestNewFlagsReplaceOnlyTheirOwn(t *testing.T) {
+	entry := func(args string) string {
+		return `{"mcpServers":{"tend":{"type":"stdio","command":"tend","args":["mcp",` + args + `]}}}`
+	}
+	req := setup.Request{Server: setup.Server{Flags: []string{"--host", "ssh://b"}}}
+	for before, after := range map[string]string{
+		`"--grace","1h"`:                    `"--grace","1h","--host","ssh://b"`,
+		`"--host","ssh://a","--grace","1h"`: `"--host","ssh://b","--grace","1h"`,
+		`"--host=ssh://a","--workspace=w"`:  `"--host=ssh://b","--workspace=w"`,
+	} {
+		newBench(t, "cursor", ".cursor/mcp.json", entry(before)).expect(req, entry(after))
+	}
+}
+
+func TestAnEntryThatRunsTendElsewhereIsLeftAlone(t *testing.T) {
+	const before = `{"mcpServers":{"tend":{"command":"docker","args":["exec","-i","dev","tend","mcp"]}}}`
+	got, err := newBench(t, "cursor", ".cursor/mcp.json", before).try(setup.Request{})
+	if got != before || err == nil || !strings.Contains(err.Error(), `run through "docker"`) {
+		t.Errorf("got %v and %s", err, got)
+	}
+}
+
+func TestHooksReachTheTendOfTheEntry(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("quotes for a Unix shell")
+	}
+	for host, file := range map[string]string{"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"} {
+		b := newBench(t, host, file, "{}")
+		b.expect(setup.Request{Server: setup.Server{Flags: []string{"--host", "ssh://a"}, Env: map[string]string{"TEND_HOME": "/h"}}}, "{}")
+		if got, err := b.try(setup.Request{Hooks: true}); err != nil || !strings.Contains(got, "TEND_HOME=/h tend interrupt --hook --host ssh://a") {
+			t.Errorf("%s: got %v and %s", host, err, got)
+		}
+	}
+}
+
 func TestHooksJoinThePersonsOwn(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("quotes for a Unix shell")

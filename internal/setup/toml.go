@@ -9,6 +9,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/tend/tend/internal/home"
 	"github.com/tend/tend/internal/textfile"
 	"github.com/tend/tend/internal/tomlfile"
 )
@@ -35,14 +36,19 @@ func (h Host) tomlCommand(file *tomlfile.File) []string {
 	return line
 }
 
+func (h Host) tomlHome(file *tomlfile.File) string {
+	env, _ := h.tomlEntry(file)["env"].(map[string]any)
+	dir, _ := env[home.Variable].(string)
+	return dir
+}
+
 func (h Host) addTOMLServer(server Server) edit {
 	return func(path string, text []byte) ([]byte, error) {
 		file, err := tomlfile.Parse(path, text)
 		if err != nil {
 			return nil, err
 		}
-		old := h.tomlCommand(file)
-		if len(h.tomlEntry(file)) > 0 && old == nil {
+		if len(h.tomlEntry(file)) > 0 && h.tomlCommand(file) == nil {
 			return nil, textfile.Errorf(path, file.Line(h.servers, serverName), "%w", errForeign)
 		}
 		if h.tomlEntry(file) == nil {
@@ -51,7 +57,7 @@ func (h Host) addTOMLServer(server Server) edit {
 			}
 			text = fmt.Appendf(text, "[%s.%s]\n", h.servers, serverName)
 		}
-		values := object{{"command", server.Command}, {"args", server.args(old)}}
+		values := object{{"command", server.Command}, {"args", server.args}}
 		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 			values = append(values, member{"env." + name, server.Env[name]})
 		}
@@ -60,7 +66,7 @@ func (h Host) addTOMLServer(server Server) edit {
 				text = setKey(text, file, append([]string{h.servers, serverName}, strings.Split(m.name, ".")...), m.value)
 			}
 		}
-		return text, h.checkTOML(path, file, text, append([]string{server.Command}, server.args(old)...))
+		return text, h.checkTOML(path, file, text, append([]string{server.Command}, server.args...))
 	}
 }
 

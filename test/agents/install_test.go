@@ -70,6 +70,16 @@ func TestInstallUpdateAndUninstall(t *testing.T) {
 	}
 }
 
+func TestAnUpdateThatStaysSilentIsWarnedOf(t *testing.T) {
+	g := newRig(t, `ping_timeout = "50ms"`)
+	g.tend("agent", "install", "a", g.write("v1", script("v1")), "--sha256", sum(script("v1")))
+	g.pid("a")
+	o := g.try("agent", "update", "a", g.write("v2", script("mute")), "--sha256", sum(script("mute")))
+	if o.status != 0 || !strings.Contains(o.stderr, "has not answered a ping") {
+		t.Errorf("got %+v", o)
+	}
+}
+
 func TestAFullDiskLeavesTheOldVersionWorking(t *testing.T) {
 	g := newRig(t, "")
 	programs := filepath.Join(g.home, "agents")

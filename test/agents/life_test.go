@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/testenv"
 )
 
 func TestAGaiaFolderWorksAsItIs(t *testing.T) {
@@ -212,6 +213,35 @@ func TestHealth(t *testing.T) {
 	g.logged("well", `"method":"ping","params":{}`)
 	g.until("revived", "is restarted", func(a api.Agent) bool { return a.Restarts > 0 })
 	if a := g.until("sick", "is unhealthy", func(a api.Agent) bool { return !a.Healthy }); !a.Running || a.Restarts != 0 {
+		t.Errorf("got %+v", a)
+	}
+}
+
+func TestAFullDiskFailsCallsAndSparesTheAgent(t *testing.T) {
+	g := newRig(t, "ping_interval = \"2ms\"\nping_misses = 1\nrestart_delay = \"1ms\"", fake("a"))
+	logs := filepath.Join(g.home, "logs")
+	g.must(os.MkdirAll(logs, 0o700))
+	if err := mountSmallDisk(logs); err != nil {
+		t.Skip("cannot mount a small disk:", err)
+	}
+	t.Cleanup(func() {
+		g.tend("daemon", "stop", "--yes")
+		_ = syscall.Unmount(logs, 0)
+	})
+	g.tend("agent", "config", "a", "--restart-on-crash")
+	pid, ballast := g.pid("a"), filepath.Join(logs, "ballast")
+	if os.WriteFile(ballast, make([]byte, 1<<20), 0o600) == nil {
+		t.Fatal("the disk did not fill")
+	}
+	g.fails("check that the disk has room", "agent", "call", "a", "big", `{"size":100000}`)
+	for range 10 {
+		g.fails("check that the disk has room", "agent", "call", "a", "pid")
+	}
+
+	g.must(os.Remove(ballast))
+	// A ping's reply that was dropped just before may still take one call with it.
+	testenv.Eventually(t, "calls work again", func() bool { return g.try("agent", "call", "a", "pid").status == 0 })
+	if a := g.status("a"); g.pid("a") != pid || !a.Healthy {
 		t.Errorf("got %+v", a)
 	}
 }

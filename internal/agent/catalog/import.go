@@ -37,11 +37,13 @@ func (f Files) Import(req api.AgentImportRequest) (api.AgentImportResult, error)
 	}
 
 	var entries []Entry
+	given := map[string]bool{}
 	for _, s := range servers {
 		s.entry.Shared = req.Shared
-		for n, stem := 2, s.entry.ID; slices.ContainsFunc(entries, func(e Entry) bool { return e.ID == s.entry.ID }); n++ {
+		for n, stem := 2, s.entry.ID; given[s.entry.ID]; n++ {
 			s.entry.ID = fmt.Sprintf("%s-%d", stem, n)
 		}
+		given[s.entry.ID] = s.skip == ""
 		if old, taken := manifest.Find(s.entry.ID); s.skip == "" && taken && !req.Replace {
 			s.skip = fmt.Sprintf("the manifest already has another %q; pass --replace to overwrite it", old.ID)
 			if old.About = (api.Agent{}); reflect.DeepEqual(old, s.entry) {

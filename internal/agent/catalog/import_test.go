@@ -129,6 +129,17 @@ func TestImportLosesNothingOfTheManifest(t *testing.T) {
 	}
 }
 
+func TestASecondImportKnowsBothNamesakes(t *testing.T) {
+	f := Files{Dir: t.TempDir()}
+	path := write(t, filepath.Join(f.Dir, "claude.json"),
+		`{"projects": {"/a": {"mcpServers": {"db": {"command": "a"}}}, "/b": {"mcpServers": {"db": {"command": "b"}}}}}`)
+	importFile(t, f, api.AgentImportRequest{Path: path})
+	again := importFile(t, f, api.AgentImportRequest{Path: path})
+	if len(again.Skipped) != 2 || !strings.HasSuffix(again.Skipped[1].Reason, `already in the manifest, as "db-2"`) {
+		t.Errorf("skipped %+v", again.Skipped)
+	}
+}
+
 func TestImportNamesTheLineOfABrokenFile(t *testing.T) {
 	f := Files{Dir: t.TempDir()}
 	for name, c := range map[string][2]string{

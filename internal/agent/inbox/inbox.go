@@ -182,7 +182,10 @@ func parse(from Source, params json.RawMessage) *record {
 	}
 	r.Pending = r.Type == api.PermissionRequest
 	var timeout api.Duration
-	if json.Unmarshal(get("timeout_seconds", "timeoutSeconds"), &timeout) == nil && timeout > 0 && r.Pending {
+	if raw := get("timeout_seconds", "timeoutSeconds"); json.Unmarshal(raw, &timeout) != nil {
+		timeout, _ = api.ParseDuration(jsonrpc.Text(raw))
+	}
+	if timeout > 0 && r.Pending {
 		r.ExpiresAt = new(r.Time.Add(timeout.Std()))
 	}
 	return r

@@ -114,7 +114,7 @@ func TestATimeoutDeniesAcrossARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first := open(t, nil, false)
 		first.ask("live", `"timeout_seconds":60`)
-		first.ask("live", `"timeout_seconds":0.5`)
+		first.ask("live", `"timeout_seconds":"0.5"`)
 		first.ask("gone", `"tool":"t"`)
 
 		first.mu.Lock() // its timers go on, and write under this
