@@ -8,11 +8,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/tend/tend/api"
@@ -82,15 +80,7 @@ func TestAnUpdateThatStaysSilentIsWarnedOf(t *testing.T) {
 
 func TestAFullDiskLeavesTheOldVersionWorking(t *testing.T) {
 	g := newRig(t, "")
-	programs := filepath.Join(g.home, "agents")
-	g.must(os.Mkdir(programs, 0o755))
-	if err := mountSmallDisk(programs); err != nil {
-		t.Skip("cannot mount a small disk:", err)
-	}
-	t.Cleanup(func() {
-		g.tend("agent", "stop", "--all")
-		_ = syscall.Unmount(programs, 0)
-	})
+	programs := g.smallDisk("agents")
 	g.write("small", script("small"))
 	g.tend("agent", "install", "a", "small", "--sha256", sum(script("small")))
 	pid := g.pid("a")
@@ -102,12 +92,4 @@ func TestAFullDiskLeavesTheOldVersionWorking(t *testing.T) {
 		t.Errorf("left %v", left)
 	}
 	g.contains(g.log("a"), "started with small")
-}
-
-// mountSmallDisk mounts only where scripts/isolate has made the mount table our own.
-func mountSmallDisk(dir string) error {
-	if command, _ := os.ReadFile("/proc/1/cmdline"); !strings.Contains(string(command), "\x00isolate\x00") {
-		return fmt.Errorf("the tests have no namespaces of their own")
-	}
-	return exec.Command("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", dir).Run()
 }

@@ -219,15 +219,7 @@ func TestHealth(t *testing.T) {
 
 func TestAFullDiskFailsCallsAndSparesTheAgent(t *testing.T) {
 	g := newRig(t, "ping_interval = \"2ms\"\nping_misses = 1\nrestart_delay = \"1ms\"", fake("a"))
-	logs := filepath.Join(g.home, "logs")
-	g.must(os.MkdirAll(logs, 0o700))
-	if err := mountSmallDisk(logs); err != nil {
-		t.Skip("cannot mount a small disk:", err)
-	}
-	t.Cleanup(func() {
-		g.tend("daemon", "stop", "--yes")
-		_ = syscall.Unmount(logs, 0)
-	})
+	logs := g.smallDisk("logs")
 	g.tend("agent", "config", "a", "--restart-on-crash")
 	pid, ballast := g.pid("a"), filepath.Join(logs, "ballast")
 	if os.WriteFile(ballast, make([]byte, 1<<20), 0o600) == nil {

@@ -90,6 +90,23 @@ func (g *rig) write(name, text string) string {
 	return path
 }
 
+// smallDisk makes a folder a file system of its own, only where scripts/isolate has made the mount table ours.
+func (g *rig) smallDisk(name string) string {
+	if command, _ := os.ReadFile("/proc/1/cmdline"); !strings.Contains(string(command), "\x00isolate\x00") {
+		g.t.Skip("the tests have no namespaces of their own")
+	}
+	dir := filepath.Join(g.home, name)
+	g.must(os.MkdirAll(dir, 0o700))
+	if err := exec.Command("mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", dir).Run(); err != nil {
+		g.t.Skip("cannot mount a small disk:", err)
+	}
+	g.t.Cleanup(func() {
+		g.tend("daemon", "stop", "--yes")
+		_ = syscall.Unmount(dir, 0)
+	})
+	return dir
+}
+
 func (g *rig) manifest(entries ...object) {
 	text, err := json.Marshal(object{"manifest_version": 1, "agents": append([]object{}, entries...)})
 	g.must(err)
