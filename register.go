@@ -34,7 +34,8 @@ const registrationKey = "1"
 // Register lists work inside this program, such as a goroutine or a watcher,
 // beside the workspace's commands. When someone stops it, cleanup runs once, on
 // a goroutine of its own, and whoever asked is told its error. ctx bounds only
-// this call; cleanup's context has its values.
+// this call; cleanup's context has its values. The work belongs to the program, so
+// closing a [Lease] does not end it.
 func (c *Client) Register(ctx context.Context, resource api.Resource, cleanup func(context.Context) error) (*Registration, error) {
 	if cleanup == nil {
 		return nil, api.Errorf(api.Invalid, "cannot register a resource with no clean-up; pass the function that ends the work")

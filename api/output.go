@@ -92,9 +92,11 @@ type InputRequest struct {
 	// Data is sent exactly as it is.
 	Data []byte `json:"data,omitempty"`
 	// Text is followed by Enter if Keys is nil.
-	Text *string  `json:"text,omitempty"`
-	Keys []string `json:"keys,omitzero"`
-	EOF  bool     `json:"eof,omitempty"`
+	Text *string `json:"text,omitempty"`
+	// Paste sends Text as a terminal pastes it: with no Enter, and between the marks that the program has asked for.
+	Paste bool     `json:"paste,omitempty"`
+	Keys  []string `json:"keys,omitzero"`
+	EOF   bool     `json:"eof,omitempty"`
 	// Wait bounds the wait for the program to prompt again or fall quiet. With 0, nothing is read.
 	Wait     Duration `json:"wait_seconds,omitempty"`
 	MaxBytes int      `json:"max_bytes,omitempty"`

@@ -28,13 +28,25 @@ export function holder(registry) {
   return (send) => {
     /** @type {Set<string>} */
     const listed = new Set();
+    /** @type {Set<string>} Those of the listed that the other end had no room for. */
+    const queued = new Set();
     let open = true;
+
+    /**
+     * @param {string} id
+     * @param {Message['error']} [error]
+     */
+    const remove = (id, error) => {
+      send({ op: 'remove', id, error });
+      const [next] = queued;
+      if (!queued.delete(id) && queued.delete(next) && registry.has(next)) listed.delete(next);
+    };
 
     const sync = () => {
       for (const id of listed) {
         if (registry.has(id)) continue;
         listed.delete(id);
-        send({ op: 'remove', id });
+        remove(id);
       }
       for (const record of registry.list()) {
         if (listed.has(record.id)) continue;
@@ -54,7 +66,9 @@ export function holder(registry) {
         () => undefined,
         (thrown) => ({ kind: 'failed', message: messageOf(thrown) }),
       );
-      if (open) send({ op: 'remove', id, error });
+      if (!open) return;
+      remove(id, error);
+      sync();
     };
 
     const unsubscribe = registry.subscribe(sync);
@@ -62,6 +76,7 @@ export function holder(registry) {
     return {
       receive({ op, id, error }) {
         if (op === 'stop') void stop(id);
+        if (op === 'refused' && error?.kind === 'limit' && listed.has(id)) queued.add(id);
         if (op === 'refused') console.warn(`tend: ${id} runs, but is not listed: ${error?.message}`);
       },
       close() {

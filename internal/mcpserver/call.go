@@ -54,8 +54,9 @@ func (s *server) handler(t tool) mcp.ToolHandler {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.life, cancel)()
-
 		w := s.windowOf(request)
+		defer w.onCancel(cancel)()
+
 		c := &call{host: w.host}
 		stopProgress := sendProgress(ctx, request)
 		err := c.run(ctx, w, t, request.Params.Arguments)

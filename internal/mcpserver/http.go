@@ -89,6 +89,9 @@ func (f *httpFront) attend(key string, r *http.Request, writer *replyWriter) (le
 	if w == nil {
 		return func() {}
 	}
+	if r.Method == http.MethodDelete {
+		w.cancelCalls() // the SDK would wait for them
+	}
 	f.visiting.Lock()
 	defer f.visiting.Unlock()
 	if f.visits[w] == nil {

@@ -168,6 +168,7 @@ func TestHTTPClientsHaveLeasesOfTheirOwn(t *testing.T) {
 	visitors[1].call("process_kill", object{"all": true}).has("stopped: 0")
 	visitors[2].call("process_start", object{"name": "stateless", "command": "sleep 300"})
 
+	defer visitors[0].block("process_wait", object{"names": "job", "wait_seconds": 300}).Close()
 	e.exchange(http.MethodDelete, nil, "Mcp-Session-Id", visitors[0].session)
 	if p := w.awaitEnd("job"); p.Exit.Reason != api.ReasonLeaseEnded {
 		t.Errorf("once its session was deleted, the process ended with %v", p.Exit)

@@ -18,6 +18,9 @@ type window struct {
 
 	mu      sync.Mutex
 	opening *opening
+	// calls is what the calls in flight depend on.
+	calls    context.Context
+	endCalls context.CancelFunc
 	// closed ends once the last lease has been let go. Only then can the next take it over.
 	closed chan struct{}
 	// inherited names the processes that were taken over, until the agent has been told.
@@ -35,8 +38,24 @@ type opening struct {
 
 func newWindow(life context.Context, open Opener, clientName string) *window {
 	w := &window{life: life, open: open, name: cmp.Or(clientName, "agent"), host: hostOf(clientName), closed: make(chan struct{})}
+	w.calls, w.endCalls = context.WithCancel(context.Background())
 	close(w.closed)
 	return w
+}
+
+// onCancel arranges for cancel to run if the window's calls are cancelled.
+func (w *window) onCancel(cancel func()) (stop func() bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return context.AfterFunc(w.calls, cancel)
+}
+
+// cancelCalls ends the calls in flight, and no later one.
+func (w *window) cancelCalls() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.endCalls()
+	w.calls, w.endCalls = context.WithCancel(context.Background())
 }
 
 // prepare begins to open the lease, unless that has been done. A failure is not

@@ -129,11 +129,14 @@ func (c *call) encode(s *sight, req api.InputRequest) (input, error) {
 	keys := req.Keys
 	if req.Text != nil {
 		text := *req.Text
-		if keys == nil && !strings.HasSuffix(text, "\n") {
+		if keys == nil && !req.Paste && !strings.HasSuffix(text, "\n") {
 			keys = []string{"Enter"}
 		}
 		if s.p.Terminal {
 			text = strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text) // as a keyboard would
+		}
+		if req.Paste && s.p.Terminal && c.terminalAt(s).Modes().BracketedPaste {
+			text = screen.Bracketed(text)
 		}
 		in.data = append(in.data, text...)
 	}

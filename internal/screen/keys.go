@@ -33,6 +33,11 @@ func Keys(names []string, appCursor bool) ([]byte, error) {
 	return out, nil
 }
 
+// Bracketed marks text as pasted. It drops escape characters, with which the text could end the paste early.
+func Bracketed(text string) string {
+	return "\x1b[200~" + strings.ReplaceAll(text, "\x1b", "") + "\x1b[201~"
+}
+
 func splitKey(name string) (base string, mods int) {
 	if len(name) > 1 {
 		name = strings.TrimSpace(name)

@@ -28,7 +28,7 @@ export class Feedback {
    * @param {string} text
    */
   complain(text) {
-    this.#show(text, 'toast bad');
+    if (this.#toasts.lastElementChild?.textContent !== text) this.#show(text, 'toast bad');
   }
 
   /**

@@ -134,6 +134,19 @@ test('permission requests are allowed, denied and remembered', async (t) => {
   await request.waitFor();
 });
 
+test('a request shows its numbers exactly, also beside a detail view in a narrow window', async (t) => {
+  const tend = await startTend(t);
+  const request =
+    '{"method":"notification/send","params":{"type":"permission_request","tool_args":[1234567890123456789]}}';
+  await writeManifest(tend, { id: 'ids', command: 'sh', args: ['-c', `echo '${request}'; cat >/dev/null`] });
+  await tend.start('job', 'sleep 300');
+  const page = await openDashboard(t, browser, tend, { viewport: { width: 700, height: 700 } });
+  await page.getByRole('link', { name: 'job' }).click();
+  await tend.run('agent', 'start', 'ids');
+  await page.getByRole('form').getByText('[1234567890123456789]').waitFor();
+  await page.getByRole('log').waitFor();
+});
+
 test('an install shows its progress, and its failure', async (t) => {
   const program = Buffer.from(`#!/bin/sh\n#${'x'.repeat(2 << 20)}\n`);
   let finish;

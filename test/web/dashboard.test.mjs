@@ -160,6 +160,10 @@ test('search and the workspace filter narrow the list, and what Stop all reaches
   await tend.start('gamma', 'sleep 301', '--workspace', other);
   const page = await openDashboard(t, browser, tend);
   await expectNames(page, ['alpha', 'beta', 'gamma']);
+  await tend.start('task\u202e', 'true');
+  await page.getByRole('searchbox').fill('exited');
+  await expectNames(page, ['task\\u{202e}']);
+  await press(page, 'Dismiss task\\u{202e}');
   await page.getByRole('searchbox').fill('SLEEP 301');
   await expectNames(page, ['beta', 'gamma']);
   await page.getByLabel('Workspace').selectOption({ label: 'other' });

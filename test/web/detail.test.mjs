@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, startTend } from './harness.mjs';
+import { eventually, expectAccessible, expectTexts, launch, newPage, openDashboard, press, startTend } from './harness.mjs';
 
 const browser = await launch();
 after(() => browser.close());
@@ -61,7 +61,8 @@ test('search and download reach the whole log, and scrolling back pauses it', as
     '^20000$',
   );
   await expectTexts(lines.last(), ['20000']);
-  assert.equal(await lines.getByText('needle').count(), 0);
+  assert.equal(await lines.count(), 2000);
+  await expectTexts(page.locator('p.gap'), ['Search or download for earlier lines']);
   await page.getByRole('log').press('Home');
   await page.getByRole('button', { name: 'Resume' }).waitFor();
   await page.getByRole('log').press('End');
@@ -71,6 +72,9 @@ test('search and download reach the whole log, and scrolling back pauses it', as
   await search.fill('needle (1.');
   await expectTexts(lines, ['a Needle (1.0)']);
   await expectTexts(page.locator('mark'), ['Needle (1.']);
+  await expectTexts(page.locator('p.gap'), ['']);
+  await search.fill('1');
+  await expectTexts(page.locator('p.gap'), ['Earlier matches are left out']);
   await search.fill('no such thing');
   await page.getByText('No line matches.').waitFor();
   await search.fill('');
@@ -78,6 +82,58 @@ test('search and download reach the whole log, and scrolling back pauses it', as
 
   const numbers = Array.from({ length: 20_000 }, (_, i) => `${i + 1}\n`).join('');
   assert.equal(await download(page), `a Needle (1.0)\nneedle 1x0\n${numbers}`);
+});
+
+test('search finds an unfinished line, and shows it once when it ends', async (t) => {
+  const { tend, page } = await openDetail(t, 'echo model one; printf "model two..."; read _; echo done; sleep 300');
+  await page.getByRole('log').getByText('model two...').waitFor();
+  await page.getByLabel('Search the whole log').fill('model');
+  await expectTexts(page.locator('mark'), ['model', 'model']);
+  await tend.run('send', 'job', 'go');
+  await expectTexts(page.getByRole('log'), ['model onemodel two...done']);
+});
+
+test('a terminal gets modified keys, and a paste as it has asked for it', async (t) => {
+  const script = String.raw`stty raw -echo; printf '\033[?2004harmed '; cat -vT`;
+  const { page, screen } = await openDetail(t, script, '--terminal');
+  await screen.getByText('armed').click();
+  for (const key of ['Control+ArrowLeft', 'Shift+ArrowUp', 'Alt+Enter', 'Control+Space']) {
+    await page.keyboard.press(key);
+  }
+  await page.getByLabel('Type into the terminal').evaluate((input) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text', 'a\n\tb\x1b[201~');
+    input.dispatchEvent(new ClipboardEvent('paste', { clipboardData }));
+  });
+  await screen.getByText('armed ^[[1;5D^[[1;2A^[^M^@^[[200~a^M^Ib[201~^[[201~', { exact: true }).waitFor();
+});
+
+test('once a key is lost, no later one is sent until the person resumes', async (t) => {
+  const tend = await startTend(t);
+  await tend.start('job', 'cat', '--terminal');
+  const page = await newPage(t, browser);
+  let cut = false;
+  await page.routeWebSocket(/socket/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((message) => {
+      if (cut || !message.includes('"text":"2"')) return server.send(message);
+      cut = true;
+      return socket.close();
+    });
+  });
+  await page.goto((await tend.run('ui', '--no-open')).trim());
+  await page.getByRole('link', { name: 'job' }).click();
+  const screen = page.locator('.screen');
+  await screen.click();
+  await page.keyboard.type('1');
+  await screen.getByText('1').waitFor();
+  await page.keyboard.type('2');
+  await page.getByRole('button', { name: 'Resume typing' }).waitFor();
+  await page.getByRole('banner').getByText('Live').waitFor();
+  await page.keyboard.type('3\n');
+  await press(page, 'Resume typing');
+  await page.keyboard.type('4');
+  await screen.getByText('14', { exact: true }).waitFor();
 });
 
 test('the details have the process tree and plots', async (t) => {

@@ -236,3 +236,19 @@ test('running times', () => {
     '1d 3h',
   ]);
 });
+
+test('what the other end had no room for is offered again once there is', async (t) => {
+  t.mock.method(console, 'warn', () => {});
+  const sent = [];
+  const session = holder(registry)(({ op, id }) => sent.push([op, id]));
+  t.after(session.close);
+  const [first, second] = [registry.register('a', 'c', idle), registry.register('a', 'c', idle)];
+  await settle();
+  session.receive({ op: 'refused', id: second, error: { kind: 'limit', message: 'too many' } });
+  session.receive({ op: 'stop', id: first });
+  await settle();
+  assert.deepEqual(sent.slice(2), [
+    ['remove', first],
+    ['add', second],
+  ]);
+});

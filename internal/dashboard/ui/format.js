@@ -37,3 +37,19 @@ export function formatExit({ code, signal, reason, by, error }) {
 export function baseName(path) {
   return path.split(/[/\\]/).findLast(Boolean) ?? path;
 }
+
+/**
+ * Spells out the characters that are invisible or reorder text: the person must see what they allow.
+ * @param {string} text
+ */
+export function reveal(text) {
+  return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/**
+ * Spells out only those that reorder it, with which a name could pass for another.
+ * @param {string} text
+ */
+export function inOrder(text) {
+  return text.replace(/\p{Bidi_Control}/gu, reveal);
+}

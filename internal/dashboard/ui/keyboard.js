@@ -15,11 +15,15 @@ const NAMED_KEYS = new Map([
   ),
 ]);
 
+/** @typedef {{keys: string[]} | {typed: string} | {text: string, paste?: boolean}} Input */
+
 /** Types into a process, in order. */
 export class Keyboard {
+  /** Set once a key has failed to arrive. What follows would be half a command, so the person must clear it. */
+  halted = false;
   #app;
   #id;
-  /** @type {({keys: string[]} | {typed: string} | {text: string})[]} */
+  /** @type {Input[]} */
   #queue = [];
 
   /**
@@ -52,7 +56,7 @@ export class Keyboard {
       },
       onpaste: (/** @type {ClipboardEvent} */ event) => {
         event.preventDefault();
-        this.#send({ typed: event.clipboardData?.getData('text').replace(/\r?\n/g, '\r') ?? '' });
+        this.#send({ text: event.clipboardData?.getData('text') ?? '', paste: true });
       },
     };
   }
@@ -65,6 +69,7 @@ export class Keyboard {
     /** @param {SubmitEvent & {target: HTMLFormElement}} event */
     const onsubmit = (event) => {
       event.preventDefault();
+      this.halted = false; // a line is whole
       this.#send({ text: /** @type {HTMLInputElement} */ (event.target.elements[0]).value });
       event.target.reset();
     };
@@ -82,8 +87,9 @@ export class Keyboard {
     );
   }
 
-  /** @param {{keys: string[]} | {typed: string} | {text: string}} input */
+  /** @param {Input} input */
   async #send(input) {
+    if (this.halted) return;
     // The head of the queue is on its way. What is typed behind it can travel as one.
     const last = this.#queue.length > 1 ? this.#queue.at(-1) : undefined;
     if (last && 'typed' in last && 'typed' in input) return void (last.typed += input.typed);
@@ -92,8 +98,9 @@ export class Keyboard {
       const [next] = this.#queue;
       const request = 'typed' in next ? { text: next.typed, keys: [] } : next;
       const sent = await this.#app.act('processes/input', { name: this.#id, ...request });
-      // After a failure the rest would be half a command, or half a password.
       this.#queue.splice(0, sent ? 1 : Infinity);
+      this.halted = !sent;
+      if (this.halted) this.#app.changed();
     }
   }
 }
@@ -107,8 +114,11 @@ function keyName({ key, ctrlKey, altKey, metaKey, shiftKey, isComposing }) {
   if (isComposing || metaKey || (ctrlKey && altKey) || (shiftKey && (key === 'Tab' || key === 'Insert')))
     return undefined;
   const named = NAMED_KEYS.get(key) ?? (/^F([1-9]|1[0-2])$/.test(key) ? key : undefined);
-  if (named) return named;
-  if (ctrlKey && !shiftKey && /^[a-uw-z[\\\]]$/i.test(key)) return `C-${key.toLowerCase()}`;
+  const modifiers = (ctrlKey ? 'C-' : '') + (altKey ? 'M-' : '');
+  if (named) return modifiers + (shiftKey ? 'S-' : '') + named;
+  if (ctrlKey && key === ' ') return 'C-Space';
+  // Ctrl+V pastes, and Ctrl+Shift with a letter is the browser's.
+  if (ctrlKey && (shiftKey ? /^[@^_]$/ : /^[a-uw-z[\\\]/]$/i).test(key)) return `C-${key.toLowerCase()}`;
   if (altKey && /^[a-z.]$/.test(key)) return `M-${key}`;
   return undefined;
 }

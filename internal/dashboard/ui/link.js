@@ -37,7 +37,7 @@ export class Link extends EventTarget {
         this.#enter('open');
       };
       socket.onmessage = (event) => {
-        const { id, frame } = JSON.parse(event.data);
+        const { id, frame } = parse(event.data);
         this.#readers.get(id)?.(frame);
       };
       socket.onclose = async () => {
@@ -149,4 +149,16 @@ export class Link extends EventTarget {
     this.state = state;
     this.dispatchEvent(new Event('change'));
   }
+}
+
+/**
+ * Keeps each digit of a permission request's numbers: the person must see the very id that they allow.
+ * @param {string} text
+ */
+function parse(text) {
+  const { rawJSON } = /** @type {{rawJSON?: (text: string) => object}} */ (JSON);
+  if (!rawJSON || !text.includes('"tool_args"')) return JSON.parse(text);
+  return JSON.parse(text, (_, value, /** @type {{source?: string}} */ { source = '' } = {}) =>
+    typeof value === 'number' && String(value) !== source ? rawJSON(source) : value,
+  );
 }

@@ -14,13 +14,13 @@ import { button, searchBox } from './widgets.js';
 // The page keeps the end of a log. Search and download reach all of it.
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 500_000;
-const FIRST_LINES = 1000;
 const MAX_LAG_BYTES = 128 * 1024;
 const SLICE_BYTES = 12 * 1024;
 const SEARCH_DELAY_MS = 150;
 
 /** A process's live log, with search, pause and download. */
 export class LogView {
+  #earlier = build(h('p', { class: 'gap' }));
   #lines = build(h('div'));
   #partial = build(h('div'));
   #scroller = build(
@@ -34,6 +34,7 @@ export class LogView {
         tabindex: 0,
         onscroll: () => this.#scrolled(),
       },
+      this.#earlier,
       this.#lines,
       this.#partial,
     ),
@@ -49,6 +50,8 @@ export class LogView {
   #lengths = [];
   /** @type {number | undefined} */
   #cursor;
+  /** @type {{start: number, text: string} | undefined} A search's last match, until the stream has passed it. */
+  #lastMatch;
   /** @type {'' | 'button' | 'scroll'} Scrolling back pauses too, so that the text stays where it is. */
   #pausedBy = '';
   #bottom = 0;
@@ -90,7 +93,7 @@ export class LogView {
   /** @param {Process} process */
   view(process) {
     const download = this.#app.link.address('/log', { id: this.#id });
-    const empty = this.#lengths.length === 0 && this.#parser.partial.length === 0;
+    const empty = this.#lengths.length === 0 && this.#parser.partial.length === 0 && !this.#lastMatch;
     const toggle = () => this.#pause(this.#pausedBy ? '' : 'button');
     return [
       h(
@@ -121,22 +124,45 @@ export class LogView {
   /** @param {AbortSignal} signal */
   async #read(signal) {
     const literal = this.#search.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    const start = this.#cursor === undefined ? { tail: FIRST_LINES } : { cursor: this.#cursor };
+    const start = this.#cursor === undefined ? { tail: MOST_LINES } : { cursor: this.#cursor };
     const how = literal
       ? { format: 'text', grep: `(?i)${literal}`, cursor: this.#cursor ?? 0 }
       : { format: 'masked', max_lag: MAX_LAG_BYTES, ...start };
     const pattern = literal ? new RegExp(`(${literal})`, 'i') : undefined;
     await this.#drain(signal, pattern);
+    if (pattern && this.#cursor === undefined) await this.#findLast(how, signal, pattern);
     for await (const chunk of this.#app.link.stream(
       'processes/logs',
       { name: this.#id, follow: true, ...how },
       signal,
     )) {
+      if (this.#cursor === undefined && chunk.cursor > 0) this.#markEarlier();
       this.#cursor = chunk.cursor;
+      if (this.#lastMatch && chunk.cursor > this.#lastMatch.start) this.#lastMatch = undefined;
       if (chunk.lost) this.#skip(chunk.lost);
       this.#unshown = fromBase64(chunk.data ?? '');
       await this.#drain(signal, pattern);
     }
+  }
+
+  /**
+   * A search that follows holds back an unfinished line, such as a prompt. One that doesn't follow finds it.
+   * @param {{format: string, grep?: string}} how
+   * @param {AbortSignal} signal
+   * @param {RegExp} pattern
+   */
+  async #findLast({ format, grep }, signal, pattern) {
+    let start = 0;
+    const request = { name: this.#id, format, grep, tail: 1 };
+    for await (const { cursor, data } of this.#app.link.stream('processes/logs', request, signal)) {
+      if (data) this.#lastMatch = { start, text: new TextDecoder().decode(fromBase64(data)).trimEnd() };
+      start = cursor;
+    }
+    if (!signal.aborted) this.#append('', pattern);
+  }
+
+  #markEarlier() {
+    this.#earlier.textContent = this.#search ? 'Earlier matches are left out' : 'Search or download for earlier lines';
   }
 
   /**
@@ -169,15 +195,17 @@ export class LogView {
    */
   #append(text, pattern) {
     if (this.#lengths.length === 0) this.#app.changed();
-    for (const spans of this.#parser.feed(text).slice(-MOST_LINES)) {
+    for (const spans of this.#parser.feed(text).slice(-MOST_LINES - 1)) {
       const line = spans.map((span) => span.text).join('');
       this.#add(pattern ? drawMatches(line, pattern) : drawSpans(spans), line.length);
     }
-    render(this.#partial, drawSpans(this.#parser.partial));
+    const last = this.#lastMatch;
+    render(this.#partial, last && pattern ? drawMatches(last.text, pattern) : drawSpans(this.#parser.partial));
     let characters = this.#lengths.reduce((sum, length) => sum + length, 0);
     while (this.#lengths.length > MOST_LINES || characters > MOST_CHARACTERS) {
       characters -= this.#lengths.shift() ?? 0;
       this.#lines.firstChild?.remove();
+      if (!this.#earlier.textContent) this.#markEarlier();
     }
     this.#scrollToEnd();
   }
@@ -222,6 +250,8 @@ export class LogView {
       this.#decoder = new TextDecoder();
       this.#unshown = new Uint8Array();
       this.#lengths = [];
+      this.#lastMatch = undefined;
+      this.#earlier.replaceChildren();
       this.#lines.replaceChildren();
       render(this.#partial, []);
       this.#pause('');

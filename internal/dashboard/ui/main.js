@@ -37,10 +37,11 @@ function draw() {
   render(document.body, [
     topBar(app),
     connectionBanner(app),
+    permissionRequests(app),
     h(
       'div',
       { class: app.link.state === 'open' ? 'split' : 'split stale' },
-      h('main', {}, h('div', { key: page, class: 'page' }, permissionRequests(app), content)),
+      h('main', {}, h('div', { key: page, class: 'page' }, content)),
       detail?.view(),
     ),
     app.feedback.element,

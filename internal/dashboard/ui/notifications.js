@@ -1,7 +1,7 @@
 import { remaining } from '../../../page/view/clock.js';
 import { h } from '../../../page/view/dom.js';
 import { badge, emptyState, isRepeat } from '../../../page/view/parts.js';
-import { formatTime } from './format.js';
+import { formatTime, reveal } from './format.js';
 import { icons } from './icons.js';
 import { button, errorState } from './widgets.js';
 
@@ -120,14 +120,6 @@ function requestCard(app, { id, agent, title, message, tool, tool_args: args, ex
       ),
     ),
   );
-}
-
-/**
- * Spells out the characters that are invisible or reorder text: the person must see what they allow.
- * @param {string} text
- */
-function reveal(text) {
-  return text.replace(/[\p{Cc}\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
 /**

@@ -6,14 +6,15 @@ import { count } from '../../../page/view/format.js';
 import { typeIcon } from '../../../page/view/icons.js';
 import { badge } from '../../../page/view/parts.js';
 import { isLive, isResource } from './api.js';
+import { inOrder } from './format.js';
 import { icons } from './icons.js';
 
 /** @import { Exit, Process } from './api.js' */
 
 /** @param {Process} process */
 export function titleOf(process) {
-  if (process.name !== process.id) return process.name;
-  return isResource(process) ? process.capability || process.kind : process.command || process.id;
+  if (process.name !== process.id) return inOrder(process.name);
+  return inOrder(isResource(process) ? process.capability || process.kind : process.command || process.id);
 }
 
 /** @param {Process} process */

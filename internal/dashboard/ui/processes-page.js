@@ -4,7 +4,7 @@ import { closeIcon, sproutIcon } from '../../../page/view/icons.js';
 import { ProcessList } from '../../../page/view/list.js';
 import { emptyState, tool } from '../../../page/view/parts.js';
 import { isLive, isStoppable } from './api.js';
-import { baseName, formatPercent, formatSize } from './format.js';
+import { baseName, formatPercent, formatSize, inOrder } from './format.js';
 import { icons } from './icons.js';
 import { actionsOf, stopProcesses } from './process-actions.js';
 import { badgesOf, iconOf, portLinks, statusOf, titleOf } from './process-parts.js';
@@ -180,7 +180,7 @@ function itemOf(app, process, selected, labelled) {
     agent: process.owner,
     capability: process.capability,
     type: process.kind,
-    description: process.description || (command !== name && command && h('code', {}, command)),
+    description: process.description || (command && inOrder(command) !== name && h('code', {}, inOrder(command))),
     metadata: process.metadata ?? {},
     startedAt: Date.parse(process.started_at),
     endedAt: endedAt && !isLive(process) ? Date.parse(endedAt) : undefined,
@@ -227,7 +227,9 @@ function matches(process, words) {
     command,
     workspace,
     pid,
-    ports,
+    ports?.map((port) => `:${port}`),
+    process.state,
+    process.waiting_for_input === true ? 'waiting for input' : '',
     statusOf(process).label,
   ];
   const text = [...fields, ...Object.values(metadata ?? {}).map(formatValue)].join('\n').toLowerCase();

@@ -24,6 +24,7 @@ export class TerminalView {
   );
   #app;
   #id;
+  #keyboard;
   #handlers;
   #error = '';
   #unfollow = () => {};
@@ -35,7 +36,8 @@ export class TerminalView {
   constructor(app, id) {
     this.#app = app;
     this.#id = id;
-    this.#handlers = new Keyboard(app, id).handlers();
+    this.#keyboard = new Keyboard(app, id);
+    this.#handlers = this.#keyboard.handlers();
   }
 
   /** A stream ends with its run, so call this for each new one. */
@@ -63,13 +65,13 @@ export class TerminalView {
 
   /** @param {Process} process */
   view({ state, hidden_input: hidden }) {
+    const { halted } = this.#keyboard;
+    const hint = hidden ? 'Type the password. It is not shown or logged.' : 'Type into the terminal. Shift+Tab leaves.';
     const input = h('input', {
       // A password field keeps a phone's keyboard from learning what is typed.
       type: hidden ? 'password' : 'text',
       'aria-label': 'Type into the terminal',
-      placeholder: hidden
-        ? 'Type the password. It is not shown or logged.'
-        : 'Type into the terminal. Shift+Tab leaves.',
+      placeholder: halted ? 'Some keys were lost. Check the screen, then resume.' : hint,
       autocomplete: 'off',
       autocapitalize: 'off',
       spellcheck: 'false',
@@ -82,6 +84,7 @@ export class TerminalView {
           'div',
           { class: 'toolbar footer' },
           h('div', { class: 'search' }, hidden ? icons.lock : icons.command, input),
+          halted && button('Resume typing', () => this.#resume()),
           button('Fit to window', () => this.#fit()),
         ),
     ];
@@ -97,6 +100,12 @@ export class TerminalView {
 
   #focus() {
     if (getSelection()?.isCollapsed) this.#scroller.closest('.pane')?.querySelector('input')?.focus();
+  }
+
+  #resume() {
+    this.#keyboard.halted = false;
+    this.#app.changed();
+    this.#focus();
   }
 
   // Only on request: the agent that reads this screen sees the new size too.
