@@ -64,6 +64,10 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 	if f.app.json {
 		out = f.app.stderr
 	}
+	// Were we to die of a closed pipe, another machine would take that for a dropped link, and wait.
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	defer signal.Stop(broken)
 	logs.Format = api.LogRaw
 	for chunk, err := range f.client.Logs(ctx, logs) {
 		if err != nil {
@@ -72,6 +76,12 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 		f.app.noteLost(chunk)
 		f.interrupted, f.lost = chunk.Interrupted, f.lost+chunk.Lost
 		if _, err := out.Write(chunk.Data); err != nil {
+			if !f.reused {
+				f.stop(ctx, logs.Name)
+			}
+			if errors.Is(err, syscall.EPIPE) {
+				return endedBy(syscall.SIGPIPE)
+			}
 			return err
 		}
 		if chunk.Process != nil {

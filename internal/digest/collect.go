@@ -44,6 +44,7 @@ type collector struct {
 	gap      bool // something was skipped since the last entry
 	pruned   bool
 	skimming bool
+	tracing  bool // among the frames of a Python traceback
 
 	recent [8]uint64 // the shapes of the last lines
 	added  int
@@ -83,6 +84,12 @@ func (c *collector) add(p passage) {
 	amount := tally{lines: int64(p.count), bytes: p.end - p.start}
 	var at int
 	e.severity, at = judge(p.text)
+	if !hasAnyPrefix(p.text, " ") {
+		if c.tracing && !c.gap && c.Filter == nil && len(p.text) > 0 {
+			e.severity = failure // the exception, whatever it is called
+		}
+		c.tracing = opensTraceback(p.text)
+	}
 	if e.severity == failure {
 		amount.failures = amount.lines
 	}

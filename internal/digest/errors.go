@@ -22,7 +22,7 @@ var alarms = sync.OnceValue(func() *match.Set {
 		"error", "fail", "fatal", "panic", "exception", "critical", "abort", "assert", "err!",
 		"traceback (most", "segmentation fault", "undefined reference", "data race", "not ok ", "✖", "✗", "✕", "✘",
 		"not found", "no such", "denied", "refused", "cannot", "could not", "unable to", "timed out", "killed", "out of memory",
-		"expected", "unexpected", "_test.go:",
+		"expected", "unexpected", ".go:", ": *** ",
 	}, true)
 })
 
@@ -52,14 +52,13 @@ func judgeWord(line []byte, lo, hi int) severity {
 	switch first := line[lo]; {
 	case first >= 0x80, line[hi-1] == '!':
 		return failure
-	case first == '_':
-		// go test -v prints a test's complaint long before it says FAIL.
-		for _, word := range [...]string{"want", "got", "expect"} {
-			if bytes.Contains(line[hi:], []byte(word)) {
-				return failure
-			}
+	case first == '.':
+		return judgeGoPlace(line[:lo], line[hi:])
+	case first == ':':
+		if hasAnyPrefix(line, "make", "gmake") {
+			return failure
 		}
-		return suspect
+		return ordinary
 	case line[hi-1] == ' ': // "not ok ", from a test runner
 		if len(bytes.TrimSpace(line[:lo])) == 0 {
 			return failure
@@ -94,6 +93,42 @@ func judgeWord(line []byte, lo, hi int) severity {
 	}
 	return suspect
 }
+
+// judgeGoPlace rates a line by what stands around ".go:". Go's tools say where something is wrong, and not that it is.
+func judgeGoPlace(before, after []byte) severity {
+	// Loggers give a line, and only the compiler and linters a column too.
+	if rest, numbers := cutPosition(after); numbers == 2 && hasAnyPrefix(rest, " ") &&
+		bytes.IndexByte(bytes.TrimPrefix(before, []byte("vet: ")), ' ') < 0 {
+		return failure
+	}
+	if !hasAnySuffix(before, "_test") {
+		return ordinary
+	}
+	// go test -v prints a test's complaint long before it says FAIL.
+	for _, word := range [...]string{"want", "got", "expect"} {
+		if bytes.Contains(after, []byte(word)) {
+			return failure
+		}
+	}
+	return suspect
+}
+
+// cutPosition cuts the numbers of "12:" or "12:5:" off the start of text.
+func cutPosition(text []byte) (rest []byte, numbers int) {
+	for {
+		n := 0
+		for n < len(text) && isDigit(text[n]) {
+			n++
+		}
+		if n == 0 || !hasAnyPrefix(text[n:], ":") {
+			return text, numbers
+		}
+		text, numbers = text[n+1:], numbers+1
+	}
+}
+
+// opensTraceback reports whether line begins a trace of Python's, which names its exception after the last frame.
+func opensTraceback(line []byte) bool { return hasAnyPrefix(line, "Traceback (") }
 
 func inflection(suffix []byte) bool {
 	for _, known := range [...]string{"", "s", "ed", "ing", "ure", "ures", "ion", "ked"} {
@@ -195,8 +230,8 @@ func (l Log) FirstError(from int64) (string, error) {
 		return candidates(data, alarms(), func(lo, hi int) bool {
 			line := c.line(data[lo:hi])
 			s, at := judge(line)
-			if hasAnyPrefix(line, "Traceback (") {
-				s = suspect // Python names the exception at the end
+			if opensTraceback(line) {
+				s = suspect
 			}
 			if s > worst {
 				worst, text = s, excerpt(line, at, 1024)

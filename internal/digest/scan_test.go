@@ -107,12 +107,14 @@ func TestWhatLooksLikeAnError(t *testing.T) {
 			"[ERROR] no", `time=1 level=error msg="x"`, `{"level":"error","msg":"x"}`, "  ✕ adds (3 ms)", "WARNING: DATA RACE",
 			"Segmentation fault (core dumped)", "a.o: undefined reference to `f'", "make: *** [a.o] Error 1",
 			"error: null pointer", "    a_test.go:12: got 1, want 2", "test sum ... FAILED",
+			"./a.go:2:17: undefined: x", "vet: b/a_test.go:1:2: missing return", "make[1]: *** No rule to make target 'x'.  Stop.",
 		},
 		suspect: {"sh: 1: x: not found", "retrying after an error", "10 errors", "Permission denied", "connect: connection refused"},
 		ordinary: {
 			"0 errors, 0 warnings", "Tests: 5 passed, 0 failed", "errors=0 took=3ms", `{"error":null}`, "No errors found",
 			"--- PASS: TestError (0.00s)", "=== RUN   Test/fails", "✓ throws an error", "test_a.py::test_error PASSED",
 			"gcc -Werror -c error.c", "GET /errors/3", "failover is on", "int error_count;", "it is not ok to wait", "onError(x)",
+			"main.go:12: listening", "I0101 server.go:12] up", "see a.go:2:17: here", "token: *** set",
 		},
 	} {
 		for _, line := range lines {

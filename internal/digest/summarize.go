@@ -79,7 +79,16 @@ func skim(r *reader, c *collector, b block, owed int) int {
 			done = hi
 		}
 	}
-	show(0, owed)
+	// showException draws the line after the frames that begin at b.data[at].
+	showException := func(at int) {
+		for at < len(b.data) && b.data[at] == ' ' {
+			at = lineEnd(b.data, at)
+		}
+		show(at, 1+contextAfter)
+	}
+	if show(0, owed); c.tracing {
+		showException(0)
+	}
 	// A flood of one error is common, and comparing is quicker than judging.
 	refused, refusedAs := []byte(nil), ordinary
 	candidates(b.data, alarms(), func(lo, hi int) bool {
@@ -87,7 +96,10 @@ func skim(r *reader, c *collector, b block, owed int) int {
 		s := refusedAs
 		if s != failure || !sameButDigits(line, refused) {
 			if s, _ = judge(line); s != ordinary && c.wants(s, line) {
-				show(lo, 1+contextAfter)
+				traceback := opensTraceback(line)
+				if show(lo, 1+contextAfter); traceback {
+					showException(lineEnd(b.data, lo))
+				}
 				return true
 			}
 			refused, refusedAs = append(refused[:0], line...), s

@@ -125,6 +125,22 @@ func TestContextCrossesBlocks(t *testing.T) {
 	}
 }
 
+func TestATracebackKeepsItsExceptionHoweverDeep(t *testing.T) {
+	const exception = "shop.Order.DoesNotExist: nothing matches\n"
+	trace := "Traceback (most recent call last):\n"
+	for i := range 60 {
+		trace += fmt.Sprintf("  File \"app.py\", line %d, in step\n    step()\n", i)
+	}
+	trace += exception
+	filler := prose(60000)
+	for _, line := range []int{1000, 30000, blockSize/18*3 - 100, blockSize/18*3 - 50, blockSize/18*3 - 5} {
+		raw := filler[:line*18] + trace + filler[line*18:]
+		r := must(ended(raw).Summarize(0, Options{}))
+		wantAll(t, r.Text, "Traceback", "line 59, in step\n    step()\n"+exception)
+		checkGaps(t, raw, r.Text)
+	}
+}
+
 func TestOneNewErrorAmongManyAlike(t *testing.T) {
 	var noise strings.Builder
 	for i := range 30000 {

@@ -35,3 +35,18 @@ func (r *Registry) decide(p *process) lifecycle.Event {
 	}
 	return verdict
 }
+
+// stillBlocked refuses to let a restart be the way past dependencies that have never let p run.
+func (r *Registry) stillBlocked(p *process) error {
+	if p.Life.Run > 0 {
+		return nil
+	}
+	why := "is not ready"
+	switch verdict := r.decide(p).(type) {
+	case lifecycle.Unblocked:
+		return nil
+	case lifecycle.DependencyFailed:
+		why = verdict.Error
+	}
+	return api.Errorf(api.Conflict, "%q has never run, since its dependency %s; start it again instead, which waits for its dependencies", p.Name, why)
+}

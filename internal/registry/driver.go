@@ -139,6 +139,10 @@ func (run *Run) SetHealthy(healthy bool) {
 	}
 	run.healthy = &healthy
 	r.changed(run.p)
+	if p := run.p; p.Health != nil && p.Current.Sick == healthy {
+		p.Current.Sick = !healthy
+		r.touch(p)
+	}
 	if !healthy {
 		r.step(run.p, lifecycle.Sickened{Run: run.number})
 	}

@@ -252,3 +252,14 @@ func TestBadStartsStartNothing(t *testing.T) {
 		equal(w, "spawns", len(w.spawned()), 1)
 	})
 }
+
+func TestSicknessOutlivesTheDaemon(t *testing.T) {
+	simulate(t, func(w *world) {
+		sick := w.person().start("sick", func(req *api.StartRequest) { req.Health = &api.HealthCheck{Command: "false"} })
+		w.pass(31 * time.Second)
+		w.reboot()
+		w.pass(time.Second)
+		now, _ := w.Get(sick.ID)
+		equal(w, "known to be sick", now.Healthy != nil && !*now.Healthy, true)
+	})
+}

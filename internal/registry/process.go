@@ -72,6 +72,8 @@ type runRecord struct {
 	Size        api.Size  `json:"size,omitzero"`
 
 	Ready bool `json:"ready,omitempty"`
+	// Sick is set while it fails its health check.
+	Sick bool `json:"sick,omitempty"`
 	// Before holds the sockets that listened on its readiness ports before it began.
 	Before []uint64 `json:"before,omitzero"`
 	// PromptEvent announced the prompt that ends at PromptEnd.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -170,7 +171,7 @@ func (r *Registry) requestRestart(c api.Caller, text string) (*process, error) {
 		if holder := r.liveNamed(p.Workspace, p.Name); holder != nil {
 			return nil, r.taken(c, holder, false)
 		}
-		if err := r.admit(c); err != nil {
+		if err := cmp.Or(r.admit(c), r.stillBlocked(p)); err != nil {
 			return nil, err
 		}
 		r.byName[name{p.Workspace, p.Name}] = p
