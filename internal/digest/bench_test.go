@@ -30,6 +30,7 @@ func BenchmarkBesideGrep(b *testing.B) {
 	for _, kind := range []struct{ name, format string }{
 		{"server", "2026-01-02T03:04:05Z INFO request %d handled path=/api/items status=200\n"},
 		{"colour", "\x1b[2m03:04:05\x1b[0m \x1b[32mINFO\x1b[0m request %d handled path=/api/items status=200\r\n"},
+		{"callers", "2026-01-02T03:04:05Z INFO api/server.go:212: request %d handled path=/api/items status=200\n"},
 		{"numbers", "%d\n"},
 		{"repeats", "pending%.0s\n"},
 		{"progress", "\r\x1b[Kdownloading [=======>      ] %d"},

@@ -19,15 +19,17 @@ const (
 // once it is cleaned; with nil words, of every line. It reports whether fn
 // wants more.
 func candidates(data []byte, words *match.Set, fn func(lo, hi int) bool) bool {
+	return candidatesBut(data, words, nil, fn)
+}
+
+// candidatesBut is [candidates] without the words that idle, if given, rules out from the bytes around data[lo:hi].
+func candidatesBut(data []byte, words *match.Set, idle func(data []byte, lo, hi int) bool, fn func(lo, hi int) bool) bool {
 	word, splice := -1, -1
 	for pos := 0; pos < len(data); {
 		lo, hit := pos, pos
 		if words != nil {
 			if word < pos {
-				word = len(data)
-				if at, _ := words.Index(data[pos:]); at >= 0 {
-					word = pos + at
-				}
+				word = indexWord(data, pos, words, idle)
 			}
 			if splice < pos {
 				splice = indexSplice(data, pos, words)
@@ -47,6 +49,19 @@ func candidates(data []byte, words *match.Set, fn func(lo, hi int) bool) bool {
 		}
 	}
 	return true
+}
+
+// indexWord returns the start of the first word from i on that is not idle, or len(data).
+func indexWord(data []byte, i int, words *match.Set, idle func(data []byte, lo, hi int) bool) int {
+	for {
+		at, n := words.Index(data[i:])
+		if at < 0 {
+			return len(data)
+		}
+		if i += at + n; idle == nil || !idle(data, i-n, i) {
+			return i - n
+		}
+	}
 }
 
 // lineStart returns the start of the line that holds b[i], or floor if that is later.

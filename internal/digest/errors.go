@@ -113,6 +113,15 @@ func judgeGoPlace(before, after []byte) severity {
 	return suspect
 }
 
+// namesCaller reports whether the alarm at data[lo:hi] is only a logger's "main.go:12", which may be on every line.
+func namesCaller(data []byte, lo, hi int) bool {
+	if data[lo] != '.' {
+		return false
+	}
+	_, numbers := cutPosition(data[hi:])
+	return numbers != 2 && !hasAnySuffix(data[:lo], "_test")
+}
+
 // cutPosition cuts the numbers of "12:" or "12:5:" off the start of text.
 func cutPosition(text []byte) (rest []byte, numbers int) {
 	for {

@@ -91,7 +91,7 @@ func skim(r *reader, c *collector, b block, owed int) int {
 	}
 	// A flood of one error is common, and comparing is quicker than judging.
 	refused, refusedAs := []byte(nil), ordinary
-	candidates(b.data, alarms(), func(lo, hi int) bool {
+	candidatesBut(b.data, alarms(), namesCaller, func(lo, hi int) bool {
 		line := r.cleaner.line(b.data[lo:hi])
 		s := refusedAs
 		if s != failure || !sameButDigits(line, refused) {

@@ -112,6 +112,12 @@ func TestAnErrorIsKeptWhereverItIs(t *testing.T) {
 	}
 }
 
+func TestACompileErrorAmongALoggersCallers(t *testing.T) {
+	noise := strings.Repeat("server.go:12: up\nclient.go:7: calling\n", 40000)
+	const report = "./a.go:2:17: undefined: needle\n"
+	wantAll(t, must(ended(noise+report+noise).Summarize(0, Options{})).Text, report)
+}
+
 func TestContextCrossesBlocks(t *testing.T) {
 	const trace = "opening the store\npanic: boom\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:12 +0x1d\n"
 	filler := prose(60000)
