@@ -67,8 +67,9 @@ export function holder(registry) {
         (thrown) => ({ kind: 'failed', message: messageOf(thrown) }),
       );
       if (!open) return;
+      const wanted = queued.size > 0;
       remove(id, error);
-      sync();
+      if (wanted) sync();
     };
 
     const unsubscribe = registry.subscribe(sync);

@@ -24,14 +24,18 @@ func (m *Manager) Install(ctx context.Context, c api.Caller, req api.AgentInstal
 		m.broadcast(req.ID, api.EventInstallProgress, fmt.Sprintf("install: %s, %s", step.Stage, api.FormatSize(step.Bytes)), step)
 		_ = send(step) // a client that has gone ends ctx
 	}
-	silent, err := m.install(ctx, c, req, progress, func() {
-		progress(api.InstallProgress{Stage: api.InstallReplacing, Bytes: step.Bytes, Total: step.Total})
-	})
+	reached := func(stage api.InstallStage) api.InstallProgress {
+		return api.InstallProgress{Stage: stage, Bytes: step.Bytes, Total: step.Total}
+	}
+
+	silent, err := m.install(ctx, c, req, progress, func() { progress(reached(api.InstallReplacing)) })
 	if err = cannot("install", req.ID, err); err != nil {
-		progress(api.InstallProgress{Stage: api.InstallFailed, Bytes: step.Bytes, Total: step.Total, Error: err.Error()})
+		failed := reached(api.InstallFailed)
+		failed.Error = err.Error()
+		progress(failed)
 		return err
 	}
-	done := api.InstallProgress{Stage: api.InstallDone, Bytes: step.Bytes, Total: step.Total}
+	done := reached(api.InstallDone)
 	if silent {
 		done.Warning = fmt.Sprintf("the new version runs, but has not answered a ping in %s; see tend agent logs %s", m.Settings.PingTimeout, req.ID)
 	}

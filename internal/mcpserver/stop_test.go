@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -103,7 +102,7 @@ func TestStopTouchesOnlyTheOneNamed(t *testing.T) {
 
 // It runs alone, since it chooses the next pid of the tests' own namespace.
 func TestStopSparesWhoeverNowHasTheSavedPID(t *testing.T) {
-	if init, _ := os.ReadFile("/proc/1/cmdline"); !strings.Contains(string(init), "\x00isolate\x00") {
+	if !testenv.Isolated() {
 		t.Skip("pids can be chosen only in a PID namespace of our own")
 	}
 	w := newWorkspace(t)

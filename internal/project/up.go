@@ -50,24 +50,24 @@ func (m *Manager) Up(ctx context.Context, c api.Caller, req api.UpRequest) (api.
 	}
 	l, err := m.launch(ctx, c, plan, req.Port, api.StartRequest{Origin: req.Origin, Keep: req.Keep})
 	if err == nil && req.Wait > 0 {
-		err = l.await(ctx, req.Wait, "")
-	}
-	if err == nil && req.Wait > 0 {
-		err = l.catchEarlyEnds(ctx, c.Workspace, min(req.Wait, earlyEnd))
+		if err = l.await(ctx, req.Wait, ""); err == nil {
+			err = l.catchEarlyEnds(ctx, c.Workspace, min(req.Wait, earlyEnd))
+		}
 	}
 	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes}, err
 }
 
 func named(processes []api.Process, workspace, name string) *api.Process {
-	if i := slices.IndexFunc(processes, func(p api.Process) bool { return p.Workspace == workspace && p.Name == name }); i >= 0 {
-		return &processes[i]
-	}
-	return nil
+	return first(processes, func(p api.Process) bool { return p.Workspace == workspace && p.Name == name })
 }
 
 func listeningOn(processes []api.Process, port string) *api.Process {
 	number, _ := strconv.Atoi(port)
-	if i := slices.IndexFunc(processes, func(p api.Process) bool { return slices.Contains(p.Ports, number) }); i >= 0 {
+	return first(processes, func(p api.Process) bool { return slices.Contains(p.Ports, number) })
+}
+
+func first(processes []api.Process, match func(api.Process) bool) *api.Process {
+	if i := slices.IndexFunc(processes, match); i >= 0 {
 		return &processes[i]
 	}
 	return nil

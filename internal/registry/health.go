@@ -12,11 +12,6 @@ import (
 func (r *Registry) checkHealth(run *Run) {
 	p, check := run.p, run.p.Health
 	interval := cmp.Or(check.Interval.Std(), 10*time.Second)
-	r.lock()
-	if p.run == run && p.Current.Sick { // an earlier daemon has said so
-		run.healthy = new(false)
-	}
-	r.unlock()
 	for misses := 0; pause(run.ctx, interval) == nil; {
 		r.lock()
 		starting := !p.Ready.IsZero() && !p.Current.Ready

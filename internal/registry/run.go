@@ -231,6 +231,9 @@ func (r *Registry) attend(run *Run, started keeper.Started, recovered bool) {
 	if !p.Ready.IsZero() && !p.Ready.Exit && !p.Current.Ready {
 		r.background(func() { r.awaitReady(run.ctx, run, p.Ready) })
 	}
+	if p.Current.Sick { // an earlier daemon has said so
+		run.healthy = new(false)
+	}
 	if p.Health != nil {
 		r.background(func() { r.checkHealth(run) })
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -160,4 +161,10 @@ func (w withTend) Run() int {
 		return 1
 	}
 	return code
+}
+
+// Isolated reports whether the tests are in the namespaces of scripts/isolate, whose mounts and pids are their own.
+func Isolated() bool {
+	command, _ := os.ReadFile("/proc/1/cmdline") // a system without it has no namespaces either
+	return strings.Contains(string(command), "\x00isolate\x00")
 }

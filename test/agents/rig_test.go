@@ -92,7 +92,7 @@ func (g *rig) write(name, text string) string {
 
 // smallDisk makes a folder a file system of its own, only where scripts/isolate has made the mount table ours.
 func (g *rig) smallDisk(name string) string {
-	if command, _ := os.ReadFile("/proc/1/cmdline"); !strings.Contains(string(command), "\x00isolate\x00") {
+	if !testenv.Isolated() {
 		g.t.Skip("the tests have no namespaces of their own")
 	}
 	dir := filepath.Join(g.home, name)

@@ -170,7 +170,7 @@ func bystander(t testing.TB) (pid int) {
 // needMounts skips a test that mounts, unless it is in the namespaces of scripts/isolate.
 func needMounts(t *testing.T) {
 	t.Helper()
-	if !strings.Contains(procFile(1, "cmdline"), "\x00isolate\x00") {
+	if !testenv.Isolated() {
 		t.Skip("this system gives the tests no mount namespace of their own")
 	}
 }

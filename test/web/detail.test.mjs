@@ -61,6 +61,7 @@ test('search and download reach the whole log, and scrolling back pauses it', as
     '^20000$',
   );
   await expectTexts(lines.last(), ['20000']);
+  assert.equal(await lines.getByText('needle').count(), 0);
   assert.equal(await lines.count(), 2000);
   await expectTexts(page.locator('p.gap'), ['Search or download for earlier lines']);
   await page.getByRole('log').press('Home');

@@ -114,7 +114,7 @@ func TestATimeoutDeniesAcrossARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first := open(t, nil, false)
 		first.ask("live", `"timeout_seconds":60`)
-		first.ask("live", `"timeout_seconds":"0.5"`)
+		first.ask("live", `"timeout_seconds":0.5`)
 		first.ask("gone", `"tool":"t"`)
 
 		first.mu.Lock() // its timers go on, and write under this
@@ -127,6 +127,15 @@ func TestATimeoutDeniesAcrossARestart(t *testing.T) {
 		g.ResumeRun("live")
 		g.wantSent(response("live", `"n2"`, "deny", false))
 		time.Sleep(time.Hour)
+		g.wantSent(response("live", `"n1"`, "deny", false))
+	})
+}
+
+func TestATimeoutMayBeAString(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := open(t, nil, false)
+		g.ask("live", `"timeout_seconds":"0.5"`)
+		time.Sleep(time.Second)
 		g.wantSent(response("live", `"n1"`, "deny", false))
 	})
 }

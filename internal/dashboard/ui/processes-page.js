@@ -170,7 +170,8 @@ export class ProcessesPage {
  * @returns {Item}
  */
 function itemOf(app, process, selected, labelled) {
-  const { id, command, workspace, ended_at: endedAt } = process;
+  const { id, workspace, ended_at: endedAt } = process;
+  const command = inOrder(process.command ?? '');
   const name = titleOf(process);
   const usage = isLive(process) ? process.usage : undefined;
   const dismissable = !isStoppable(process) && !app.processes.includesPast;
@@ -180,7 +181,7 @@ function itemOf(app, process, selected, labelled) {
     agent: process.owner,
     capability: process.capability,
     type: process.kind,
-    description: process.description || (command && inOrder(command) !== name && h('code', {}, inOrder(command))),
+    description: process.description || (command !== name && command && h('code', {}, command)),
     metadata: process.metadata ?? {},
     startedAt: Date.parse(process.started_at),
     endedAt: endedAt && !isLive(process) ? Date.parse(endedAt) : undefined,
