@@ -65,9 +65,7 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 		out = f.app.stderr
 	}
 	// Were we to die of a closed pipe, another machine would take that for a dropped link, and wait.
-	broken := make(chan os.Signal, 1)
-	signal.Notify(broken, syscall.SIGPIPE)
-	defer signal.Stop(broken)
+	defer outliveBrokenPipe()()
 	logs.Format = api.LogRaw
 	for chunk, err := range f.client.Logs(ctx, logs) {
 		if err != nil {
@@ -79,10 +77,7 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 			if !f.reused {
 				f.stop(ctx, logs.Name)
 			}
-			if errors.Is(err, syscall.EPIPE) {
-				return endedBy(syscall.SIGPIPE)
-			}
-			return err
+			return endedByWrite(err)
 		}
 		if chunk.Process != nil {
 			f.process = *chunk.Process

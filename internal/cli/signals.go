@@ -2,17 +2,18 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
 )
 
-// catchEndings delivers the signals that would end us, and any others given.
+// catchEndings delivers the signals that would end us.
 // One that we were started ignoring, as under nohup, stays ignored.
-func catchEndings(others ...os.Signal) chan os.Signal {
+func catchEndings() chan os.Signal {
 	caught := make(chan os.Signal, 4)
-	for _, s := range append(others, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT) {
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
 		if !signal.Ignored(s) {
 			signal.Notify(caught, s)
 		}
@@ -29,9 +30,9 @@ func endedBy(s os.Signal) error {
 // untilSignal returns a context that ends at any signal of [catchEndings], with
 // the exit status as its cause. After release, the cause takes in any signal that
 // has come, and those signals end us again.
-func untilSignal(parent context.Context, others ...os.Signal) (ctx context.Context, release func()) {
+func untilSignal(parent context.Context) (ctx context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(parent)
-	caught := catchEndings(others...)
+	caught := catchEndings()
 	go func() {
 		if s, ok := <-caught; ok {
 			cancel(endedBy(s))
@@ -43,4 +44,20 @@ func untilSignal(parent context.Context, others ...os.Signal) (ctx context.Conte
 		close(caught)
 		<-ctx.Done()
 	})
+}
+
+// outliveBrokenPipe makes a write to a closed stdout fail, so that we can tidy up. The signal
+// itself says nothing, since the socket of a daemon that has died raises it too.
+func outliveBrokenPipe() (release func()) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGPIPE)
+	return func() { signal.Stop(caught) }
+}
+
+// endedByWrite gives a failed write to stdout the status that a broken pipe would have given.
+func endedByWrite(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return endedBy(syscall.SIGPIPE)
+	}
+	return err
 }

@@ -36,7 +36,8 @@ type viewer struct {
 // detached ([errDetached]), a signal has come, or the daemon is lost. Each of
 // those ways out restores the terminal.
 func (v *viewer) view(ctx context.Context, p api.Process, logs api.LogsRequest) (api.Process, error) {
-	ctx, release := untilSignal(ctx, syscall.SIGPIPE)
+	defer outliveBrokenPipe()()
+	ctx, release := untilSignal(ctx)
 	defer release()
 	ctx, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
@@ -85,7 +86,7 @@ func (v *viewer) draw(ctx context.Context, logs api.LogsRequest, modes *screen.U
 		}
 		modes.Observe(chunk.Data)
 		if _, err := v.app.stdout.Write(chunk.Data); err != nil {
-			return false, err
+			return false, endedByWrite(err)
 		}
 		if chunk.Process != nil {
 			*p, v.interrupted = *chunk.Process, chunk.Interrupted
