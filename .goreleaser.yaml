@@ -5,7 +5,7 @@ project_name: tend
 before:
   hooks:
     - rm -rf .tools/share
-    - go run ./internal/docgen -share .tools/share
+    - go run ./tools/docgen -share .tools/share
     - gzip -9nr .tools/share/man
 
 builds:

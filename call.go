@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/quickjson"
+	"github.com/tend/tend/internal/wire/quickjson"
 )
 
 // call makes a request, and makes it again under the same id if the daemon goes away.

@@ -18,7 +18,7 @@ import (
 	"path/filepath"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/sys/home"
 )
 
 // Options configures a [Client]. The zero value suits most programs.

@@ -1,7 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 
-const browserCode = ['page/**', 'internal/dashboard/**', 'examples/extension/**'];
+const browserCode = ['page/**', 'internal/front/dashboard/**', 'examples/extension/**'];
 
 export default [
   { ignores: ['dist/', '.tools/', 'page/types/', 'examples/extension/page/'] },

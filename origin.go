@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/caller"
+	"github.com/tend/tend/internal/sys/caller"
 )
 
 // LocalOrigin returns what a child of this process would inherit.

@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/quickjson"
+	"github.com/tend/tend/internal/wire/quickjson"
 )
 
 // stream yields a route's items. When it is cut it asks again, with the request

@@ -46,5 +46,5 @@ jobs:
       - run: go vet ./...
       - run: >-
           go test
-          ./internal/caller ./internal/home ./internal/keeper ./internal/lifecycle
-          ./internal/logfile ./internal/store ./internal/tree ./test/portable
+          ./internal/sys/caller ./internal/sys/home ./internal/keeper ./internal/daemon/lifecycle
+          ./internal/sys/logfile ./internal/daemon/store ./internal/sys/tree ./test/portable

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/tend/tend/internal/cli"
+	"github.com/tend/tend/internal/front/cli"
 )
 
 func main() {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/agent"
-	"github.com/tend/tend/internal/agent/catalog"
+	"github.com/tend/tend/internal/daemon/agent"
+	"github.com/tend/tend/internal/daemon/agent/catalog"
 )
 
 func mountAgents(s *Server) error {

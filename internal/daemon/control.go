@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/config"
-	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/files/config"
+	"github.com/tend/tend/internal/sys/home"
 	"github.com/tend/tend/internal/version"
 )
 

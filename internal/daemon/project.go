@@ -2,7 +2,7 @@ package daemon
 
 import (
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/project"
+	"github.com/tend/tend/internal/daemon/project"
 )
 
 func mountProjects(s *Server) error {

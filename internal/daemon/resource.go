@@ -14,7 +14,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/registry"
+	"github.com/tend/tend/internal/daemon/registry"
 )
 
 const (

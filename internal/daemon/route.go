@@ -13,12 +13,12 @@ import (
 	"strconv"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/config"
-	"github.com/tend/tend/internal/home"
-	"github.com/tend/tend/internal/quickjson"
-	"github.com/tend/tend/internal/registry"
-	"github.com/tend/tend/internal/store"
+	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/store"
+	"github.com/tend/tend/internal/files/config"
+	"github.com/tend/tend/internal/sys/home"
 	"github.com/tend/tend/internal/version"
+	"github.com/tend/tend/internal/wire/quickjson"
 )
 
 // Route describes a mounted route.
@@ -88,7 +88,7 @@ func HandleStream[Req, Item any](s *Server, route api.Stream[Req, Item], serve f
 
 // guarded decodes a request into req, and serves it. A panic fails that request alone.
 func (s *Server) guarded(w http.ResponseWriter, r *http.Request, req any, serve func() error) (err error) {
-	defer s.rest.Stir()
+	defer s.memory.NoteWork()
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("panic", "route", r.URL.Path, "cause", cause, "stack", string(debug.Stack()))

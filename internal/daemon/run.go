@@ -11,11 +11,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tend/tend/internal/config"
-	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/store"
+	"github.com/tend/tend/internal/files/config"
 	"github.com/tend/tend/internal/keeper"
-	"github.com/tend/tend/internal/registry"
-	"github.com/tend/tend/internal/store"
+	"github.com/tend/tend/internal/sys/home"
 )
 
 // partingTime is how long answers that are already written get to reach their clients.
@@ -102,7 +102,7 @@ func assemble(dir home.Dir, link *keeper.Client, extensions []Extension) (*Serve
 // listen passes the keeper's notices on, until it dies.
 func (s *Server) listen(link *keeper.Client) {
 	for notice := range link.Notices() {
-		s.rest.Stir()
+		s.memory.NoteWork()
 		if notice.Kind == keeper.Shutdown {
 			s.life.end(stopping, "")
 		} else {

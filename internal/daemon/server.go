@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/config"
-	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/store"
+	"github.com/tend/tend/internal/files/config"
 	"github.com/tend/tend/internal/keeper"
-	"github.com/tend/tend/internal/lean"
-	"github.com/tend/tend/internal/registry"
-	"github.com/tend/tend/internal/store"
+	"github.com/tend/tend/internal/sys/home"
+	"github.com/tend/tend/internal/sys/idlegc"
 )
 
 // An Extension adds routes, drivers or observers to a server. It runs before the
@@ -38,7 +38,7 @@ type Server struct {
 	onReady []func()
 	started time.Time
 	life    life
-	rest    lean.Rest
+	memory  idlegc.Releaser
 }
 
 // mount adds the built-in routes, then the extensions'.

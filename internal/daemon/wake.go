@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/registry"
+	"github.com/tend/tend/internal/daemon/registry"
 )
 
 // A woken agent need not call tend, so its event may stay undelivered. Without a

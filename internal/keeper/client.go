@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // Client is the daemon's end of the link to its keeper. Its methods are safe

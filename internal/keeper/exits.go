@@ -6,7 +6,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/sys/home"
 )
 
 // maxBlank is how much of the file may be blanked lines before it is rewritten.

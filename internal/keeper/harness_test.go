@@ -19,10 +19,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tend/tend/internal/home"
-	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/sys/home"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
-	"github.com/tend/tend/internal/tree"
 )
 
 // The test binary is also the keeper, its daemon and a few odd commands.

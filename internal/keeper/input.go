@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tend/tend/internal/quickio"
+	"github.com/tend/tend/internal/sys/quickio"
 )
 
 // rememberedInputs is how many of a run's latest input ids are kept.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 func TestInputArrivesWholeAndOnce(t *testing.T) {

@@ -16,10 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tend/tend/internal/caller"
-	"github.com/tend/tend/internal/home"
-	"github.com/tend/tend/internal/lean"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/caller"
+	"github.com/tend/tend/internal/sys/home"
+	"github.com/tend/tend/internal/sys/idlegc"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // Variables in the keeper's environment that make it behave as it must on a
@@ -59,7 +59,7 @@ type keeper struct {
 	ended    sync.Once
 	spawning sync.WaitGroup
 	renewing atomic.Bool // the daemon has called Renew
-	rest     lean.Rest
+	memory   idlegc.Releaser
 
 	mu         sync.Mutex
 	runs       map[string]*run

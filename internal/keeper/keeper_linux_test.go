@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
-	"github.com/tend/tend/internal/tree"
 )
 
 func (r *rig) count(what string) int {

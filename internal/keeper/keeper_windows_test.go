@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/term"
 
-	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
-	"github.com/tend/tend/internal/tree"
 )
 
 const tempFolder = ""

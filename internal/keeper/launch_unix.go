@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // shell is the only program that the keeper executes, and always from "/". An

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // launch starts the run's first process: cmd.exe for shell text, else the program itself.

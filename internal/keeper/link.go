@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // link is the keeper's end of the connection to one daemon. Each request has a
@@ -92,7 +92,7 @@ func (l *link) receive() {
 		if err != nil {
 			return
 		}
-		l.rest.Stir()
+		l.memory.NoteWork()
 		switch req.Op {
 		case opUp:
 			if !isClosed(l.up) {

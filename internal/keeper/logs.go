@@ -5,7 +5,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/sys/logfile"
 )
 
 // minSweep is how many watches may gather before stale ones are looked for.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/sys/logfile"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tend/tend/internal/caller"
-	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/sys/caller"
+	"github.com/tend/tend/internal/sys/logfile"
 )
 
 const (

@@ -3,7 +3,7 @@ package keeper
 import (
 	"time"
 
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // Protocol is the version of the messages in this file. A new daemon must work

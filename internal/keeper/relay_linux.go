@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tend/tend/internal/logfile"
+	"github.com/tend/tend/internal/sys/logfile"
 )
 
 // floodPause follows each move of a flood that only pushes its own output out of

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/tend/tend/internal/home"
+	"github.com/tend/tend/internal/sys/home"
 )
 
 // Renew asks a keeper whose Hello says Renewable to become the daemon's own

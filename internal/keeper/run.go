@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tend/tend/internal/logfile"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // run is one execution of a command. While it just runs, it has no goroutine.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tend/tend/internal/logfile"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 func TestExitsAndOutput(t *testing.T) {

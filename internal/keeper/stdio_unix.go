@@ -11,9 +11,9 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/tend/tend/internal/logfile"
-	"github.com/tend/tend/internal/quickio"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/sys/quickio"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // stdio is the keeper's side of a run's standard streams.

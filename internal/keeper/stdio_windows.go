@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/tend/tend/internal/logfile"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 const (

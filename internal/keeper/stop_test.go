@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
-	"github.com/tend/tend/internal/tree"
 )
 
 // sleeper prints its pid once it is wherever the shape puts it.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tend/tend/internal/home"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/home"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 const (

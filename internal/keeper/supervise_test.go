@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
-	"github.com/tend/tend/internal/tree"
 )
 
 func findRun(t testing.TB, runs []RunInfo, id string) RunInfo {

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tend/tend/internal/quickio"
-	"github.com/tend/tend/internal/tree"
+	"github.com/tend/tend/internal/sys/quickio"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // maxFrame is far above any real message. It keeps a damaged length from being allocated.

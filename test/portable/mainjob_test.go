@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
-	"github.com/tend/tend/internal/tree"
 )
 
 func TestMain(m *testing.M) {

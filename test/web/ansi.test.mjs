@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { AnsiLines, LONGEST_LINE } from '../../internal/dashboard/ui/ansi.js';
+import { AnsiLines, LONGEST_LINE } from '../../internal/front/dashboard/ui/ansi.js';
 
 function parse(...chunks) {
   const parser = new AnsiLines();

@@ -1,0 +1,271 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/files/dotenv"
+	"github.com/tend/tend/internal/files/textfile"
+	"github.com/tend/tend/internal/files/tomlfile"
+)
+
+// environment is what a project, or one process, adds: its files, then its variables.
+type environment struct {
+	files     []envFile
+	variables []variable
+}
+
+type envFile struct {
+	path     string
+	optional bool
+}
+
+type variable struct {
+	name string
+	template
+}
+
+// template is text that may refer to variables.
+type template struct {
+	text string
+	at   place
+}
+
+func (t *template) store(value any, at place) (err error) {
+	t.text, err = tomlfile.Scalar(value)
+	t.at = at
+	return err
+}
+
+// fill expands and parses a template, and leaves into alone if the key was not given.
+func fill[T any](into *T, t template, lookup dotenv.Lookup, parse func(string) (T, error)) error {
+	if t.text == "" {
+		return nil
+	}
+	text, err := dotenv.Expand(t.text, lookup)
+	if err == nil {
+		*into, err = parse(text)
+	}
+	if err != nil {
+		return t.at.errorf("%w", err)
+	}
+	return nil
+}
+
+// Options say what to start, and for whom.
+type Options struct {
+	// Names are the processes to start, with what they depend on. The default is all.
+	Names []string
+	// EnvFiles replace the project's own. Relative ones start from Dir.
+	EnvFiles []string
+	Dir      string
+	// Lookup reads the caller's environment.
+	Lookup dotenv.Lookup
+}
+
+// Plan is a choice of processes that lacks only its ports.
+type Plan struct {
+	// Port is the first PORT that the project asks for.
+	Port int
+	// Warnings are about lines that may not mean what their authors think.
+	Warnings []string
+
+	project *Project
+	order   []int
+	// named and envFiles are what the options chose, the files by their whole paths.
+	named, envFiles []string
+	shared          environment
+	outside         dotenv.Lookup
+	// texts holds each .env file, which may be a pipe that can be read only once.
+	texts map[string]string
+}
+
+// Plan chooses processes, and finds the PORT that they ask for: the project's
+// own, else that of its environment, else the caller's, else 5000.
+func (p *Project) Plan(options Options) (*Plan, error) {
+	order, err := p.order(options.Names)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{project: p, order: order, named: options.Names, shared: p.environment, outside: options.Lookup, texts: map[string]string{}}
+	if len(options.EnvFiles) > 0 {
+		plan.shared.files = nil
+		for _, path := range options.EnvFiles {
+			path = resolve(options.Dir, path)
+			plan.shared.files, plan.envFiles = append(plan.shared.files, envFile{path: path}), append(plan.envFiles, path)
+		}
+	}
+	env := map[string]string{}
+	if _, err := plan.apply(plan.shared, env, nil); err != nil {
+		return nil, err
+	}
+	asked, _ := plan.lookup(env, nil)("PORT")
+	port, err := parsePort(asked)
+	if err != nil && asked != "" {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("PORT is ignored: %v", err))
+	}
+	plan.Port = cmp.Or(p.port, port, DefaultPort)
+	return plan, nil
+}
+
+// names returns those of the chosen processes.
+func (p *Plan) names() (names []string) {
+	for _, i := range p.order {
+		names = append(names, p.project.Processes[i].Spec.Name)
+	}
+	return names
+}
+
+// Specs returns what to start, each process after its dependencies, given the first PORT.
+func (p *Plan) Specs(base int) ([]api.Spec, error) {
+	ports := Range{Base: base, Count: len(p.project.Processes)}.Ports()
+	fixed := map[string]string{"PORT": strconv.Itoa(base)}
+	if p.project.peerPorts {
+		for i, name := range p.project.Names() {
+			process, variable := p.project.Processes[i], portVariable(name)
+			if fixed[variable] != "" {
+				p.warn([]string{process.at.errorf("%s is an earlier process's port, not that of %q; rename one of them", variable, name).Error()})
+				continue
+			}
+			fixed[variable] = strconv.Itoa(process.port(ports[i]))
+		}
+	}
+	shared := map[string]string{}
+	warnings, err := p.apply(p.shared, shared, fixed)
+	if err != nil {
+		return nil, err
+	}
+	p.warn(warnings)
+	maps.Copy(shared, fixed)
+	var specs []api.Spec
+	for _, i := range p.order {
+		spec, err := p.spec(p.project.Processes[i], maps.Clone(shared), ports[i])
+		if err != nil {
+			return nil, err
+		}
+		specs = append(specs, spec)
+	}
+	return specs, nil
+}
+
+// port returns the PORT that the process sets for itself, else the one offered.
+func (p Process) port(offered int) int {
+	for word := range strings.FieldsSeq(p.Spec.Command) {
+		name, value, assigns := strings.Cut(strings.TrimSuffix(word, ";"), "=")
+		if own, err := parsePort(value); name == "PORT" && err == nil {
+			return own
+		} else if !assigns && word != "env" && word != "export" {
+			break
+		}
+	}
+	for _, v := range p.environment.variables {
+		if own, err := parsePort(v.text); v.name == "PORT" && err == nil {
+			return own
+		}
+	}
+	return offered
+}
+
+func portVariable(name string) string {
+	return "TEND_PORT_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))
+}
+
+func (p *Plan) spec(process Process, env map[string]string, port int) (api.Spec, error) {
+	spec := process.Spec
+	if strings.ContainsAny(spec.Command, "\u00a0\u202f") {
+		p.warn([]string{process.at.errorf("the command of %q has a no-break space, which the shell takes as part of a word; retype it", spec.Name).Error()})
+	}
+	fixed := map[string]string{"PORT": strconv.Itoa(process.port(port))}
+	warnings, err := p.apply(process.environment, env, fixed)
+	if err != nil {
+		return spec, err
+	}
+	p.warn(warnings)
+	maps.Copy(env, fixed)
+	spec.Env, spec.Cwd = env, p.project.Dir()
+	health := &api.HealthCheck{}
+	if spec.Health != nil {
+		*health = *spec.Health
+		spec.Health = health
+	}
+	lookup := p.lookup(env, nil)
+	return spec, cmp.Or(
+		fill(&spec.Cwd, process.cwd, lookup, p.folder),
+		fill(&spec.Ready.Port, process.readyPort, lookup, parseReadyPort),
+		fill(&spec.Ready.URL, process.readyURL, lookup, parseURL),
+		fill(&health.Port, process.healthPort, lookup, parsePort),
+		fill(&health.URL, process.healthURL, lookup, parseURL),
+	)
+}
+
+func (p *Plan) folder(name string) (string, error) {
+	dir := resolve(p.project.Dir(), name)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("cwd: there is no folder %s", dir)
+	}
+	return dir, nil
+}
+
+func (p *Plan) warn(warnings []string) {
+	for _, warning := range warnings {
+		if !slices.Contains(p.Warnings, warning) {
+			p.Warnings = append(p.Warnings, warning)
+		}
+	}
+}
+
+// lookup reads fixed, then env, then the caller's environment.
+func (p *Plan) lookup(env, fixed map[string]string) dotenv.Lookup {
+	return func(name string) (string, bool) {
+		if value, ok := fixed[name]; ok {
+			return value, true
+		}
+		if value, ok := env[name]; ok || p.outside == nil {
+			return value, ok
+		}
+		return p.outside(name)
+	}
+}
+
+// apply adds an environment to env. References to fixed mean those values, so
+// that a URL built from PORT moves with it.
+func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []string, err error) {
+	lookup := p.lookup(env, fixed)
+	for _, source := range e.files {
+		text, err := p.read(source)
+		if err != nil {
+			return nil, err
+		}
+		file, err := dotenv.ParseWith(source.path, text, fixed, lookup)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(env, file.Map())
+		warnings = append(warnings, file.Warnings...)
+	}
+	for _, v := range e.variables {
+		if env[v.name], err = dotenv.Expand(v.text, lookup); err != nil {
+			return nil, v.at.errorf("%s: %w", v.name, err)
+		}
+	}
+	return warnings, nil
+}
+
+func (p *Plan) read(file envFile) (string, error) {
+	if text, ok := p.texts[file.path]; ok {
+		return text, nil
+	}
+	// A folder named .env is a Python virtual environment.
+	if info, err := os.Stat(file.path); file.optional && (os.IsNotExist(err) || err == nil && info.IsDir()) {
+		return "", nil
+	}
+	text, err := textfile.Read(file.path)
+	p.texts[file.path] = string(text)
+	return string(text), err
+}

@@ -1,0 +1,183 @@
+import { elapsed } from '../../../../page/view/clock.js';
+import { h } from '../../../../page/view/dom.js';
+import { closeIcon, stopIcon } from '../../../../page/view/icons.js';
+import { emptyState, tool } from '../../../../page/view/parts.js';
+import { isLive, isResource, isStoppable } from './api.js';
+import { formatExit, formatPercent, formatSize } from './format.js';
+import { icons } from './icons.js';
+import { LogView } from './log-view.js';
+import { coalesce } from './pace.js';
+import { plot } from './plot.js';
+import { actionsOf, stopProcesses } from './process-actions.js';
+import { processInfo } from './process-info.js';
+import { badgesOf, iconOf, portLinks, statusOf, titleOf } from './process-parts.js';
+import { TerminalView } from './terminal-view.js';
+import { button, statusMark } from './widgets.js';
+
+/** @import { Detail, Process } from './api.js' */
+/** @import { App } from './app.js' */
+
+/** One process: its controls, usage, output and tree. */
+export class DetailPanel {
+  #app;
+  #tab = '';
+  /** @type {LogView | TerminalView | undefined} The open tab's view, if that streams. */
+  #stream;
+  #run = '';
+  /** @type {Process | undefined | null} The list's entry when the detail was last fetched; null before that. */
+  #listed = null;
+  /** @type {Detail | undefined} It has the tree, and outlasts the list's entry. */
+  #detail;
+  /** @type {Error | undefined} */
+  #error;
+  #refresh = coalesce(() => this.#fetch());
+
+  /**
+   * @param {App} app
+   * @param {string} id
+   */
+  constructor(app, id) {
+    this.#app = app;
+    this.id = id;
+  }
+
+  close() {
+    this.#stream?.close();
+  }
+
+  view() {
+    const process = this.#sync();
+    const close = tool('Close', closeIcon, () => (location.hash = '#/processes'));
+    const gone =
+      this.#error &&
+      emptyState(icons.search, 'This process has gone', h('p', {}, 'It has ended, and tend keeps no record of it.'));
+    const content = process
+      ? this.#content(process, close)
+      : [h('header', {}, h('span', { class: 'about' }), close), gone];
+    return h('aside', { key: this.id, class: 'detail', 'aria-label': 'Process', tabindex: -1 }, content);
+  }
+
+  /** Brings the fetched detail and the open stream into step with the list. */
+  #sync() {
+    const { processes, link } = this.#app;
+    const listed = processes.all.get(this.id);
+    if (listed !== this.#listed && processes.loaded && link.state === 'open') {
+      this.#listed = listed;
+      if (!listed || this.#tab === 'Details') void this.#refresh();
+    }
+    if (listed) this.#detail = { ...listed, tree: this.#detail?.tree ?? null };
+    const process = this.#detail;
+    if (!process) return undefined;
+    if (this.#tab === '') this.#select(tabsOf(process)[0]);
+    const run = `${process.pid} ${process.started_at}`;
+    if (run !== this.#run) this.#stream?.open();
+    this.#run = run;
+    return process;
+  }
+
+  async #fetch() {
+    try {
+      this.#detail = await this.#app.link.call('processes/show', { name: this.id });
+    } catch (error) {
+      if (/** @type {import('./link.js').ApiError} */ (error).kind !== 'not_found') return;
+      this.#detail = undefined;
+      this.#error = /** @type {Error} */ (error);
+    }
+    this.#app.changed();
+  }
+
+  /** @param {string} tab */
+  #select(tab) {
+    if (tab === this.#tab) return;
+    this.close();
+    this.#tab = tab;
+    this.#run = '';
+    this.#stream = tab === 'Details' ? undefined : new (tab === 'Log' ? LogView : TerminalView)(this.#app, this.id);
+    if (!this.#stream) void this.#refresh();
+    this.#app.changed();
+  }
+
+  /**
+   * @param {Detail} process
+   * @param {import('../../../../page/view/dom.js').Child} close
+   */
+  #content(process, close) {
+    const live = isLive(process);
+    const samples = (live && this.#app.processes.history.get(this.id)) || [];
+    const status = statusOf(process);
+    const stop = async () => {
+      if (await stopProcesses(this.#app, [this.id])) this.#app.feedback.say(`Stopped ${titleOf(process)}`);
+    };
+    return [
+      h(
+        'header',
+        {},
+        h('span', { class: 'tile', 'aria-hidden': true }, iconOf(process)),
+        h(
+          'div',
+          { class: 'about' },
+          h('h2', { class: 'clip' }, titleOf(process)),
+          h(
+            'div',
+            { class: 'title muted' },
+            statusMark(status),
+            live
+              ? elapsed(Date.parse(process.started_at))
+              : process.exit && h('span', { class: 'clip' }, formatExit(process.exit)),
+            portLinks(process),
+            badgesOf(process),
+          ),
+        ),
+        h(
+          'div',
+          { class: 'buttons' },
+          actionsOf(this.#app, process).map(({ verb, label, icon, run }) =>
+            h('button', { key: verb, class: 'button', title: label, onclick: run }, icon, verb),
+          ),
+          isStoppable(process) && button([stopIcon, 'Stop'], stop, 'danger'),
+        ),
+        close,
+      ),
+      samples.length > 0 &&
+        h(
+          'div',
+          { class: 'plots' },
+          plot('CPU', samples, (sample) => sample.cpu_percent, formatPercent, 10),
+          plot('Memory', samples, (sample) => sample.memory_bytes, formatSize, 1),
+        ),
+      this.#tabList(tabsOf(process)),
+      h(
+        'div',
+        { key: this.#tab, class: 'pane', role: 'tabpanel', 'aria-label': this.#tab },
+        this.#stream?.view(process) ?? processInfo(process, process.tree ?? []),
+      ),
+    ];
+  }
+
+  /** @param {string[]} tabs */
+  #tabList(tabs) {
+    /** @param {KeyboardEvent & {currentTarget: HTMLElement}} event */
+    const onkeydown = (event) => {
+      const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[event.key];
+      if (step === undefined) return;
+      const next = (tabs.indexOf(this.#tab) + step) % tabs.length;
+      this.#select(tabs[next]);
+      event.currentTarget.querySelectorAll('button')[next].focus();
+    };
+    const buttons = tabs.map((tab) => {
+      const selected = tab === this.#tab;
+      return h(
+        'button',
+        { role: 'tab', 'aria-selected': selected, tabindex: selected ? 0 : -1, onclick: () => this.#select(tab) },
+        tab,
+      );
+    });
+    return h('div', { class: 'tabs', role: 'tablist', onkeydown }, buttons);
+  }
+}
+
+/** @param {Process} process */
+function tabsOf(process) {
+  if (isResource(process)) return ['Details'];
+  return process.kind === 'terminal' ? ['Terminal', 'Log', 'Details'] : ['Log', 'Details'];
+}

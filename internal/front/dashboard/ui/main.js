@@ -1,0 +1,59 @@
+import { Clock } from '../../../../page/view/clock.js';
+import { h, render } from '../../../../page/view/dom.js';
+import { agentsPage } from './agents-page.js';
+import { App } from './app.js';
+import { DetailPanel } from './detail-panel.js';
+import { notificationsPage, permissionRequests } from './notifications.js';
+import { ProcessesPage } from './processes-page.js';
+import { handleShortcut } from './shortcuts.js';
+import { applyTheme, connectionBanner, topBar } from './top-bar.js';
+
+const app = new App(new URLSearchParams(location.search).get('token') ?? '', changed);
+const processesPage = new ProcessesPage(app);
+const clock = new Clock(document.body);
+/** @type {DetailPanel | undefined} */
+let detail;
+let frame = 0;
+
+function changed() {
+  // A hidden tab draws no frames, but its title can still call for attention.
+  const requests = app.agents.notifications?.filter(({ pending }) => pending).length ?? 0;
+  const prompts = [...app.processes.all.values()].filter((process) => process.waiting_for_input === true).length;
+  const title = requests + prompts > 0 ? `(${requests + prompts}) tend` : 'tend';
+  if (document.title !== title) document.title = title;
+  frame ||= requestAnimationFrame(draw);
+}
+
+function draw() {
+  frame = 0;
+  const { page, id } = app.place;
+  const before = detail;
+  if (detail?.id !== id) {
+    detail?.close();
+    detail = id ? new DetailPanel(app, id) : undefined;
+  }
+  const content =
+    page === 'agents' ? agentsPage(app) : page === 'notifications' ? notificationsPage(app) : processesPage.view();
+  render(document.body, [
+    topBar(app),
+    connectionBanner(app),
+    permissionRequests(app),
+    h(
+      'div',
+      { class: app.link.state === 'open' ? 'split' : 'split stale' },
+      h('main', {}, h('div', { key: page, class: 'page' }, content)),
+      detail?.view(),
+    ),
+    app.feedback.element,
+  ]);
+  clock.tick();
+  if (detail !== before) {
+    const next = detail ? '.detail' : `[data-id="${CSS.escape(before?.id ?? '')}"] a`;
+    /** @type {HTMLElement | null} */ (document.querySelector(next))?.focus();
+  }
+}
+
+applyTheme();
+addEventListener('hashchange', changed);
+addEventListener('keydown', handleShortcut);
+changed();

@@ -1,0 +1,181 @@
+import { remaining } from '../../../../page/view/clock.js';
+import { h } from '../../../../page/view/dom.js';
+import { badge, emptyState, isRepeat } from '../../../../page/view/parts.js';
+import { formatTime, reveal } from './format.js';
+import { icons } from './icons.js';
+import { button, errorState } from './widgets.js';
+
+/** @import { Notification, Remembered } from './api.js' */
+/** @import { App } from './app.js' */
+
+const LOOKS = new Map([
+  ['error', { icon: icons.alert, tone: 'bad' }],
+  ['security_alert', { icon: icons.shield, tone: 'bad' }],
+  ['permission_request', { icon: icons.shield, tone: '' }],
+]);
+
+/**
+ * The requests that wait for an answer. They stand above every page.
+ * @param {App} app
+ */
+export function permissionRequests(app) {
+  const pending = app.agents.notifications?.filter((notification) => notification.pending) ?? [];
+  return h(
+    'div',
+    { class: 'requests', 'aria-live': 'polite' },
+    pending.map((request) => requestCard(app, request)),
+  );
+}
+
+/**
+ * What agents have said, and the answers that tend gives by itself.
+ * @param {App} app
+ */
+export function notificationsPage(app) {
+  const { notifications, notificationsError, remembered, refreshNotifications } = app.agents;
+  const unread = notifications?.filter((notification) => !notification.read) ?? [];
+  const onclick = () => change(app, 'notifications/read', { ids: unread.map(({ id }) => id) });
+  const heading = h(
+    'div',
+    { class: 'heading' },
+    h(
+      'div',
+      {},
+      h('h1', {}, 'Notifications'),
+      h('p', { class: 'muted summary' }, notifications && `${unread.length} unread`),
+    ),
+    h('button', { class: 'button', disabled: unread.length === 0, onclick }, 'Mark all read'),
+  );
+  if (notificationsError)
+    return [heading, errorState('Cannot list the notifications', notificationsError, refreshNotifications)];
+  const cards = [
+    remembered.length > 0 &&
+      card(
+        'Remembered answers',
+        remembered.map((answer) => rememberedRow(app, answer)),
+      ),
+    notifications?.length ? card('From agents', notifications.toReversed().map(notificationRow)) : null,
+  ];
+  const quiet = h('p', {}, 'Messages and permission requests from supervised agents appear here.');
+  return [
+    heading,
+    h('div', { class: 'groups' }, cards),
+    notifications?.length === 0 && emptyState(icons.bell, 'All quiet', quiet),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @param {string} route
+ * @param {object} request
+ */
+async function change(app, route, request) {
+  await app.act(route, request);
+  await app.agents.refreshNotifications();
+}
+
+/**
+ * @param {App} app
+ * @param {Notification} request
+ */
+function requestCard(app, { id, agent, title, message, tool, tool_args: args, expires_at: expiresAt }) {
+  /** @param {SubmitEvent & {target: HTMLFormElement, submitter: HTMLButtonElement}} event */
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const remember = new FormData(event.target).has('remember');
+    return change(app, 'notifications/respond', { id, answer: event.submitter.value, remember });
+  };
+  const onclick = (/** @type {MouseEvent} */ event) => void (isRepeat(event) && event.preventDefault());
+  return h(
+    'form',
+    { key: id, class: 'card request warn', 'aria-label': `Permission request from ${agent}`, onsubmit },
+    h('span', { class: 'tile' }, icons.shield),
+    h(
+      'div',
+      { class: 'about' },
+      h(
+        'div',
+        { class: 'title' },
+        h('strong', {}, title || 'Permission request'),
+        h('span', { class: 'muted' }, `from ${agent}`),
+      ),
+      message && h('p', {}, message),
+      (tool || args != null) &&
+        h(
+          'pre',
+          { tabindex: 0 },
+          h('strong', {}, reveal(tool ?? '')),
+          args != null && ` ${reveal(JSON.stringify(args))}`,
+        ),
+      h(
+        'div',
+        { class: 'buttons' },
+        // Deny comes first, since Enter in a form presses the first button.
+        h('button', { class: 'button', value: 'deny', onclick }, 'Deny'),
+        h('button', { class: 'button primary', value: 'allow', onclick }, 'Allow'),
+        tool &&
+          h('label', { class: 'check' }, h('input', { type: 'checkbox', name: 'remember' }), 'Remember for this tool'),
+        expiresAt &&
+          h('span', { class: 'muted deadline', 'aria-live': 'off' }, 'Denied in ', remaining(Date.parse(expiresAt))),
+      ),
+    ),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {import('../../../../page/view/dom.js').Child[]} rows
+ */
+function card(title, rows) {
+  const header = h('header', {}, h('h2', {}, title), h('span', { class: 'count' }, rows.length));
+  return h('section', { key: title, class: 'card', 'aria-label': title }, header, h('ul', {}, rows));
+}
+
+/** @param {string} answer */
+function answerBadge(answer, note = '') {
+  return answer === 'allow' ? badge(`allowed${note}`, 'good') : badge(`denied${note}`, 'bad');
+}
+
+/** @param {Notification} notification */
+function notificationRow({ id, agent, time, type, title, message, tool, read, pending, answer, answered_by: by }) {
+  const { icon, tone } = LOOKS.get(type) ?? { icon: icons.bell, tone: '' };
+  return h(
+    'li',
+    { key: id, class: 'row notification' },
+    h('span', { class: `tile ${tone}`, role: 'img', 'aria-label': type }, icon),
+    h(
+      'div',
+      { class: 'about' },
+      h(
+        'div',
+        { class: 'title' },
+        h('span', { class: 'name' }, title || type),
+        badge(agent),
+        tool && badge(tool),
+        !read && badge('new', 'info'),
+        pending && badge('waiting', 'warn'),
+        answer && answerBadge(answer, by ? ` · ${by}` : ''),
+      ),
+      h('div', { class: 'description' }, message),
+    ),
+    h('span', { class: 'muted when' }, formatTime(time)),
+  );
+}
+
+/**
+ * @param {App} app
+ * @param {Remembered} remembered
+ */
+function rememberedRow(app, { agent, tool, answer }) {
+  return h(
+    'li',
+    { key: `${agent} ${tool}`, class: 'row' },
+    h('span', { class: 'tile' }, icons.keep),
+    h(
+      'div',
+      { class: 'about' },
+      h('div', { class: 'title' }, h('span', { class: 'name clip' }, tool), badge(agent), answerBadge(answer)),
+    ),
+    button('Forget', () => change(app, 'notifications/forget', { agent, tool })),
+  );
+}

@@ -1,0 +1,69 @@
+import { h } from '../../../../page/view/dom.js';
+
+/** @import { Child } from '../../../../page/view/dom.js' */
+/** @import { Span } from './api.js' */
+
+// Only these schemes become links, and a link's text is always its target.
+const WEB_ADDRESS = /https?:\/\/[^\s"'<>`]*[^\s"'<>`.,;:!?)\]}]/g;
+
+/**
+ * Draws a line of a log or screen. Addresses become links even where their colour changes midway.
+ * @param {Span[]} spans
+ * @returns {Child[]}
+ */
+export function drawSpans(spans) {
+  const text = spans.map((span) => span.text).join('');
+  if (!text.includes('://')) return spans.map(styled);
+  const children = [];
+  let at = 0;
+  for (const { 0: href, index } of text.matchAll(WEB_ADDRESS)) {
+    const link = h('a', { href, target: '_blank', rel: 'noreferrer' }, slice(spans, index, index + href.length));
+    children.push(...slice(spans, at, index), link);
+    at = index + href.length;
+  }
+  return [...children, ...slice(spans, at, text.length)];
+}
+
+/**
+ * Draws plain text, with each occurrence of a pattern marked.
+ * @param {string} text
+ * @param {RegExp} pattern One capturing group, around the whole.
+ */
+export function drawMatches(text, pattern) {
+  return text.split(pattern).map((part, i) => (i % 2 === 1 ? h('mark', {}, part) : part));
+}
+
+/**
+ * @param {Span[]} spans
+ * @param {number} from
+ * @param {number} to
+ */
+function slice(spans, from, to) {
+  let at = 0;
+  return spans.flatMap((span) => {
+    const text = span.text.slice(Math.max(from - at, 0), Math.max(to - at, 0));
+    at += span.text.length;
+    return text === '' ? [] : [styled({ ...span, text })];
+  });
+}
+
+/** @param {Span} span */
+function styled({ text, fg, bg, bold, faint, italic, underline, reverse }) {
+  if (!(fg || bg || bold || faint || italic || underline || reverse)) return text;
+  const front = colour(fg) ?? (faint ? 'var(--console-faint)' : 'var(--console-text)');
+  const back = colour(bg);
+  const style = {
+    color: reverse ? (back ?? 'var(--console)') : front,
+    backgroundColor: reverse ? front : (back ?? ''),
+    fontWeight: bold ? '700' : '',
+    fontStyle: italic ? 'italic' : '',
+    textDecoration: underline ? 'underline' : '',
+  };
+  return h('span', { style }, text);
+}
+
+/** @param {string | undefined} name */
+function colour(name) {
+  if (!name) return undefined;
+  return name.startsWith('#') ? name : `var(--ansi-${Number(name)})`;
+}

@@ -1,0 +1,252 @@
+package digest
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/tend/tend/internal/text/match"
+)
+
+// severity is how much a line looks like an error.
+type severity uint8
+
+const (
+	ordinary severity = iota
+	suspect           // it speaks of a failure in passing: "retrying after an error"
+	failure           // it is laid out as a tool's report of one: "error: ...", "FAIL"
+)
+
+// alarms are the words that make a line worth a closer look.
+var alarms = sync.OnceValue(func() *match.Set {
+	return match.NewSet([]string{
+		"error", "fail", "fatal", "panic", "exception", "critical", "abort", "assert", "err!",
+		"traceback (most", "segmentation fault", "undefined reference", "data race", "not ok ", "✖", "✗", "✕", "✘",
+		"not found", "no such", "denied", "refused", "cannot", "could not", "unable to", "timed out", "killed", "out of memory",
+		"expected", "unexpected", ".go:", ": *** ",
+	}, true)
+})
+
+// judge rates a cleaned line, and returns where its most alarming word starts.
+// It is written by hand because a log can hold a million lines with "error" in
+// them, and a regular expression takes microseconds over each.
+func judge(line []byte) (worst severity, at int) {
+	for i := 0; worst < failure; {
+		start, n := alarms().Index(line[i:])
+		if start < 0 {
+			break
+		}
+		start += i
+		if s := judgeWord(line, start, start+n); s > worst {
+			worst, at = s, start
+		}
+		i = start + n
+	}
+	if worst > ordinary && reportsSuccess(line) {
+		return ordinary, 0
+	}
+	return worst, at
+}
+
+// judgeWord rates the alarm at line[lo:hi] by what stands around it.
+func judgeWord(line []byte, lo, hi int) severity {
+	switch first := line[lo]; {
+	case first >= 0x80, line[hi-1] == '!':
+		return failure
+	case first == '.':
+		return judgeGoPlace(line[:lo], line[hi:])
+	case first == ':':
+		if hasAnyPrefix(line, "make", "gmake") {
+			return failure
+		}
+		return ordinary
+	case line[hi-1] == ' ': // "not ok ", from a test runner
+		if len(bytes.TrimSpace(line[:lo])) == 0 {
+			return failure
+		}
+		return ordinary
+	case bytes.IndexByte(line[lo:hi], ' ') > 8, string(line[lo:hi]) == "DATA RACE":
+		return failure // a phrase that only a crash prints
+	}
+	stem := hi
+	for hi < len(line) && isLetter(line[hi]) {
+		hi++
+	}
+	before, word, after := line[:lo], line[lo:hi], line[hi:]
+	if !inflection(line[stem:hi]) || hasAnyPrefix(after, "_", "/", "-", "(") || len(after) > 1 && after[0] == '.' && isLetter(after[1]) {
+		return ordinary // part of a name: failover, error_log, errors.go
+	}
+	labelled := hasAnyPrefix(after, ":", "[", "]", " [", " TS", " CS")
+	if lo > 0 && isLetter(line[lo-1]) {
+		// The end of a name counts only as the class of an exception.
+		if (string(word) == "Error" || string(word) == "Exception") && (labelled || len(after) == 0) {
+			return failure
+		}
+		return ordinary
+	}
+	if hasAnySuffix(before, "_", "/", "-", ".") && !hasAnySuffix(before, "..") && !labelled || none(before, after) {
+		return ordinary
+	}
+	shouted := word[len(word)-1] <= 'Z'
+	if shouted || labelled && hi == stem || len(before) == 0 && hi == stem ||
+		hasAnySuffix(before, "npm ", "level=", `"level":"`, `"level": "`, "] ") && hi == stem || string(word) == "panicked" {
+		return failure
+	}
+	return suspect
+}
+
+// judgeGoPlace rates a line by what stands around ".go:". Go's tools say where something is wrong, and not that it is.
+func judgeGoPlace(before, after []byte) severity {
+	// Loggers give a line, and only the compiler and linters a column too.
+	if rest, numbers := cutPosition(after); numbers == 2 && hasAnyPrefix(rest, " ") &&
+		bytes.IndexByte(bytes.TrimPrefix(before, []byte("vet: ")), ' ') < 0 {
+		return failure
+	}
+	if !hasAnySuffix(before, "_test") {
+		return ordinary
+	}
+	// go test -v prints a test's complaint long before it says FAIL.
+	for _, word := range [...]string{"want", "got", "expect"} {
+		if bytes.Contains(after, []byte(word)) {
+			return failure
+		}
+	}
+	return suspect
+}
+
+// namesCaller reports whether the alarm at data[lo:hi] is only a logger's "main.go:12", which may be on every line.
+func namesCaller(data []byte, lo, hi int) bool {
+	if data[lo] != '.' {
+		return false
+	}
+	_, numbers := cutPosition(data[hi:])
+	return numbers != 2 && !hasAnySuffix(data[:lo], "_test")
+}
+
+// cutPosition cuts the numbers of "12:" or "12:5:" off the start of text.
+func cutPosition(text []byte) (rest []byte, numbers int) {
+	for {
+		n := 0
+		for n < len(text) && isDigit(text[n]) {
+			n++
+		}
+		if n == 0 || !hasAnyPrefix(text[n:], ":") {
+			return text, numbers
+		}
+		text, numbers = text[n+1:], numbers+1
+	}
+}
+
+// opensTraceback reports whether line begins a trace of Python's, which names its exception after the last frame.
+func opensTraceback(line []byte) bool { return hasAnyPrefix(line, "Traceback (") }
+
+func inflection(suffix []byte) bool {
+	for _, known := range [...]string{"", "s", "ed", "ing", "ure", "ures", "ion", "ked"} {
+		if len(suffix) == len(known) && bytes.EqualFold(suffix, []byte(known)) {
+			return true
+		}
+	}
+	return false
+}
+
+// none reports whether the text around a word says that there were none: "0
+// errors", "failed=0", "error: null".
+func none(before, after []byte) bool {
+	for _, word := range [...]string{"0 ", "no ", "No ", "without "} {
+		if rest, ok := bytes.CutSuffix(before, []byte(word)); ok && (len(rest) == 0 || hasAnySuffix(rest, " ", "(", "\t")) {
+			return true
+		}
+	}
+	for len(after) > 0 && (after[0] == '"' || after[0] == ':' || after[0] == '=' || after[0] == ' ') {
+		after = after[1:]
+	}
+	for _, word := range [...]string{"0", "null", "nil", "<nil>", "false", "None"} {
+		if rest, ok := bytes.CutPrefix(after, []byte(word)); ok {
+			// "error: null pointer" is an error, "errors=0 took=3ms" is not.
+			return len(rest) == 0 || hasAnyPrefix(rest, ",", "}", ")", ";") || word == "0" && rest[0] == ' '
+		}
+	}
+	return false
+}
+
+// reportsSuccess reports whether line is a test runner's word on a test that
+// did not fail, whatever that test is called.
+func reportsSuccess(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return hasAnyPrefix(line, "ok ", "PASS ", "--- PASS", "--- SKIP", "=== ", "✓", "✔", "# Subtest") ||
+		hasAnySuffix(line, "... ok") || bytes.Contains(line, []byte(" PASSED"))
+}
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
+func isDigit(c byte) bool  { return c-'0' < 10 }
+
+func hasAnyPrefix(b []byte, prefixes ...string) bool {
+	for _, p := range prefixes {
+		if len(b) >= len(p) && b[0] == p[0] && string(b[:len(p)]) == p {
+			return true
+		}
+	}
+	return false
+}
+
+func hasAnySuffix(b []byte, suffixes ...string) bool {
+	for _, s := range suffixes {
+		if at := len(b) - len(s); at >= 0 && b[at] == s[0] && string(b[at:]) == s {
+			return true
+		}
+	}
+	return false
+}
+
+// shape hashes a line without its spacing and without the words that hold
+// digits, so that lines which differ only in counts, times or ids are alike.
+func shape(line []byte) uint64 {
+	const prime = 1099511628211
+	// hash runs over every byte; at the end of a word with a digit in it, it goes
+	// back to what it was at the word's start.
+	var hash, start uint64
+	numeric := false
+	for _, c := range line {
+		if isLetter(c) {
+			hash = hash*31 + uint64(c)
+			continue
+		}
+		if isDigit(c) {
+			numeric = true
+			continue
+		}
+		if numeric {
+			hash, numeric = start*31+'0', false
+		}
+		if c != ' ' {
+			hash = (hash ^ uint64(c)) * prime
+		}
+		start = hash
+	}
+	if numeric {
+		return start*31 + '0'
+	}
+	return hash
+}
+
+// FirstError returns the line from the cursor on that best says what went
+// wrong first, cut to 1,024 bytes, or "" if none looks like an error.
+func (l Log) FirstError(from int64) (string, error) {
+	var text string
+	worst := ordinary
+	c := cleaner{secrets: l.Secrets}
+	err := l.blocks(l.clamp(from), Query{}, func(b block) bool {
+		data := b.settled()
+		return candidates(data, alarms(), func(lo, hi int) bool {
+			line := c.line(data[lo:hi])
+			s, at := judge(line)
+			if opensTraceback(line) {
+				s = suspect
+			}
+			if s > worst {
+				worst, text = s, excerpt(line, at, 1024)
+			}
+			return worst < failure
+		})
+	})
+	return text, err
+}

@@ -1,0 +1,9 @@
+package client_test
+
+import (
+	"testing"
+
+	"github.com/tend/tend/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(testenv.WithTend(m)) }
