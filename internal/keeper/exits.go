@@ -2,11 +2,10 @@ package keeper
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"sync"
 
-	"github.com/tend/tend/internal/sys/home"
+	"github.com/tend/tend/internal/keeper/proto"
 )
 
 // maxBlank is how much of the file may be blanked lines before it is rewritten.
@@ -29,41 +28,17 @@ type exitLine struct {
 	offset int64
 }
 
-// SavedExits returns the unreleased exits that a keeper left on disk. A daemon
-// whose keeper has died reads them before it calls any run lost.
-func SavedExits(dir home.Dir) []RunInfo {
-	text, _ := os.ReadFile(dir.Exits())
-	return parseExits(text)
-}
-
-// parseExits skips lines that are blank, or cut short by a full disk or a power cut.
-func parseExits(text []byte) []RunInfo {
-	var saved []RunInfo
-	for line := range bytes.Lines(text) {
-		if info := (RunInfo{}); json.Unmarshal(line, &info) == nil && info.Exit != nil {
-			saved = append(saved, info)
-		}
-	}
-	return saved
-}
-
-func openExits(path string, saved []RunInfo) *exits {
+func openExits(path string, saved []proto.RunInfo) *exits {
 	e := &exits{path: path, held: map[string]*exitLine{}}
 	for _, info := range saved {
-		e.held[info.Run] = newExitLine(info)
+		e.held[info.Run] = &exitLine{text: proto.ExitLine(info)}
 	}
 	e.rewrite()
 	return e
 }
 
-// newExitLine begins with its newline, which ends any line that was cut short.
-func newExitLine(info RunInfo) *exitLine {
-	text, _ := json.Marshal(info)
-	return &exitLine{text: append([]byte{'\n'}, text...)}
-}
-
-func (e *exits) save(info RunInfo) {
-	line := newExitLine(info)
+func (e *exits) save(info proto.RunInfo) {
+	line := &exitLine{text: proto.ExitLine(info)}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.held[info.Run] = line

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/home"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) {
 	roles := map[string]func() error{
 		"serve": func() error {
 			dir, _ := home.Find()
-			return Run(Options{Home: dir, Version: "test", Detached: slices.Contains(os.Args, "--detached")})
+			return Main(Options{Home: dir, Version: "test", Detached: slices.Contains(os.Args, "--detached")})
 		},
 		"daemon": relayDaemon,
 		"launch": func() error {
@@ -55,7 +56,7 @@ func relayDaemon() error {
 	if reason, err := os.ReadFile(dir.Path("broken")); err == nil {
 		return errors.New(string(reason))
 	}
-	link, err := inheritedLink()
+	link, err := proto.InheritedLink()
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func relayDaemon() error {
 	if err != nil {
 		return err
 	}
-	if err := newWire(link).send(request{Op: opUp}); err != nil {
+	if err := proto.NewWire(link).Send(proto.Request{Op: proto.OpUp}); err != nil {
 		return err
 	}
 	var test atomic.Pointer[net.Conn]
@@ -96,7 +97,7 @@ const forever = 2 * testenv.Patience
 
 // rig is a keeper under test.
 type rig struct {
-	*Client
+	*proto.Client
 	t       testing.TB
 	home    home.Dir
 	program string
@@ -108,7 +109,7 @@ type rig struct {
 	runs    atomic.Int64
 
 	mu      sync.Mutex
-	notices []Notice
+	notices []proto.Notice
 }
 
 func newRig(t testing.TB, options ...func(*rig)) *rig {
@@ -173,10 +174,10 @@ func (r *rig) connect() {
 			return false
 		}
 		r.daemon = int(pid)
-		r.Client, err = newClient(conn)
+		r.Client, err = proto.NewClient(conn)
 		return err == nil
 	})
-	go func(notices <-chan Notice) {
+	go func(notices <-chan proto.Notice) {
 		for notice := range notices {
 			r.mu.Lock()
 			r.notices = append(r.notices, notice)
@@ -189,7 +190,7 @@ func (r *rig) connect() {
 func (r *rig) connectDetached() (pid int) {
 	r.connect()
 	r.t.Cleanup(func() {
-		must(r.t, errors.Join(r.Shutdown(), r.wire.conn.Close()))
+		must(r.t, errors.Join(r.Shutdown(), r.Close()))
 		testenv.Eventually(r.t, "the keeper leaves", func() bool { return !r.home.KeeperRunning() })
 	})
 	return r.Hello().PID
@@ -204,14 +205,14 @@ func (r *rig) killDaemon() {
 
 // job is a run under test.
 type job struct {
-	Spec
-	Started
+	proto.Spec
+	proto.Started
 	rig *rig
 }
 
-func (r *rig) spec(command string, options ...func(*Spec)) Spec {
+func (r *rig) spec(command string, options ...func(*proto.Spec)) proto.Spec {
 	id := fmt.Sprintf("%s-%d", filepath.Base(string(r.home)), r.runs.Add(1))
-	spec := Spec{
+	spec := proto.Spec{
 		Run: id, Mark: tree.NewMark(), Command: command, Dir: string(r.home), Umask: 0o022,
 		Env: []string{"PATH=" + os.Getenv("PATH")}, Log: filepath.Join(r.home.Logs(), id+".log"),
 	}
@@ -221,10 +222,10 @@ func (r *rig) spec(command string, options ...func(*Spec)) Spec {
 	return spec
 }
 
-func openStdin(s *Spec)  { s.Stdin = true }
-func onTerminal(s *Spec) { s.Terminal = &Size{Cols: 80, Rows: 24} }
+func openStdin(s *proto.Spec)  { s.Stdin = true }
+func onTerminal(s *proto.Spec) { s.Terminal = &proto.Size{Cols: 80, Rows: 24} }
 
-func (r *rig) start(command string, options ...func(*Spec)) *job {
+func (r *rig) start(command string, options ...func(*proto.Spec)) *job {
 	r.t.Helper()
 	spec := r.spec(command, options...)
 	started, err := r.Spawn(spec)
@@ -233,7 +234,7 @@ func (r *rig) start(command string, options ...func(*Spec)) *job {
 }
 
 // notice waits for the first notice that matches, and consumes it.
-func (r *rig) notice(what string, matches func(Notice) bool) (found Notice) {
+func (r *rig) notice(what string, matches func(proto.Notice) bool) (found proto.Notice) {
 	r.t.Helper()
 	testenv.Eventually(r.t, what, func() bool {
 		r.mu.Lock()
@@ -248,9 +249,9 @@ func (r *rig) notice(what string, matches func(Notice) bool) (found Notice) {
 	return found
 }
 
-func (j *job) exit() Notice {
+func (j *job) exit() proto.Notice {
 	j.rig.t.Helper()
-	return j.rig.notice(j.Command+" exits", func(n Notice) bool { return n.Kind == Exited && n.Run == j.Run })
+	return j.rig.notice(j.Command+" exits", func(n proto.Notice) bool { return n.Kind == proto.Exited && n.Run == j.Run })
 }
 
 func (j *job) output() string { return readLog(j.rig.t, j.Log) }
@@ -276,21 +277,21 @@ func (j *job) pids(count int) (pids []int) {
 	return pids
 }
 
-func (j *job) stop(grace time.Duration, spare ...string) Stopped {
+func (j *job) stop(grace time.Duration, spare ...string) proto.Stopped {
 	j.rig.t.Helper()
 	stopped, err := j.rig.Stop(j.Run, tree.Term, grace, spare)
 	must(j.rig.t, err)
 	return stopped
 }
 
-func (j *job) send(text string) Typed {
+func (j *job) send(text string) proto.Typed {
 	j.rig.t.Helper()
 	typed, err := j.rig.Input(j.Run, "", []byte(text), false)
 	must(j.rig.t, err)
 	return typed
 }
 
-func (j *job) awaitProbe(what string, holds func(Probe) bool) (p Probe) {
+func (j *job) awaitProbe(what string, holds func(proto.Probe) bool) (p proto.Probe) {
 	j.rig.t.Helper()
 	testenv.Eventually(j.rig.t, j.Command+" "+what, func() bool {
 		probes, err := j.rig.Probe(j.Run)
@@ -357,8 +358,8 @@ func receive[T any](t testing.TB, c <-chan T) (value T) {
 	return value
 }
 
-// String says how a run ended, as "7" or "KILL".
-func (e *Exit) String() string {
+// ending says how a run ended, as "7" or "KILL".
+func ending(e *proto.Exit) string {
 	switch {
 	case e == nil:
 		return "running"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/quickio"
 )
 
@@ -22,7 +23,7 @@ type input struct {
 
 type typedInput struct {
 	id    string
-	typed Typed
+	typed proto.Typed
 }
 
 // mode is how a terminal treats what is typed.
@@ -31,7 +32,7 @@ type mode struct {
 	endOfFile                 string // the keys for it
 }
 
-func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
+func (in *input) add(r *run, id string, data []byte, eof bool) (proto.Typed, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if i := slices.IndexFunc(in.recent, func(past typedInput) bool { return past.id == id }); i >= 0 {
@@ -40,17 +41,17 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 		return typed, nil
 	}
 	if in.closed {
-		return Typed{}, ErrInputClosed
+		return proto.Typed{}, proto.ErrInputClosed
 	}
-	if in.queuedLocked()+len(data) > InputLimit {
-		return Typed{}, ErrInputFull
+	if in.queuedLocked()+len(data) > proto.InputLimit {
+		return proto.Typed{}, proto.ErrInputFull
 	}
 	mode := r.stdio.mode()
 	column := 0
 	if mode.canonical {
 		var longest int
 		if column, longest = measureLines(in.column, data, mode.endOfFile[0]); longest > maxLine {
-			return Typed{}, &Error{ErrLineTooLong.Kind, fmt.Sprintf(
+			return proto.Typed{}, &proto.Error{Kind: proto.ErrLineTooLong.Kind, Message: fmt.Sprintf(
 				"a line of %d bytes is too long for a terminal in line mode, which would cut it at %d; send shorter lines, or use a file", longest, maxLine)}
 		}
 	}
@@ -63,7 +64,7 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 	if in.queue == nil {
 		file, err := r.stdio.openInput()
 		if err != nil {
-			return Typed{}, err
+			return proto.Typed{}, err
 		}
 		in.queue = quickio.NewQueue(file, r.stdio.closeInput)
 	}
@@ -72,10 +73,10 @@ func (in *input) add(r *run, id string, data []byte, eof bool) (Typed, error) {
 		// What was printed before this input must not be taken for its answer.
 		r.stdio.drain()
 	}
-	typed := Typed{Hidden: mode.canonical && !mode.echo}
+	typed := proto.Typed{Hidden: mode.canonical && !mode.echo}
 	typed.LogEnd, _ = r.log.flush()
 	if !in.queue.Put(data) {
-		return Typed{}, ErrInputClosed
+		return proto.Typed{}, proto.ErrInputClosed
 	}
 	if id != "" {
 		in.recent = append(in.recent[max(0, len(in.recent)+1-rememberedInputs):], typedInput{id, typed})

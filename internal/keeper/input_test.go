@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -31,11 +32,11 @@ func TestInputArrivesWholeAndOnce(t *testing.T) {
 	r.killDaemon()
 	again, err := r.Input(j.Run, "id", []byte("once\n"), false)
 	must(t, err)
-	equal(t, "results", [2]Typed{first, again}, [2]Typed{{LogEnd: 3}, {LogEnd: 3, Duplicate: true}})
+	equal(t, "results", [2]proto.Typed{first, again}, [2]proto.Typed{{LogEnd: 3}, {LogEnd: 3, Duplicate: true}})
 
 	_, err = r.Input(j.Run, "", nil, true)
 	must(t, err)
-	equal(t, "exit", j.exit().Exit.String(), "0")
+	equal(t, "exit", ending(j.exit().Exit), "0")
 	rest := j.output()
 	for letter, size := range sizes {
 		rest = strings.Replace(rest, strings.Repeat(string(letter), size), "", 1)
@@ -66,34 +67,34 @@ func TestInputThatIsRefused(t *testing.T) {
 		_, err := r.Input(j.Run, "", data, false)
 		return err
 	}
-	deaf, half := r.start("sleep 300", openStdin), make([]byte, InputLimit/2)
+	deaf, half := r.start("sleep 300", openStdin), make([]byte, proto.InputLimit/2)
 	must(t, errors.Join(refusal(deaf, half), refusal(deaf, half)))
 	closer := r.start("exec sleep 300 <&-", openStdin)
-	closer.awaitProbe("has closed its stdin", func(Probe) bool { return refusal(closer, []byte("x")) != nil })
+	closer.awaitProbe("has closed its stdin", func(proto.Probe) bool { return refusal(closer, []byte("x")) != nil })
 	ended := r.start("true", openStdin)
 	ended.exit()
 
 	for what, c := range map[string]struct{ got, want error }{
-		"past the limit": {refusal(deaf, half), ErrInputFull},
-		"no stdin":       {refusal(r.start("sleep 300"), nil), ErrInputClosed},
-		"closed by it":   {refusal(closer, nil), ErrInputClosed},
-		"after its exit": {refusal(ended, nil), ErrInputClosed},
-		"a pipe's size":  {r.Resize(deaf.Run, Size{80, 24}), ErrNoTerminal},
-		"an unknown run": {r.Signal("nobody", tree.Int), ErrUnknownRun},
+		"past the limit": {refusal(deaf, half), proto.ErrInputFull},
+		"no stdin":       {refusal(r.start("sleep 300"), nil), proto.ErrInputClosed},
+		"closed by it":   {refusal(closer, nil), proto.ErrInputClosed},
+		"after its exit": {refusal(ended, nil), proto.ErrInputClosed},
+		"a pipe's size":  {r.Resize(deaf.Run, proto.Size{Cols: 80, Rows: 24}), proto.ErrNoTerminal},
+		"an unknown run": {r.Signal("nobody", tree.Int), proto.ErrUnknownRun},
 	} {
 		if !errors.Is(c.got, c.want) {
 			t.Errorf("%s: got %v, want %v", what, c.got, c.want)
 		}
 	}
-	deaf.awaitProbe("has unread input", func(p Probe) bool { return p.Unread > len(half) })
-	equal(t, "exit", deaf.stop(forever).Exit.String(), "TERM")
+	deaf.awaitProbe("has unread input", func(p proto.Probe) bool { return p.Unread > len(half) })
+	equal(t, "exit", ending(deaf.stop(forever).Exit), "TERM")
 }
 
 func TestTerminal(t *testing.T) {
 	r := startRig(t)
 	j := r.start(`stty size; read x; stty size </dev/tty; stty -echo; echo Password:; read p; stty echo; echo ${#p} long; wc -c`, onTerminal)
 	j.awaitOutput("24 80")
-	must(t, r.Resize(j.Run, Size{Cols: 100, Rows: 30}))
+	must(t, r.Resize(j.Run, proto.Size{Cols: 100, Rows: 30}))
 	equal(t, "hidden", j.send("seen\r").Hidden, false)
 	j.awaitOutput("Password:")
 	r.killDaemon()
@@ -110,7 +111,7 @@ func TestLongLineIsRefusedOnlyInLineMode(t *testing.T) {
 	j := r.start(`stty -echo; echo up; read x; echo ${#x}; stty raw; echo raw; head -c 10000 | wc -c`, onTerminal)
 	j.awaitOutput("up")
 	j.send(strings.Repeat("x", maxLine))
-	if _, err := r.Input(j.Run, "", []byte("x\r"), false); !errors.Is(err, ErrLineTooLong) {
+	if _, err := r.Input(j.Run, "", []byte("x\r"), false); !errors.Is(err, proto.ErrLineTooLong) {
 		t.Errorf("got %v", err)
 	}
 	j.send("\r")
@@ -123,7 +124,7 @@ func TestLongLineIsRefusedOnlyInLineMode(t *testing.T) {
 func TestTerminalSurvivesBeingClosedAndReopened(t *testing.T) {
 	r := startRig(t)
 	j := r.start(`exec <&- >&- 2>&-; sleep 0.1; echo back >/dev/tty`, onTerminal)
-	equal(t, "result", j.exit().Exit.String()+" "+j.output(), "0 back\r\n")
+	equal(t, "result", ending(j.exit().Exit)+" "+j.output(), "0 back\r\n")
 }
 
 func TestInterrupt(t *testing.T) {
@@ -131,12 +132,12 @@ func TestInterrupt(t *testing.T) {
 	keyed := r.start(sleeper, onTerminal)
 	keyed.pids(1)
 	keyed.send("\x03")
-	equal(t, "Ctrl-C on a terminal", keyed.exit().Exit.String(), "INT")
+	equal(t, "Ctrl-C on a terminal", ending(keyed.exit().Exit), "INT")
 
 	piped := r.start(sleeper)
 	piped.pids(1)
 	must(t, r.Signal(piped.Run, tree.Int))
-	equal(t, "INT on a pipe", piped.exit().Exit.String(), "INT")
+	equal(t, "INT on a pipe", ending(piped.exit().Exit), "INT")
 
 	jobs := r.start(`set -m; `+sleeper+`; echo the shell goes on`, onTerminal)
 	jobs.pids(1)
@@ -170,14 +171,14 @@ func TestProbeSeesWhatARunWaitsFor(t *testing.T) {
 				need(t, "python3")
 			}
 			r := startRig(t, unprivileged)
-			for _, input := range []func(*Spec){openStdin, onTerminal} {
+			for _, input := range []func(*proto.Spec){openStdin, onTerminal} {
 				j := r.start(c.command, input)
 				j.awaitOutput("up")
-				p := j.awaitProbe("settles", func(p Probe) bool { return p.Activity == c.want || !p.Busy })
+				p := j.awaitProbe("settles", func(p proto.Probe) bool { return p.Activity == c.want || !p.Busy })
 				if c.want == (tree.Activity{}) {
 					equal(t, "activity", p.Activity, c.want)
 				}
-				p = j.awaitProbe("waits as expected", func(p Probe) bool { return p.Activity == c.want })
+				p = j.awaitProbe("waits as expected", func(p proto.Probe) bool { return p.Activity == c.want })
 				equal(t, "first member", p.Members[0], j.PID)
 				equal(t, "terminal in line mode", p.Terminal && p.Echo && p.Canonical, j.Terminal != nil)
 				j.stop(0)
@@ -187,14 +188,14 @@ func TestProbeSeesWhatARunWaitsFor(t *testing.T) {
 
 	r := startRig(t)
 	j := r.start(`stty -echo; head -n 1 </dev/tty >/dev/null; sleep 300`, onTerminal)
-	j.awaitProbe("asks for a password", func(p Probe) bool { return p.Reading && p.Canonical && !p.Echo })
+	j.awaitProbe("asks for a password", func(p proto.Probe) bool { return p.Reading && p.Canonical && !p.Echo })
 	j.send("secret\rearly\r")
-	j.awaitProbe("leaves a line unread", func(p Probe) bool { return !p.Reading && p.Unread == len("early\n") })
+	j.awaitProbe("leaves a line unread", func(p proto.Probe) bool { return !p.Reading && p.Unread == len("early\n") })
 }
 
 func TestProbeCanBeRefused(t *testing.T) {
 	r := startRig(t, func(r *rig) { r.env = append(r.env, ForceUnknown+"=1") })
 	j := r.start(`echo up; read x`, openStdin)
 	j.awaitOutput("up")
-	equal(t, "activity", j.awaitProbe("settles", func(p Probe) bool { return !p.Busy }).Activity, tree.Activity{Unknown: true})
+	equal(t, "activity", j.awaitProbe("settles", func(p proto.Probe) bool { return !p.Busy }).Activity, tree.Activity{Unknown: true})
 }

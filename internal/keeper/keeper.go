@@ -2,7 +2,7 @@
 // pipes and terminals, writes logs, reaps, records exits and restarts a dead
 // daemon. It holds no policy, and never blocks on the daemon.
 //
-// Run is the keeper itself, and Client is how the daemon talks to it.
+// Main is the keeper itself. Package proto is how the daemon talks to it.
 package keeper
 
 import (
@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/caller"
 	"github.com/tend/tend/internal/sys/home"
 	"github.com/tend/tend/internal/sys/idlegc"
@@ -34,7 +35,7 @@ const (
 // shutdownGrace is the time between TERM and KILL for whatever the daemon left running.
 const shutdownGrace = 2 * time.Second
 
-// Options configure Run.
+// Options configure Main.
 type Options struct {
 	Home     home.Dir
 	Version  string // of this build, for Hello
@@ -43,23 +44,23 @@ type Options struct {
 
 type keeper struct {
 	Options
-	hello    Hello
-	program  string
-	lock     *home.Lock
-	homeless chan struct{} // has a flag once the lock's file has been deleted
-	blind    bool          // see ForceUnknown
-	tracker  *tree.Tracker
-	pump     *pump
-	logs     *logs
-	exits    *exits
-	diary    *diary
-	signals  chan os.Signal
-	knocks   chan struct{}
-	released sync.Once // whoever launched us
-	ended    sync.Once
-	spawning sync.WaitGroup
-	renewing atomic.Bool // the daemon has called Renew
-	memory   idlegc.Releaser
+	hello       proto.Hello
+	program     string
+	lock        *home.Lock
+	homeDeleted chan struct{} // has a flag once the lock's file has been deleted
+	blind       bool          // see ForceUnknown
+	tracker     *tree.Tracker
+	pump        *pump
+	logs        *logs
+	exits       *exits
+	daemonLog   *daemonLog
+	signals     chan os.Signal
+	knocks      chan struct{}
+	released    sync.Once // whoever launched us
+	ended       sync.Once
+	spawning    sync.WaitGroup
+	renewing    atomic.Bool // the daemon has called Renew
+	memory      idlegc.Releaser
 
 	mu         sync.Mutex
 	runs       map[string]*run
@@ -68,23 +69,23 @@ type keeper struct {
 	closed     bool  // no run may start
 }
 
-// Run is the keeper's main function, and takes over the process: its signals,
+// Main is the keeper's main function, and takes over the process: its signals,
 // its children and its directory. It returns after a shutdown, or with an error
 // if another keeper runs or the daemon can't be started.
-func Run(options Options) error {
+func Main(options Options) error {
 	// The keeper runs all day and allocates little. With one processor, a flood
 	// of output would hold up every request.
 	debug.SetGCPercent(25)
 	runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
 
 	k := &keeper{
-		Options:  options,
-		hello:    Hello{Protocol: Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox(), Renewable: home.CanHandOver},
-		blind:    os.Getenv(ForceUnknown) != "",
-		signals:  make(chan os.Signal, 2),
-		knocks:   make(chan struct{}, 1),
-		homeless: make(chan struct{}, 1),
-		runs:     map[string]*run{},
+		Options:     options,
+		hello:       proto.Hello{Protocol: proto.Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox(), Renewable: home.CanHandOver},
+		blind:       os.Getenv(ForceUnknown) != "",
+		signals:     make(chan os.Signal, 2),
+		knocks:      make(chan struct{}, 1),
+		homeDeleted: make(chan struct{}, 1),
+		runs:        map[string]*run{},
 	}
 	var err error
 	if k.program, err = os.Executable(); err != nil {
@@ -105,7 +106,7 @@ func Run(options Options) error {
 	}
 	defer func() { k.lock.Unlock() }()
 
-	k.diary = openDiary(k.Home.DaemonLog(), !k.Detached)
+	k.daemonLog = openDaemonLog(k.Home.DaemonLog(), !k.Detached)
 	if err := k.prepare(); err != nil {
 		return fmt.Errorf("cannot start the keeper: %w", err)
 	}
@@ -121,7 +122,7 @@ func (k *keeper) prepare() (err error) {
 		return err
 	}
 	k.logs = newLogs(k.notify)
-	saved := SavedExits(k.Home)
+	saved := proto.SavedExits(k.Home)
 	k.exits = openExits(k.Home.Exits(), saved)
 	for _, info := range saved {
 		info.Inherited = true
@@ -133,9 +134,9 @@ func (k *keeper) prepare() (err error) {
 }
 
 func (k *keeper) watchHome() {
-	err := errors.Join(k.Home.OnKnock(func() { raise(k.knocks) }), k.lock.OnDeleted(func() { raise(k.homeless) }))
+	err := errors.Join(k.Home.OnKnock(func() { raise(k.knocks) }), k.lock.OnDeleted(func() { raise(k.homeDeleted) }))
 	if err != nil {
-		k.diary.printf("a deleted socket or state folder may go unnoticed: %v", err)
+		k.daemonLog.printf("a deleted socket or state folder may go unnoticed: %v", err)
 	}
 }
 
@@ -161,8 +162,8 @@ func (k *keeper) rebuildHome() bool {
 	}
 	k.lock.Unlock()
 	k.lock = lock
-	k.diary.reopen()
-	k.diary.printf("the state folder was deleted or moved while commands ran; made it again")
+	k.daemonLog.reopen()
+	k.daemonLog.printf("the state folder was deleted or moved while commands ran; made it again")
 	k.exits.rewrite()
 	k.logs.relink()
 	k.watchHome()
@@ -170,7 +171,7 @@ func (k *keeper) rebuildHome() bool {
 }
 
 // notify queues a notice. With no daemon it is dropped: the next one's Hello has the same facts.
-func (k *keeper) notify(notice Notice) {
+func (k *keeper) notify(notice proto.Notice) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.listener.post(notice)
@@ -182,10 +183,10 @@ func (k *keeper) find(id string) (*run, error) {
 	r := k.runs[id]
 	k.mu.Unlock()
 	if r == nil {
-		return nil, ErrUnknownRun
+		return nil, proto.ErrUnknownRun
 	}
 	if <-r.spawned; r.failure != nil {
-		return nil, ErrUnknownRun
+		return nil, proto.ErrUnknownRun
 	}
 	return r, nil
 }
@@ -213,7 +214,7 @@ func (k *keeper) endEverything() {
 		var stops sync.WaitGroup
 		report := func(survivors []int) {
 			if len(survivors) > 0 {
-				k.diary.printf("could not end the processes %v", survivors)
+				k.daemonLog.printf("could not end the processes %v", survivors)
 			}
 		}
 		k.mu.Lock()

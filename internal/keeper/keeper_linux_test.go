@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
 )
@@ -24,7 +25,7 @@ func (r *rig) count(what string) int {
 func TestRunsLeaveNoDescriptorAndCostNoThread(t *testing.T) {
 	r := startRig(t)
 	before := r.count("fd")
-	kinds := []func(*Spec){onTerminal, onTerminal, openStdin, func(s *Spec) { s.Streams = Split }}
+	kinds := []func(*proto.Spec){onTerminal, onTerminal, openStdin, func(s *proto.Spec) { s.Streams = proto.Split }}
 	var jobs []*job
 	for i := range 200 {
 		jobs = append(jobs, r.start("echo up >&2; exec sleep 300", kinds[i%len(kinds)]))
@@ -89,17 +90,17 @@ func TestFullDiskDropsAndCounts(t *testing.T) {
 	must(t, os.WriteFile(ballast, make([]byte, 128<<10), 0o600))
 
 	const size = 10 << 20
-	j := r.start(fmt.Sprintf(`echo START; head -c %d /dev/zero; read x; echo END`, size), openStdin, func(s *Spec) { s.Log = disk + "/log" })
-	j.awaitProbe("has written it all", func(p Probe) bool { return p.Reading })
-	other := r.start("echo lost; exit 3", func(s *Spec) { s.Log = disk + "/other" })
+	j := r.start(fmt.Sprintf(`echo START; head -c %d /dev/zero; read x; echo END`, size), openStdin, func(s *proto.Spec) { s.Log = disk + "/log" })
+	j.awaitProbe("has written it all", func(p proto.Probe) bool { return p.Reading })
+	other := r.start("echo lost; exit 3", func(s *proto.Spec) { s.Log = disk + "/other" })
 	exit := other.exit().Exit
-	equal(t, "a run on the full disk", fmt.Sprint(exit, " ", exit.Dropped), "3 5")
+	equal(t, "a run on the full disk", fmt.Sprint(ending(exit), " ", exit.Dropped), "3 5")
 
 	j.send("") // drains the pipe
 	must(t, os.Remove(ballast))
 	j.send("\n")
 	exit = j.exit().Exit
-	equal(t, "end", fmt.Sprint(exit, " ", exit.LogEnd, exit.Dropped), fmt.Sprint("0 ", size+10, size+6-128<<10))
+	equal(t, "end", fmt.Sprint(ending(exit), " ", exit.LogEnd, exit.Dropped), fmt.Sprint("0 ", size+10, size+6-128<<10))
 	equal(t, "log", strings.ReplaceAll(j.output(), "\x00", ""), "START\n<gap>END\n")
 }
 
@@ -113,7 +114,7 @@ func TestStraysAreListedAndEndedAtShutdown(t *testing.T) {
 	strays, err := r.Strays()
 	must(t, err)
 	equal(t, "strays", fmt.Sprint(strays), fmt.Sprint(pids))
-	must(t, errors.Join(r.Shutdown(), r.wire.conn.Close()))
+	must(t, errors.Join(r.Shutdown(), r.Close()))
 	equal(t, "alive", len(alive(pids...)), 0)
 }
 
@@ -153,7 +154,7 @@ func TestKeeperAsProcessOne(t *testing.T) {
 	equal(t, "leftovers", len(j.exit().Leftovers), 1)
 	j.stop(0)
 	equal(t, "alive", held(), false)
-	must(t, errors.Join(r.Shutdown(), r.wire.conn.Close()))
+	must(t, errors.Join(r.Shutdown(), r.Close()))
 	must(t, receive(t, r.ended))
 }
 

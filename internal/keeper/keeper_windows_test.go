@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/term"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
@@ -76,10 +77,10 @@ var commandRoles = map[string]func() error{
 
 func (r *rig) dial() (net.Conn, error) { return r.home.Dial(context.Background()) }
 
-func (r *rig) dismiss(*os.Process) { _, _ = r.Shutdown(), r.wire.conn.Close() }
+func (r *rig) dismiss(*os.Process) { _, _ = r.Shutdown(), r.Close() }
 
-func (r *rig) play(role string, options ...func(*Spec)) *job {
-	return r.start(role, append(options, func(s *Spec) { s.Argv = []string{r.program, role} })...)
+func (r *rig) play(role string, options ...func(*proto.Spec)) *job {
+	return r.start(role, append(options, func(s *proto.Spec) { s.Argv = []string{r.program, role} })...)
 }
 
 // scripts/wine sets this variable.
@@ -87,16 +88,16 @@ func underWine() bool { return os.Getenv("WINEPREFIX") != "" }
 
 func TestShellTextAndExitCode(t *testing.T) {
 	r := startRig(t)
-	j := r.start(`echo "a & b" %TEND_RUN%&& >&2 echo oops&& exit 7`, func(s *Spec) { s.Streams = Split })
-	equal(t, "exit", j.exit().Exit.String(), "7")
+	j := r.start(`echo "a & b" %TEND_RUN%&& >&2 echo oops&& exit 7`, func(s *proto.Spec) { s.Streams = proto.Split })
+	equal(t, "exit", ending(j.exit().Exit), "7")
 	reader := logfile.Open(j.Log)
 	defer reader.Close()
 	equal(t, "stdout", readSource(t, reader.Only(logfile.Stdout)), `"a & b" `+j.Run+"\r\n")
 	equal(t, "stderr", readSource(t, reader.Only(logfile.Stderr)), "oops\r\n")
 
-	for want, spec := range map[string]Spec{
+	for want, spec := range map[string]proto.Spec{
 		"first line": r.spec("echo a\necho b"),
-		"no program": r.spec("", func(s *Spec) { s.Argv = []string{"no-such-tool"} }),
+		"no program": r.spec("", func(s *proto.Spec) { s.Argv = []string{"no-such-tool"} }),
 	} {
 		if _, err := r.Spawn(spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -107,7 +108,7 @@ func TestShellTextAndExitCode(t *testing.T) {
 func TestArgumentsArePassedUnchanged(t *testing.T) {
 	r := startRig(t)
 	passes := func(program []string, args ...string) {
-		j := r.start("", func(s *Spec) { s.Argv = append(program, args...) })
+		j := r.start("", func(s *proto.Spec) { s.Argv = append(program, args...) })
 		j.exit()
 		equal(t, program[0], j.output(), fmt.Sprintf("%q", args))
 	}
@@ -133,18 +134,18 @@ func TestStopEndsTheJobAndNothingElse(t *testing.T) {
 	stopped := j.stop(100 * time.Millisecond)
 	equal(t, "result", fmt.Sprint(stopped.Signal, stopped.Survivors, alive(pids...)), "KILL[] []")
 	equal(t, "bystander", len(alive(bystander...)), 1)
-	equal(t, "a forced exit", r.play("stubborn").stop(0).Exit.String(), "KILL")
+	equal(t, "a forced exit", ending(r.play("stubborn").stop(0).Exit), "KILL")
 }
 
 func TestLeftovers(t *testing.T) {
 	r := startRig(t)
 	j := r.play("abandon")
 	exit, pids := j.exit(), j.pids(1)
-	equal(t, "exit", fmt.Sprint(exit.Exit, exit.Leftovers), fmt.Sprint("0 ", pids))
+	equal(t, "exit", fmt.Sprint(ending(exit.Exit), exit.Leftovers), fmt.Sprint("0 ", pids))
 	name := strings.TrimSuffix(tree.Describe(pids)[0].Name, ".exe")
 	equal(t, "spared", fmt.Sprint(j.stop(0, name).Spared), fmt.Sprint(pids))
 	j.stop(0)
-	r.notice("none is left", func(n Notice) bool { return n.Kind == Leftovers && len(n.Leftovers) == 0 })
+	r.notice("none is left", func(n proto.Notice) bool { return n.Kind == proto.Leftovers && len(n.Leftovers) == 0 })
 }
 
 func TestGracefulStop(t *testing.T) {
@@ -194,10 +195,10 @@ func TestPortsAndMemory(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	r := startRig(t)
-	j := r.play("prompt", onTerminal, func(s *Spec) { s.Env = r.env })
+	j := r.play("prompt", onTerminal, func(s *proto.Spec) { s.Env = r.env })
 	j.awaitOutput("name?")
 	j.send("ada\r")
-	equal(t, "exit", j.exit().Exit.String(), "0")
+	equal(t, "exit", ending(j.exit().Exit), "0")
 	if !strings.Contains(j.output(), "ADA-80x24") {
 		t.Errorf("the terminal shows %q", j.output())
 	}

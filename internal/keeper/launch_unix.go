@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -27,7 +28,7 @@ func isSpare(fd int) bool {
 }
 
 // launch starts the run's shell, which waits at a gate until it has been marked.
-func (r *run) launch(spec *Spec) (err error) {
+func (r *run) launch(spec *proto.Spec) (err error) {
 	var theirs descriptors // the child's ends, which we close once it has them
 	defer theirs.close()
 	r.stdio = noStdio()
@@ -79,7 +80,7 @@ func (r *run) launch(spec *Spec) (err error) {
 
 // gateScript is what the shell runs ahead of the command. If the keeper dies
 // first, the read fails and the command never runs.
-func gateScript(spec *Spec) string {
+func gateScript(spec *proto.Spec) string {
 	script := fmt.Sprintf("read -r TEND_GATE <&3 || exit 126; exec 3<&-; unset TEND_GATE; umask %03o%s",
 		spec.Umask&0o777, limitCommands(spec.Limits))
 	if spec.Dir == "" {

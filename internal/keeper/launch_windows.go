@@ -10,11 +10,12 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
 // launch starts the run's first process: cmd.exe for shell text, else the program itself.
-func (r *run) launch(spec *Spec) (err error) {
+func (r *run) launch(spec *proto.Spec) (err error) {
 	p := process{dir: spec.Dir, env: spec.Env}
 	if getVariable(p.env, "SystemRoot") == "" { // without it, not even sockets work
 		p.env = append(p.env, "SystemRoot="+os.Getenv("SystemRoot"))
@@ -52,7 +53,7 @@ func (r *run) Interrupt(sig tree.Signal) {
 	}
 }
 
-func commandLine(spec *Spec) (program, line string, err error) {
+func commandLine(spec *proto.Spec) (program, line string, err error) {
 	system, err := windows.GetSystemDirectory()
 	if err != nil {
 		return "", "", err

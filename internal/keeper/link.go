@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -13,7 +14,7 @@ import (
 // goroutine, which is all that a frozen daemon can block.
 type link struct {
 	*keeper
-	wire     *wire
+	wire     *proto.Wire
 	up       chan struct{} // closed when the daemon says that it listens
 	finished chan struct{} // has a flag once the daemon's Shutdown is done
 	drained  chan struct{} // closed when every request has been read
@@ -21,13 +22,13 @@ type link struct {
 	posted   chan struct{}
 
 	// Guarded by the keeper's lock.
-	outbox    []Notice
+	outbox    []proto.Notice
 	leftovers map[string]int // where in outbox a run's Leftovers notice is
 }
 
 func newLink(k *keeper, conn io.ReadWriteCloser) *link {
 	l := &link{
-		keeper: k, wire: newWire(conn), leftovers: map[string]int{},
+		keeper: k, wire: proto.NewWire(conn), leftovers: map[string]int{},
 		up: make(chan struct{}), finished: make(chan struct{}, 1), drained: make(chan struct{}), posted: make(chan struct{}, 1),
 	}
 	go l.receive()
@@ -38,7 +39,7 @@ func newLink(k *keeper, conn io.ReadWriteCloser) *link {
 // close waits for what a dead daemon had asked for, so that the next one's Hello is complete.
 func (l *link) close() {
 	<-l.drained
-	_ = l.wire.conn.Close()
+	_ = l.wire.Close()
 	l.changes.Wait()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -47,15 +48,15 @@ func (l *link) close() {
 
 // post queues a notice; the caller holds the keeper's lock. The queue is
 // bounded: a run has one exit and one Leftovers notice, and a watch one Output.
-func (l *link) post(notice Notice) {
+func (l *link) post(notice proto.Notice) {
 	if l == nil {
 		return
 	}
 	// A reader is waiting for this one, and waking sendNotices would take longer than the write.
-	if notice.Kind == Output && len(l.outbox) == 0 && l.wire.trySend(reply{Notices: []Notice{notice}}) {
+	if notice.Kind == proto.Output && len(l.outbox) == 0 && l.wire.TrySend(proto.Reply{Notices: []proto.Notice{notice}}) {
 		return
 	}
-	if notice.Kind == Leftovers {
+	if notice.Kind == proto.Leftovers {
 		if i, ok := l.leftovers[notice.Run]; ok {
 			l.outbox[i] = notice
 			return
@@ -79,7 +80,7 @@ func (l *link) sendNotices() {
 		clear(l.leftovers)
 		l.mu.Unlock()
 		if len(batch) > 0 {
-			_ = l.wire.send(reply{Notices: batch})
+			_ = l.wire.Send(proto.Reply{Notices: batch})
 		}
 	}
 }
@@ -87,23 +88,23 @@ func (l *link) sendNotices() {
 func (l *link) receive() {
 	defer close(l.drained)
 	for {
-		var req request
-		parts, err := l.wire.receive(&req)
+		var req proto.Request
+		parts, err := l.wire.Receive(&req)
 		if err != nil {
 			return
 		}
 		l.memory.NoteWork()
 		switch req.Op {
-		case opUp:
+		case proto.OpUp:
 			if !isClosed(l.up) {
 				close(l.up)
 			}
-		case opShutdown:
+		case proto.OpShutdown:
 			l.mu.Lock()
 			l.closed = true
 			l.mu.Unlock()
 			go l.answer(&req, parts)
-		case opHello, opSpawn, opRelease:
+		case proto.OpHello, proto.OpSpawn, proto.OpRelease:
 			l.changes.Go(func() { l.answer(&req, parts) })
 		default:
 			if !l.answerAtOnce(&req, parts) {
@@ -115,66 +116,66 @@ func (l *link) receive() {
 
 // answerAtOnce serves the requests that every call to an agent makes, without the
 // cost of a goroutine. They get no reply, so a frozen daemon can't block them.
-func (l *link) answerAtOnce(req *request, parts [][]byte) bool {
-	if req.Op == opInput && req.ID == 0 {
+func (l *link) answerAtOnce(req *proto.Request, parts [][]byte) bool {
+	if req.Op == proto.OpInput && req.ID == 0 {
 		l.answer(req, parts)
 		return true
 	}
-	return req.Op == opWatch && l.logs.tryWatch(req.Log, req.Offset)
+	return req.Op == proto.OpWatch && l.logs.tryWatch(req.Log, req.Offset)
 }
 
-func (l *link) answer(req *request, parts [][]byte) {
-	r := &reply{ID: req.ID}
+func (l *link) answer(req *proto.Request, parts [][]byte) {
+	r := &proto.Reply{ID: req.ID}
 	if err := l.handle(req, parts, r); err != nil && !errors.As(err, &r.Error) {
-		r.Error = &Error{Kind: "failed", Message: err.Error()}
+		r.Error = &proto.Error{Kind: "failed", Message: err.Error()}
 	}
 	if req.ID != 0 {
-		_ = l.wire.send(r)
+		_ = l.wire.Send(r)
 	}
 }
 
-func (l *link) handle(req *request, parts [][]byte, r *reply) (err error) {
+func (l *link) handle(req *proto.Request, parts [][]byte, r *proto.Reply) (err error) {
 	switch req.Op {
-	case opHello:
-		var runs []RunInfo
+	case proto.OpHello:
+		var runs []proto.RunInfo
 		r.Hello, runs = l.greet()
 		err = l.sendRuns(runs)
-	case opSpawn:
+	case proto.OpSpawn:
 		if req.Spec == nil {
-			return errBadFrame
+			return proto.ErrBadFrame
 		}
-		if err = req.Spec.setParts(parts, req.Args); err == nil {
+		if err = req.Spec.SetParts(parts, req.Args); err == nil {
 			r.Started, err = l.spawn(req.Spec)
 		}
-	case opMembers:
+	case proto.OpMembers:
 		r.Members = l.members(req.Runs)
-	case opProbe:
-		r.Probes = map[string]Probe{}
+	case proto.OpProbe:
+		r.Probes = map[string]proto.Probe{}
 		for id, members := range l.members(req.Runs) {
 			if run, err := l.find(id); err == nil {
 				r.Probes[id] = run.probe(members)
 			}
 		}
-	case opStrays:
+	case proto.OpStrays:
 		r.Strays = l.tracker.Members(l.tracker.Strays())[0]
-	case opWatch:
+	case proto.OpWatch:
 		l.logs.watch(req.Log, req.Offset)
-	case opNote:
-		err = l.logs.note(req.Log, req.Limit, payload(parts))
-	case opRenew:
+	case proto.OpNote:
+		err = l.logs.note(req.Log, req.Limit, proto.Payload(parts))
+	case proto.OpRenew:
 		l.renewing.Store(true)
-	case opShutdown:
+	case proto.OpShutdown:
 		l.endEverything()
 		raise(l.finished)
-	case opStop, opSignal, opInput, opResize, opRelease:
+	case proto.OpStop, proto.OpSignal, proto.OpInput, proto.OpResize, proto.OpRelease:
 		return l.handleRun(req, parts, r)
 	default:
-		return &Error{"unsupported", fmt.Sprintf("this keeper (%s) is too old for %q; end it with `tend daemon stop`", l.Version, req.Op)}
+		return &proto.Error{Kind: "unsupported", Message: fmt.Sprintf("this keeper (%s) is too old for %q; end it with `tend daemon stop`", l.Version, req.Op)}
 	}
 	return err
 }
 
-func (l *link) handleRun(req *request, parts [][]byte, r *reply) error {
+func (l *link) handleRun(req *proto.Request, parts [][]byte, r *proto.Reply) error {
 	run, err := l.find(req.Run)
 	if err != nil {
 		return err
@@ -186,44 +187,44 @@ func (l *link) handleRun(req *request, parts [][]byte, r *reply) error {
 		}
 	}
 	switch req.Op {
-	case opStop:
+	case proto.OpStop:
 		r.Stopped = run.stop(sig, req.Grace, req.Spare)
-	case opSignal:
+	case proto.OpSignal:
 		run.signal(sig)
-	case opInput:
-		r.Typed, err = run.input.add(run, req.InputID, payload(parts), req.EOF)
-	case opResize:
+	case proto.OpInput:
+		r.Typed, err = run.input.add(run, req.InputID, proto.Payload(parts), req.EOF)
+	case proto.OpResize:
 		err = run.stdio.resize(req.Size)
-	case opRelease:
+	case proto.OpRelease:
 		run.release()
 	}
 	return err
 }
 
 // greet returns the keeper's state, and from the same instant queues notices for this daemon.
-func (l *link) greet() (Hello, []RunInfo) {
+func (l *link) greet() (proto.Hello, []proto.RunInfo) {
 	l.logs.dropWatches()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	runs := make([]RunInfo, 0, len(l.runs))
+	runs := make([]proto.RunInfo, 0, len(l.runs))
 	for _, r := range l.runs {
 		runs = append(runs, r.info)
 	}
 	if l.listener = l; l.terminated {
-		l.post(Notice{Kind: Shutdown})
+		l.post(proto.Notice{Kind: proto.Shutdown})
 	}
 	return l.hello, runs
 }
 
 // sendRuns sends runs in batches, since all their Meta together may not fit a frame.
-func (l *link) sendRuns(runs []RunInfo) error {
+func (l *link) sendRuns(runs []proto.RunInfo) error {
 	const batchSize = 64 << 10
 	first, size := 0, 0
 	for i, info := range runs {
 		if size += len(info.Meta); size < batchSize && i < len(runs)-1 {
 			continue
 		}
-		if err := l.wire.send(reply{Runs: runs[first : i+1]}); err != nil {
+		if err := l.wire.Send(proto.Reply{Runs: runs[first : i+1]}); err != nil {
 			return err
 		}
 		first, size = i+1, 0

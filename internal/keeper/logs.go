@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 )
 
@@ -13,7 +14,7 @@ const minSweep = 8192
 
 // logs holds the open logs, and the daemon's watches on any log.
 type logs struct {
-	notify func(Notice)
+	notify func(proto.Notice)
 
 	// opening guards writers. It is held across file operations, so the path
 	// that output takes doesn't need it.
@@ -37,7 +38,7 @@ type log struct {
 	replies bool
 }
 
-func newLogs(notify func(Notice)) *logs {
+func newLogs(notify func(proto.Notice)) *logs {
 	return &logs{notify: notify, writers: map[string]*log{}, watches: map[string]int64{}}
 }
 
@@ -91,8 +92,8 @@ func (l *log) use(f func(*logfile.Writer)) (end int64) {
 }
 
 // state returns the notice that would answer a watch. The caller holds the mutex.
-func (l *log) state() Notice {
-	n := Notice{Kind: Output, Log: l.path, End: l.writer.End()}
+func (l *log) state() proto.Notice {
+	n := proto.Notice{Kind: proto.Output, Log: l.path, End: l.writer.End()}
 	if reach := l.writer.Reach(); l.replies && reach > n.End {
 		n.LostTo = reach
 	}
@@ -111,7 +112,7 @@ func (l *log) flush() (end, dropped int64) {
 	return end, dropped
 }
 
-func (all *logs) reached(n Notice) {
+func (all *logs) reached(n proto.Notice) {
 	all.mu.Lock()
 	offset, watched := all.watches[n.Log]
 	if watched = watched && max(n.End, n.LostTo) > offset; watched {
@@ -141,7 +142,7 @@ func (all *logs) watch(path string, offset int64) {
 	}
 	reader := logfile.Open(path)
 	defer reader.Close()
-	all.reached(Notice{Kind: Output, Log: path, End: reader.End()})
+	all.reached(proto.Notice{Kind: proto.Output, Log: path, End: reader.End()})
 }
 
 // tryWatch is watch for an open log, if that takes no waiting. It reports whether it did.
@@ -176,7 +177,7 @@ func (all *logs) sweep() {
 	for path := range all.watches {
 		if _, err := os.Lstat(path); err != nil {
 			delete(all.watches, path)
-			all.notify(Notice{Kind: Output, Log: path})
+			all.notify(proto.Notice{Kind: proto.Output, Log: path})
 		}
 	}
 	all.sweepAt = 2 * len(all.watches)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -85,7 +86,7 @@ func forkDaemon(tracker *tree.Tracker, observer tree.Observer, program string, e
 	process, err := tracker.Start("", 0, observer, func() (int, error) {
 		return syscall.ForkExec(shell, []string{shell, "-c", `exec "$0" daemon run`, program}, &syscall.ProcAttr{
 			Dir: "/", Env: env, Sys: &syscall.SysProcAttr{Setsid: true},
-			Files: []uintptr{0: uintptr(null), 1: uintptr(theirs[1]), 2: uintptr(theirs[1]), linkFD: uintptr(theirs[2])},
+			Files: []uintptr{0: uintptr(null), 1: uintptr(theirs[1]), 2: uintptr(theirs[1]), proto.LinkFD: uintptr(theirs[2])},
 		})
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -44,27 +44,6 @@ func takeOverProcess(shutdown chan<- os.Signal, detached bool) {
 
 func closeOutput() { _, _ = os.Stdout.Close(), os.Stderr.Close() }
 
-// duplex is a link made of two pipes.
-type duplex struct{ in, out *os.File }
-
-func (d duplex) Read(p []byte) (int, error)  { return d.in.Read(p) }
-func (d duplex) Write(p []byte) (int, error) { return d.out.Write(p) }
-func (d duplex) Close() error                { return errors.Join(d.out.Close(), d.in.Close()) }
-
-// inheritedLink takes over stdin and stdout, which are the daemon's link here.
-func inheritedLink() (io.ReadWriteCloser, error) {
-	if kind, _ := windows.GetFileType(windows.Handle(os.Stdin.Fd())); kind != windows.FILE_TYPE_PIPE || os.Getenv(linkVariable) == "" {
-		return nil, errors.New("no link was inherited")
-	}
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the keeper's to act on
-	link := duplex{os.Stdin, os.Stdout}
-	os.Stdout = os.Stderr
-	return link, nil
-}
-
-// linkVariable tells a daemon that its stdin is the keeper's link, and not just any pipe.
-const linkVariable = "TEND_LINKED"
-
 // forkDaemon starts a daemon, and returns our end of its link and of its stderr.
 func forkDaemon(tracker *tree.Tracker, observer tree.Observer, program string, env []string) (*tree.Tree, io.ReadWriteCloser, io.ReadCloser, error) {
 	var ours, theirs files
@@ -82,13 +61,13 @@ func forkDaemon(tracker *tree.Tracker, observer tree.Observer, program string, e
 	}
 	p := process{
 		program: program, line: windows.ComposeCommandLine([]string{program, "daemon", "run"}),
-		dir: filepath.VolumeName(program) + `\`, env: withVariable(env, linkVariable, "1"), standard: theirs,
+		dir: filepath.VolumeName(program) + `\`, env: withVariable(env, proto.LinkVariable, "1"), standard: theirs,
 	}
 	started, err := p.start(tracker, "", 0, observer)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	link, stderr := duplex{in: ours[1], out: ours[0]}, ours[2]
+	link, stderr := proto.Duplex{In: ours[1], Out: ours[0]}, ours[2]
 	ours = nil
 	return started, link, stderr, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 )
 
@@ -161,7 +162,7 @@ func (o *output) with(f func(fd int) error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.fd < 0 {
-		return ErrInputClosed
+		return proto.ErrInputClosed
 	}
 	return f(o.fd)
 }

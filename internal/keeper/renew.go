@@ -7,14 +7,6 @@ import (
 	"github.com/tend/tend/internal/sys/home"
 )
 
-// Renew asks a keeper whose Hello says Renewable to become the daemon's own
-// program, once the daemon has exited and if no run is alive then. It keeps its
-// pid, so a service manager notices nothing.
-func (c *Client) Renew() error {
-	_, err := c.call(request{Op: opRenew})
-	return err
-}
-
 // lifeVariable carries Hello.Life across a renewal. What lasts as long as a keeper,
 // such as an open dashboard or the stop of an auto-started agent, must not notice one.
 const lifeVariable = "TEND_KEEPER_LIFE"
@@ -36,10 +28,10 @@ func (k *keeper) renew() {
 	if k.Detached {
 		args = append(args, "--detached")
 	}
-	k.diary.printf("idle; making way for %s", program)
+	k.daemonLog.printf("idle; making way for %s", program)
 	env := withVariable(withVariable(os.Environ(), home.Variable, string(k.Home)), lifeVariable, k.hello.Life)
 	err := k.lock.HandOver(program, args, env)
-	k.diary.printf("cannot make way for %s: %v", program, err)
+	k.daemonLog.printf("cannot make way for %s: %v", program, err)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.hello.Renewable = false // or each new daemon would ask again

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 )
@@ -17,7 +18,7 @@ import (
 // run is one execution of a command. While it just runs, it has no goroutine.
 type run struct {
 	keeper *keeper
-	info   RunInfo // guarded by the keeper's lock
+	info   proto.RunInfo // guarded by the keeper's lock
 
 	spawned chan struct{} // closed once the fields below it are set
 	failure error
@@ -35,25 +36,25 @@ type run struct {
 	released bool          // guarded by counting
 }
 
-func inheritedRun(k *keeper, info RunInfo) *run {
+func inheritedRun(k *keeper, info proto.RunInfo) *run {
 	done := make(chan struct{})
 	close(done)
 	return &run{keeper: k, info: info, spawned: done, exited: done, stdio: noStdio(), input: input{closed: true}}
 }
 
-func (k *keeper) spawn(spec *Spec) (Started, error) {
-	if err := spec.check(); err != nil {
-		return Started{}, err
+func (k *keeper) spawn(spec *proto.Spec) (proto.Started, error) {
+	if err := checkSpec(spec); err != nil {
+		return proto.Started{}, err
 	}
 	k.mu.Lock()
 	r, known := k.runs[spec.Run]
 	if !known {
 		if k.closed {
 			k.mu.Unlock()
-			return Started{}, ErrShuttingDown
+			return proto.Started{}, proto.ErrShuttingDown
 		}
 		r = &run{
-			keeper: k, info: RunInfo{Run: spec.Run, Mark: spec.Mark, Meta: spec.Meta},
+			keeper: k, info: proto.RunInfo{Run: spec.Run, Mark: spec.Mark, Meta: spec.Meta},
 			spawned: make(chan struct{}), exited: make(chan struct{}),
 		}
 		k.runs[spec.Run] = r
@@ -75,24 +76,24 @@ func (k *keeper) spawn(spec *Spec) (Started, error) {
 	return r.info.Started, r.failure
 }
 
-func (s *Spec) check() error {
+func checkSpec(s *proto.Spec) error {
 	hasNUL := func(text string) bool { return strings.IndexByte(text, 0) >= 0 }
 	switch {
 	case s.Run == "" || s.Log == "":
 		return errors.New("a run needs an id and a log")
-	case s.Streams == Separate && s.Terminal == nil && (s.StdoutLog == "" || s.StdoutLog == s.Log):
+	case s.Streams == proto.Separate && s.Terminal == nil && (s.StdoutLog == "" || s.StdoutLog == s.Log):
 		return errors.New("separate streams need a second log")
 	case s.Command == "" && len(s.Argv) == 0:
 		return errors.New("there is no command")
 	case hasNUL(s.Command) || hasNUL(s.Dir) || slices.ContainsFunc(s.Argv, hasNUL) || slices.ContainsFunc(s.Env, hasNUL):
 		return errors.New("the command, its folder or its environment holds a NUL byte, which no program can be given")
 	case s.Terminal != nil:
-		return s.Terminal.check()
+		return checkSize(*s.Terminal)
 	}
 	return nil
 }
 
-func (s Size) check() error {
+func checkSize(s proto.Size) error {
 	const most = 1<<15 - 1
 	if s.Cols < 1 || s.Rows < 1 || s.Cols > most || s.Rows > most {
 		return fmt.Errorf("a terminal can't have %d columns and %d rows; each must be from 1 to %d", s.Cols, s.Rows, most)
@@ -100,18 +101,18 @@ func (s Size) check() error {
 	return nil
 }
 
-func (r *run) start(spec *Spec) (started Started, err error) {
+func (r *run) start(spec *proto.Spec) (started proto.Started, err error) {
 	defer func() {
 		if err != nil {
 			r.closeLogs()
 		}
 	}()
 	if r.log, err = r.keeper.logs.open(spec.Log, spec.LogLimit); err != nil {
-		return Started{}, err
+		return proto.Started{}, err
 	}
-	if spec.Streams == Separate && spec.Terminal == nil {
+	if spec.Streams == proto.Separate && spec.Terminal == nil {
 		if r.stdout, err = r.keeper.logs.open(spec.StdoutLog, spec.LogLimit); err != nil {
-			return Started{}, err
+			return proto.Started{}, err
 		}
 		r.stdout.use(func(*logfile.Writer) { r.stdout.replies = true })
 	}
@@ -120,7 +121,7 @@ func (r *run) start(spec *Spec) (started Started, err error) {
 	spec.Env = withVariable(spec.Env, tree.RunVariable, spec.Run)
 	started.Time = time.Now()
 	if err := r.launch(spec); err != nil {
-		return Started{}, err
+		return proto.Started{}, err
 	}
 	started.PID, started.StartTime, started.Unmet = r.tree.PID, r.tree.StartTime, strings.Join(r.unmet, ", ")
 	return started, nil
@@ -129,8 +130,8 @@ func (r *run) start(spec *Spec) (started Started, err error) {
 func (r *run) stdoutLog() *log { return cmp.Or(r.stdout, r.log) }
 
 // stderrStream returns the stream under which stderr is logged. Only a split log tells two apart.
-func (s *Spec) stderrStream() logfile.Stream {
-	if s.Streams == Split {
+func stderrStream(s *proto.Spec) logfile.Stream {
+	if s.Streams == proto.Split {
 		return logfile.Stderr
 	}
 	return logfile.Stdout
@@ -150,14 +151,14 @@ func (r *run) closeLogs() {
 
 // Exited implements tree.Observer.
 func (r *run) Exited(status tree.Status) {
-	exit := &Exit{Signal: status.Signal, Time: time.Now()}
+	exit := &proto.Exit{Signal: status.Signal, Time: time.Now()}
 	if status.Signal == "" {
 		exit.Code = &status.Code
 	}
 	go r.recordExit(exit)
 }
 
-func (r *run) recordExit(exit *Exit) {
+func (r *run) recordExit(exit *proto.Exit) {
 	<-r.spawned
 	k := r.keeper
 	r.counting.Lock()
@@ -169,10 +170,10 @@ func (r *run) recordExit(exit *Exit) {
 	exit.LogEnd, exit.StdoutEnd, exit.Dropped = r.ends()
 	exit.Dropped -= r.dropped
 
-	k.exits.save(RunInfo{Started: r.info.Started, Run: r.info.Run, Mark: r.info.Mark, Meta: r.info.Meta, Exit: exit})
+	k.exits.save(proto.RunInfo{Started: r.info.Started, Run: r.info.Run, Mark: r.info.Mark, Meta: r.info.Meta, Exit: exit})
 	k.mu.Lock()
 	r.info.Exit, r.info.Leftovers = exit, leftovers
-	k.listener.post(Notice{Kind: Exited, Run: r.info.Run, Exit: exit, Leftovers: leftovers})
+	k.listener.post(proto.Notice{Kind: proto.Exited, Run: r.info.Run, Exit: exit, Leftovers: leftovers})
 	k.mu.Unlock()
 	close(r.exited)
 }
@@ -211,16 +212,16 @@ func (r *run) recount() {
 	defer k.mu.Unlock()
 	if !slices.Equal(leftovers, r.info.Leftovers) {
 		r.info.Leftovers = leftovers
-		k.listener.post(Notice{Kind: Leftovers, Run: r.info.Run, Leftovers: leftovers})
+		k.listener.post(proto.Notice{Kind: proto.Leftovers, Run: r.info.Run, Leftovers: leftovers})
 	}
 }
 
-func (r *run) stop(sig tree.Signal, grace time.Duration, spare []string) Stopped {
+func (r *run) stop(sig tree.Signal, grace time.Duration, spare []string) proto.Stopped {
 	var outcome tree.Outcome
 	if r.tree != nil {
 		outcome = r.keeper.tracker.Stop(r.tree, sig, grace, spare)
 	}
-	stopped := Stopped{Signal: outcome.Signal, Survivors: outcome.Survivors, Spared: outcome.Spared}
+	stopped := proto.Stopped{Signal: outcome.Signal, Survivors: outcome.Survivors, Spared: outcome.Spared}
 	if isClosed(r.exited) || !slices.Contains(outcome.Survivors, r.info.PID) {
 		<-r.exited
 		r.recount()
@@ -235,7 +236,7 @@ func (r *run) signal(sig tree.Signal) {
 	}
 }
 
-func (r *run) probe(members []int) Probe {
+func (r *run) probe(members []int) proto.Probe {
 	p := r.stdio.probe(members)
 	p.Members = members
 	p.Unread += r.input.queued()

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 )
@@ -28,19 +29,19 @@ func TestExitsAndOutput(t *testing.T) {
 	} {
 		j := r.start(c.command)
 		exit := j.exit().Exit
-		equal(t, c.command, fmt.Sprintf("%s %d %q", exit, exit.LogEnd, j.output()), fmt.Sprintf("%s %d %q", c.exit, len(c.output), c.output))
+		equal(t, c.command, fmt.Sprintf("%s %d %q", ending(exit), exit.LogEnd, j.output()), fmt.Sprintf("%s %d %q", c.exit, len(c.output), c.output))
 	}
 }
 
 func TestLastLineIsLoggedBeforeTheExit(t *testing.T) {
 	r := startRig(t)
 	for i := range 200 {
-		j, want := r.start(`echo boom >&2; exit 1`, func(s *Spec) {
+		j, want := r.start(`echo boom >&2; exit 1`, func(s *proto.Spec) {
 			if i%2 == 1 {
 				onTerminal(s)
 			}
 		}), []string{"1 boom\n", "1 boom\r\n"}[i%2]
-		equal(t, "result", j.exit().Exit.String()+" "+j.output(), want)
+		equal(t, "result", ending(j.exit().Exit)+" "+j.output(), want)
 		must(t, r.Release(j.Run))
 	}
 }
@@ -49,7 +50,7 @@ func TestCommandGetsItsCallersSurroundings(t *testing.T) {
 	r := startRig(t)
 	dir := r.home.Path("it's a $folder\n")
 	must(t, os.Mkdir(dir, 0o700))
-	j := r.start(`pwd; umask; ulimit -Sn; echo "$ODD|$OLDPWD|$TEND_RUN|$TEND_HOME|${TEND_GATE-unset}"; (: <&3) 2>/dev/null || echo closed`, func(s *Spec) {
+	j := r.start(`pwd; umask; ulimit -Sn; echo "$ODD|$OLDPWD|$TEND_RUN|$TEND_HOME|${TEND_GATE-unset}"; (: <&3) 2>/dev/null || echo closed`, func(s *proto.Spec) {
 		s.Dir, s.Umask, s.Limits = dir, 0o027, map[string]uint64{"nofile": 123}
 		s.Env = append(s.Env, "ODD=\377", "OLDPWD=/before", "TEND_RUN=outer")
 	})
@@ -59,32 +60,32 @@ func TestCommandGetsItsCallersSurroundings(t *testing.T) {
 
 func TestArgumentsArePassedUnchanged(t *testing.T) {
 	r := startRig(t)
-	j := r.start("", func(s *Spec) { s.Argv = []string{"printf", "[%s]", "$HOME", "a b", "", "'\"\\", "\377*"} })
+	j := r.start("", func(s *proto.Spec) { s.Argv = []string{"printf", "[%s]", "$HOME", "a b", "", "'\"\\", "\377*"} })
 	j.exit()
 	equal(t, "output", j.output(), "[$HOME][a b][]['\"\\][\377*]")
 }
 
 func TestWhatCannotStart(t *testing.T) {
 	r := startRig(t)
-	j := r.start("echo ran", func(s *Spec) { s.Dir = "/no/such/folder" })
-	if exit := j.exit().Exit; exit.String() != "126" || !strings.Contains(j.output(), "/no/such/folder") || strings.Contains(j.output(), "ran") {
-		t.Errorf("a missing folder: %s, %q", exit, j.output())
+	j := r.start("echo ran", func(s *proto.Spec) { s.Dir = "/no/such/folder" })
+	if exit := j.exit().Exit; ending(exit) != "126" || !strings.Contains(j.output(), "/no/such/folder") || strings.Contains(j.output(), "ran") {
+		t.Errorf("a missing folder: %s, %q", ending(exit), j.output())
 	}
-	equal(t, "a missing program", r.start("", func(s *Spec) { s.Argv = []string{"no-such-tool"} }).exit().Exit.String(), "127")
-	equal(t, "bad syntax", r.start("echo (").exit().Exit.String(), "2")
+	equal(t, "a missing program", ending(r.start("", func(s *proto.Spec) { s.Argv = []string{"no-such-tool"} }).exit().Exit), "127")
+	equal(t, "bad syntax", ending(r.start("echo (").exit().Exit), "2")
 
-	for want, spec := range map[string]Spec{
+	for want, spec := range map[string]proto.Spec{
 		"no command":    r.spec(""),
 		"NUL":           r.spec("echo \x00"),
-		"its log":       r.spec("true", func(s *Spec) { s.Log = "/no/such/folder/log" }),
-		"0 columns":     r.spec("true", func(s *Spec) { s.Terminal = &Size{} }),
-		"second log":    r.spec("true", func(s *Spec) { s.Streams = Separate }),
+		"its log":       r.spec("true", func(s *proto.Spec) { s.Log = "/no/such/folder/log" }),
+		"0 columns":     r.spec("true", func(s *proto.Spec) { s.Terminal = &proto.Size{} }),
+		"second log":    r.spec("true", func(s *proto.Spec) { s.Streams = proto.Separate }),
 		"shorten the c": r.spec(strings.Repeat("#", 4<<20)),
 	} {
 		if _, err := r.Spawn(spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
-		if _, err := r.Stop(spec.Run, "", 0, nil); !errors.Is(err, ErrUnknownRun) {
+		if _, err := r.Stop(spec.Run, "", 0, nil); !errors.Is(err, proto.ErrUnknownRun) {
 			t.Errorf("%s: the keeper holds the run: %v", want, err)
 		}
 	}
@@ -94,7 +95,7 @@ func TestSpawnIsIdempotent(t *testing.T) {
 	r := startRig(t)
 	spec := r.spec("echo once")
 	var spawns sync.WaitGroup
-	results := make([]Started, 10)
+	results := make([]proto.Started, 10)
 	for i := range results {
 		spawns.Go(func() { results[i], _ = r.Spawn(spec) })
 	}
@@ -113,7 +114,7 @@ func TestRunsShareALog(t *testing.T) {
 	r := startRig(t)
 	first := r.start("echo one")
 	first.exit()
-	sameLog := func(s *Spec) { s.Log = first.Log }
+	sameLog := func(s *proto.Spec) { s.Log = first.Log }
 	second := r.start("echo two", sameLog)
 	second.exit()
 	must(t, errors.Join(r.Release(first.Run), r.Release(second.Run)))
@@ -125,14 +126,14 @@ func TestRunsShareALog(t *testing.T) {
 func TestSplitAndSeparateStreams(t *testing.T) {
 	r := startRig(t)
 	const command = `echo out1; echo err1 >&2; echo out2; echo err2 >&2`
-	split := r.start(command, func(s *Spec) { s.Streams = Split })
+	split := r.start(command, func(s *proto.Spec) { s.Streams = proto.Split })
 	split.exit()
 	reader := logfile.Open(split.Log)
 	defer reader.Close()
 	equal(t, "stdout", readSource(t, reader.Only(logfile.Stdout)), "out1\nout2\n")
 	equal(t, "stderr", readSource(t, reader.Only(logfile.Stderr)), "err1\nerr2\n")
 
-	agent := r.start(command+"; echo out3", func(s *Spec) { s.Streams, s.StdoutLog = Separate, s.Log+".out" })
+	agent := r.start(command+"; echo out3", func(s *proto.Spec) { s.Streams, s.StdoutLog = proto.Separate, s.Log+".out" })
 	equal(t, "stdout's end", agent.exit().Exit.StdoutEnd, 15)
 	equal(t, "stdout", readLog(t, agent.StdoutLog), "out1\nout2\nout3\n")
 	equal(t, "stderr", agent.output(), "err1\nerr2\n")
@@ -141,11 +142,11 @@ func TestSplitAndSeparateStreams(t *testing.T) {
 func TestWatchFiresOnceForEachAsking(t *testing.T) {
 	r := startRig(t)
 	woken := func(log string) int64 {
-		return r.notice("output is announced", func(n Notice) bool { return n.Kind == Output && n.Log == log }).End
+		return r.notice("output is announced", func(n proto.Notice) bool { return n.Kind == proto.Output && n.Log == log }).End
 	}
 	spec := r.spec("cat", openStdin)
 	must(t, r.Watch(spec.Log, 0))
-	j := r.start("cat", func(s *Spec) { *s = spec })
+	j := r.start("cat", func(s *proto.Spec) { *s = spec })
 	j.send("ab")
 	equal(t, "a watch set before the run", woken(j.Log), 2)
 	must(t, r.Watch(j.Log, 1))
@@ -178,7 +179,7 @@ func TestNotesJoinTheLog(t *testing.T) {
 func TestFloodKeepsTheHeadAndTheEnd(t *testing.T) {
 	r := startRig(t)
 	const limit, size = 10 << 20, 300_000_000
-	j := r.start(fmt.Sprintf(`echo START; yes | head -c %d; echo END`, size), func(s *Spec) { s.LogLimit = limit })
+	j := r.start(fmt.Sprintf(`echo START; yes | head -c %d; echo END`, size), func(s *proto.Spec) { s.LogLimit = limit })
 	equal(t, "end", j.exit().Exit.LogEnd, size+10)
 	text := j.output()
 	if !strings.HasPrefix(text, "START\ny\n") || !strings.HasSuffix(text, "y\nEND\n") || strings.Index(text, "<gap>") != 64<<10 {
@@ -194,11 +195,11 @@ func TestFloodKeepsTheHeadAndTheEnd(t *testing.T) {
 
 func TestExitIsNotHeldUpByALeftoversFlood(t *testing.T) {
 	r := startRig(t)
-	j := r.start(`yes & read x; exit 4`, openStdin, func(s *Spec) { s.LogLimit = 1 << 20 })
+	j := r.start(`yes & read x; exit 4`, openStdin, func(s *proto.Spec) { s.LogLimit = 1 << 20 })
 	j.awaitOutput("y")
 	j.send("\n")
 	exit := j.exit()
-	equal(t, "exit", fmt.Sprint(exit.Exit, " ", len(exit.Leftovers)), "4 1")
+	equal(t, "exit", fmt.Sprint(ending(exit.Exit), " ", len(exit.Leftovers)), "4 1")
 }
 
 func TestDeletedLogBecomesAGap(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/quickio"
 	"github.com/tend/tend/internal/sys/tree"
@@ -31,7 +32,7 @@ type stdio struct {
 func noStdio() *stdio { return &stdio{stdin: -1} }
 
 // connect returns the child's three descriptors. Those that the keeper has no use for are added to theirs.
-func (s *stdio) connect(r *run, spec *Spec, theirs *descriptors) (standard [3]int, err error) {
+func (s *stdio) connect(r *run, spec *proto.Spec, theirs *descriptors) (standard [3]int, err error) {
 	capture := func(fd int, to *log, stream logfile.Stream) error {
 		o, err := r.keeper.pump.add(fd, to, stream, !s.terminal)
 		if err == nil {
@@ -63,8 +64,8 @@ func (s *stdio) connect(r *run, spec *Spec, theirs *descriptors) (standard [3]in
 	if standard[1], err = outputPipe(r.stdoutLog(), logfile.Stdout); err != nil {
 		return standard, err
 	}
-	if standard[2] = standard[1]; spec.Streams != Merged {
-		standard[2], err = outputPipe(r.log, spec.stderrStream())
+	if standard[2] = standard[1]; spec.Streams != proto.Merged {
+		standard[2], err = outputPipe(r.log, stderrStream(spec))
 	}
 	return standard, err
 }
@@ -81,7 +82,7 @@ func (s *stdio) connectStdin(open bool) (int, error) {
 	return ends[0], err
 }
 
-func openTerminal(size Size) (master, slave int, err error) {
+func openTerminal(size proto.Size) (master, slave int, err error) {
 	masterFile, slaveFile, err := pty.Open()
 	if err != nil {
 		return -1, -1, err
@@ -106,20 +107,20 @@ func openTerminal(size Size) (master, slave int, err error) {
 
 func duplicate(fd int) (int, error) { return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }
 
-func setSize(fd int, size Size) error {
+func setSize(fd int, size proto.Size) error {
 	return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Cols), Row: uint16(size.Rows)})
 }
 
 // withMaster calls f with the terminal's master side, if there still is one.
 func (s *stdio) withMaster(f func(fd int) error) error {
 	if !s.terminal {
-		return ErrNoTerminal
+		return proto.ErrNoTerminal
 	}
 	return s.outputs[0].with(f)
 }
 
-func (s *stdio) resize(size Size) error {
-	if err := size.check(); err != nil {
+func (s *stdio) resize(size proto.Size) error {
+	if err := checkSize(size); err != nil {
 		return err
 	}
 	return s.withMaster(func(fd int) error { return setSize(fd, size) })
@@ -147,11 +148,11 @@ func (s *stdio) mode() mode {
 	return m
 }
 
-func (s *stdio) probe(members []int) Probe {
+func (s *stdio) probe(members []int) proto.Probe {
 	m := s.mode()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Probe{
+	return proto.Probe{
 		Unread: ioctlInt(s.stdin, bytesToRead), Activity: tree.Observe(members, s.stdin),
 		Terminal: m.terminal, Echo: m.echo, Canonical: m.canonical,
 	}

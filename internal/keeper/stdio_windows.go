@@ -10,13 +10,14 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
 const (
 	// maxLine is never reached: a pseudo-console doesn't say when it is in line mode.
-	maxLine = InputLimit
+	maxLine = proto.InputLimit
 	// A pipe that is being read can't be asked what it holds. So a drain ends at
 	// end of file, or when the pipe has been quiet, or when it has gone on too long.
 	drainQuiet    = 30 * time.Millisecond
@@ -75,7 +76,7 @@ type stdio struct {
 func noStdio() *stdio { return &stdio{} }
 
 // connect gives p its standard files or its pseudo-console. What the keeper has no use for is added to theirs.
-func (s *stdio) connect(r *run, spec *Spec, p *process, theirs *files) (err error) {
+func (s *stdio) connect(r *run, spec *proto.Spec, p *process, theirs *files) (err error) {
 	outputPipe := func(to *log, stream logfile.Stream) (*os.File, error) {
 		readEnd, writeEnd, err := pipe()
 		if err == nil {
@@ -107,23 +108,25 @@ func (s *stdio) connect(r *run, spec *Spec, p *process, theirs *files) (err erro
 		s.terminal, p.console = true, s.console
 		return nil
 	}
-	if standard[2] = standard[1]; spec.Streams != Merged {
-		standard[2], err = outputPipe(r.log, spec.stderrStream())
+	if standard[2] = standard[1]; spec.Streams != proto.Merged {
+		standard[2], err = outputPipe(r.log, stderrStream(spec))
 	}
 	p.standard = standard
 	return err
 }
 
-func coord(size Size) windows.Coord { return windows.Coord{X: int16(size.Cols), Y: int16(size.Rows)} }
+func coord(size proto.Size) windows.Coord {
+	return windows.Coord{X: int16(size.Cols), Y: int16(size.Rows)}
+}
 
-func (s *stdio) resize(size Size) error {
-	if err := size.check(); err != nil {
+func (s *stdio) resize(size proto.Size) error {
+	if err := checkSize(size); err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.console == 0 {
-		return ErrNoTerminal
+		return proto.ErrNoTerminal
 	}
 	return windows.ResizePseudoConsole(s.console, coord(size))
 }
@@ -134,8 +137,8 @@ func (s *stdio) mode() mode {
 	return mode{terminal: s.terminal, echo: s.terminal, endOfFile: "\x1a\r"}
 }
 
-func (s *stdio) probe(members []int) Probe {
-	return Probe{Activity: tree.Activity{Unknown: len(members) > 0}, Terminal: s.terminal, Echo: s.terminal}
+func (s *stdio) probe(members []int) proto.Probe {
+	return proto.Probe{Activity: tree.Activity{Unknown: len(members) > 0}, Terminal: s.terminal, Echo: s.terminal}
 }
 
 func (s *stdio) openInput() (io.WriteCloser, error) { return inputFile{s}, nil }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
 )
@@ -149,17 +150,17 @@ func TestSecondStopJoinsAndCanHurry(t *testing.T) {
 	r := startRig(t)
 	j := r.start(`trap 'echo term' TERM; echo up; while :; do read x; done`, openStdin)
 	j.awaitOutput("up")
-	first := make(chan Stopped)
+	first := make(chan proto.Stopped)
 	go func() {
 		stopped, _ := r.Stop(j.Run, tree.Term, forever, nil)
 		first <- stopped
 	}()
 	j.awaitOutput("term")
-	equal(t, "another run, meanwhile", r.start("exit 3").exit().Exit.String(), "3")
+	equal(t, "another run, meanwhile", ending(r.start("exit 3").exit().Exit), "3")
 
-	for _, stopped := range []Stopped{j.stop(100 * time.Millisecond), receive(t, first)} {
+	for _, stopped := range []proto.Stopped{j.stop(100 * time.Millisecond), receive(t, first)} {
 		equal(t, "last signal", stopped.Signal, tree.Kill)
-		equal(t, "exit", stopped.Exit.String(), "KILL")
+		equal(t, "exit", ending(stopped.Exit), "KILL")
 	}
 	equal(t, "output", j.output(), "up\nterm\n")
 	equal(t, "signal for an empty tree", j.stop(forever).Signal, "")
@@ -171,14 +172,14 @@ func TestStopLetsAHandlerCleanUp(t *testing.T) {
 	j.awaitOutput("up")
 	stopped, err := r.Stop(j.Run, "HUP", forever, nil)
 	must(t, err)
-	equal(t, "result", fmt.Sprint(stopped.Signal, " ", stopped.Exit, " ", j.output()), "HUP 5 up\ncleaned\n")
+	equal(t, "result", fmt.Sprint(stopped.Signal, " ", ending(stopped.Exit), " ", j.output()), "HUP 5 up\ncleaned\n")
 }
 
 func TestStopGoesOnWithoutTheDaemon(t *testing.T) {
 	r := startRig(t)
 	j := r.start(`trap 'echo term' TERM; echo up; while :; do read x; done`, openStdin)
 	j.awaitOutput("up")
-	go func(c *Client) { _, _ = c.Stop(j.Run, tree.Term, time.Second, nil) }(r.Client)
+	go func(c *proto.Client) { _, _ = c.Stop(j.Run, tree.Term, time.Second, nil) }(r.Client)
 	j.awaitOutput("term")
 	r.killDaemon()
 	testenv.Eventually(t, "the run is killed", func() bool { return len(alive(j.PID)) == 0 })
@@ -190,15 +191,15 @@ func TestLeftoversAreReportedUntilNoneIsLeft(t *testing.T) {
 			r := startRig(t, options...)
 			j := r.start(`sleep 300 & echo pid $!; (trap 'echo late; exit' USR1; echo armed; while :; do sleep 1 <&- >&- & wait; done) & echo pid $!`)
 			exit, pids := j.exit(), j.pids(2)
-			if exit.Exit.String() != "0" || !slices.Contains(exit.Leftovers, pids[0]) || !slices.Contains(exit.Leftovers, pids[1]) {
+			if ending(exit.Exit) != "0" || !slices.Contains(exit.Leftovers, pids[0]) || !slices.Contains(exit.Leftovers, pids[1]) {
 				t.Fatalf("exit %+v, with the children %v", exit, pids)
 			}
 			j.awaitOutput("armed")
 			must(t, syscall.Kill(pids[1], syscall.SIGUSR1))
-			r.notice("one is left", func(n Notice) bool { return n.Kind == Leftovers && slices.Equal(n.Leftovers, pids[:1]) })
+			r.notice("one is left", func(n proto.Notice) bool { return n.Kind == proto.Leftovers && slices.Equal(n.Leftovers, pids[:1]) })
 			j.awaitOutput("late")
 			must(t, syscall.Kill(pids[0], syscall.SIGKILL))
-			r.notice("none is left", func(n Notice) bool { return n.Kind == Leftovers && len(n.Leftovers) == 0 })
+			r.notice("none is left", func(n proto.Notice) bool { return n.Kind == proto.Leftovers && len(n.Leftovers) == 0 })
 		})
 	}
 }
@@ -246,7 +247,7 @@ func TestEndAfterTheKeepersDeath(t *testing.T) {
 	must(t, r.process.Process.Kill())
 	_ = receive(t, r.ended)
 	receive(t, r.Done())
-	equal(t, "a call to a dead keeper", r.Signal(j.Run, tree.Term), error(ErrGone))
+	equal(t, "a call to a dead keeper", r.Signal(j.Run, tree.Term), error(proto.ErrGone))
 
 	root := tree.Root{Run: j.Run, Mark: j.Mark, PID: j.PID, StartTime: j.StartTime}
 	tree.End("another boot", 0, root)

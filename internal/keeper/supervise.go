@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/home"
 	"github.com/tend/tend/internal/sys/tree"
 )
@@ -28,11 +29,11 @@ const (
 
 // life is the story of one daemon.
 type life struct {
-	up       bool
-	homeless bool // killed because the state folder was deleted
-	lasted   time.Duration
-	status   tree.Status
-	failure  error
+	up          bool
+	homeDeleted bool // killed because the state folder was deleted
+	lasted      time.Duration
+	status      tree.Status
+	failure     error
 }
 
 // supervise keeps a daemon running until a shutdown.
@@ -42,12 +43,12 @@ func (k *keeper) supervise() error {
 		k.mu.Lock()
 		leaving := k.terminated || k.closed
 		k.mu.Unlock()
-		if leaving || (last.homeless && !k.rebuildHome()) {
+		if leaving || (last.homeDeleted && !k.rebuildHome()) {
 			return nil
 		}
 		k.renew()
 		if last.failure != nil {
-			k.diary.printf("%v", describeEnd(last.status))
+			k.daemonLog.printf("%v", describeEnd(last.status))
 		}
 		if last.up && (last.status.Code == 0 || last.lasted > steady) {
 			failures = 0 // it was told to exit, or killed, or had a rare crash
@@ -90,7 +91,7 @@ func (k *keeper) runDaemon() life {
 	}
 	defer k.tracker.Forget(process)
 	words := make(chan string, 1)
-	go func() { words <- k.diary.record(stderr) }()
+	go func() { words <- k.daemonLog.record(stderr) }()
 	l := newLink(k, conn)
 
 	var last life
@@ -106,11 +107,11 @@ func (k *keeper) runDaemon() life {
 			k.releaseLauncher()
 		case <-k.knocks:
 			if up == nil && deadline == nil && k.Home.SocketMissing() {
-				k.diary.printf("the socket is gone; replacing the daemon")
+				k.daemonLog.printf("the socket is gone; replacing the daemon")
 				k.tracker.Signal(process, tree.Kill, 0)
 			}
-		case <-k.homeless:
-			last.homeless = true
+		case <-k.homeDeleted:
+			last.homeDeleted = true
 			k.tracker.Signal(process, tree.Kill, 0)
 		case <-k.signals:
 			if deadline != nil { // asked twice
@@ -119,12 +120,12 @@ func (k *keeper) runDaemon() life {
 			deadline = time.After(shutdownPatience)
 			k.mu.Lock()
 			k.terminated = true
-			k.listener.post(Notice{Kind: Shutdown})
+			k.listener.post(proto.Notice{Kind: proto.Shutdown})
 			k.mu.Unlock()
 		case <-finished:
 			finished, deadline = nil, time.After(exitPatience)
 		case <-deadline:
-			k.diary.printf("the daemon did not exit in time; killing it")
+			k.daemonLog.printf("the daemon did not exit in time; killing it")
 			k.tracker.Signal(process, tree.Kill, 0)
 		}
 	}
@@ -171,6 +172,14 @@ func describeEnd(status tree.Status) error {
 		return fmt.Errorf("the daemon was ended by signal %s", status.Signal)
 	}
 	return fmt.Errorf("the daemon exited with code %d", status.Code)
+}
+
+// raise sets a flag, which is a channel with room for one, without blocking.
+func raise(flag chan<- struct{}) {
+	select {
+	case flag <- struct{}{}:
+	default:
+	}
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -13,13 +13,14 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
 )
 
-func findRun(t testing.TB, runs []RunInfo, id string) RunInfo {
+func findRun(t testing.TB, runs []proto.RunInfo, id string) proto.RunInfo {
 	t.Helper()
-	i := slices.IndexFunc(runs, func(info RunInfo) bool { return info.Run == id })
+	i := slices.IndexFunc(runs, func(info proto.RunInfo) bool { return info.Run == id })
 	if i < 0 {
 		t.Fatalf("%s is not among %+v", id, runs)
 	}
@@ -29,20 +30,20 @@ func findRun(t testing.TB, runs []RunInfo, id string) RunInfo {
 func TestNothingIsLostWhileTheDaemonIsFrozen(t *testing.T) {
 	r := startRig(t)
 	before := r.Hello()
-	server := r.start("cat", openStdin, func(s *Spec) { s.Meta = []byte("\377meta") })
+	server := r.start("cat", openStdin, func(s *proto.Spec) { s.Meta = []byte("\377meta") })
 	j := r.start(`until [ -e go ]; do sleep 0.01; done; seq 100000; exit 7`)
 	must(t, r.Watch(j.Log, 0))
 	must(t, syscall.Kill(r.daemon, syscall.SIGSTOP))
 	must(t, os.WriteFile(r.home.Path("go"), nil, 0o600))
-	testenv.Eventually(t, "the exit is on disk", func() bool { return len(SavedExits(r.home)) == 1 })
+	testenv.Eventually(t, "the exit is on disk", func() bool { return len(proto.SavedExits(r.home)) == 1 })
 	r.killDaemon()
 
 	hello := r.Hello()
 	equal(t, "keeper", fmt.Sprint(hello.Protocol, hello.PID, hello.Life, hello.Version), fmt.Sprint(1, r.process.Process.Pid, before.Life, "test"))
-	equal(t, "exit", findRun(t, hello.Runs, j.Run).Exit.String(), "7")
+	equal(t, "exit", ending(findRun(t, hello.Runs, j.Run).Exit), "7")
 	equal(t, "lines", strings.Count(j.output(), "\n"), 100000)
 	info := findRun(t, hello.Runs, server.Run)
-	equal(t, "server", fmt.Sprint(info.PID, info.Mark, info.Exit, string(info.Meta)), fmt.Sprint(server.PID, server.Mark, " running", string(server.Meta)))
+	equal(t, "server", fmt.Sprint(info.PID, info.Mark, " ", ending(info.Exit), string(info.Meta)), fmt.Sprint(server.PID, server.Mark, " running", string(server.Meta)))
 	server.send("still here")
 	server.awaitOutput("still here")
 }
@@ -52,7 +53,7 @@ func TestHelloHasEveryRunHoweverLarge(t *testing.T) {
 	sizes := []int{0, 1 << 20, 10, 40 << 10, 40 << 10, 1}
 	var jobs []*job
 	for _, size := range sizes {
-		jobs = append(jobs, r.start("true", func(s *Spec) { s.Meta = make([]byte, size) }))
+		jobs = append(jobs, r.start("true", func(s *proto.Spec) { s.Meta = make([]byte, size) }))
 	}
 	r.killDaemon()
 	runs := r.Hello().Runs
@@ -64,14 +65,14 @@ func TestHelloHasEveryRunHoweverLarge(t *testing.T) {
 
 func TestExitsOutliveTheKeeperUntilReleased(t *testing.T) {
 	r := startRig(t)
-	kept := r.start("exit 0", func(s *Spec) { s.Meta = []byte("meta") })
+	kept := r.start("exit 0", func(s *proto.Spec) { s.Meta = []byte("meta") })
 	kept.exit()
 	for range 200 { // enough for the file to be compacted
-		j := r.start("exit 1", func(s *Spec) { s.Meta = bytes.Repeat([]byte("key"), 3000) })
+		j := r.start("exit 1", func(s *proto.Spec) { s.Meta = bytes.Repeat([]byte("key"), 3000) })
 		j.exit()
 		must(t, r.Release(j.Run))
 	}
-	testenv.Eventually(t, "one exit is held", func() bool { return len(SavedExits(r.home)) == 1 })
+	testenv.Eventually(t, "one exit is held", func() bool { return len(proto.SavedExits(r.home)) == 1 })
 	if text, _ := os.ReadFile(r.home.Exits()); bytes.Contains(text, []byte("a2V5")) || len(text) > 2*maxBlank { // "key", in base64
 		t.Errorf("released runs are still in the %d bytes on disk", len(text))
 	}
@@ -83,12 +84,12 @@ func TestExitsOutliveTheKeeperUntilReleased(t *testing.T) {
 	r.connect()
 	hello := r.Hello()
 	info := findRun(t, hello.Runs, kept.Run)
-	if len(hello.Runs) != 1 || hello.Life == life || !info.Inherited || info.Exit.String() != "0" || string(info.Meta) != "meta" {
+	if len(hello.Runs) != 1 || hello.Life == life || !info.Inherited || ending(info.Exit) != "0" || string(info.Meta) != "meta" {
 		t.Errorf("got %+v", hello)
 	}
-	equal(t, "a stop's exit", kept.stop(0).Exit.String(), "0")
+	equal(t, "a stop's exit", ending(kept.stop(0).Exit), "0")
 	must(t, r.Release(kept.Run))
-	testenv.Eventually(t, "no exit is held", func() bool { return len(SavedExits(r.home)) == 0 })
+	testenv.Eventually(t, "no exit is held", func() bool { return len(proto.SavedExits(r.home)) == 0 })
 }
 
 func TestDaemonIsRestartedAnyNumberOfTimes(t *testing.T) {
@@ -97,7 +98,7 @@ func TestDaemonIsRestartedAnyNumberOfTimes(t *testing.T) {
 		r.killDaemon()
 	}
 	must(t, r.home.SetBinary(r.copyProgram(r.program, "newer")))
-	must(t, r.wire.conn.Close()) // the daemon exits with 0
+	must(t, r.Close()) // the daemon exits with 0
 	r.connect()
 	equal(t, "the next daemon", tree.Describe([]int{r.daemon})[0].Command, r.home.Path("newer")+" daemon run")
 }
@@ -161,10 +162,10 @@ func TestShutdownEndsEverything(t *testing.T) {
 	pids := j.pids(2)
 	must(t, r.Shutdown())
 	equal(t, "alive", len(alive(pids...)), 0)
-	if _, err := r.Spawn(r.spec("true")); !errors.Is(err, ErrShuttingDown) {
+	if _, err := r.Spawn(r.spec("true")); !errors.Is(err, proto.ErrShuttingDown) {
 		t.Errorf("a late start: %v", err)
 	}
-	must(t, r.wire.conn.Close())
+	must(t, r.Close())
 	must(t, receive(t, r.ended))
 }
 
@@ -173,7 +174,7 @@ func TestTermEndsEverythingWithoutTheDaemonsHelp(t *testing.T) {
 	r := startRig(t)
 	pids := append(r.start(sleeper).pids(1), r.daemon)
 	must(t, r.process.Process.Signal(syscall.SIGTERM))
-	r.notice("the daemon is told", func(n Notice) bool { return n.Kind == Shutdown })
+	r.notice("the daemon is told", func(n proto.Notice) bool { return n.Kind == proto.Shutdown })
 	must(t, receive(t, r.ended))
 	equal(t, "alive", len(alive(pids...)), 0)
 }
@@ -214,27 +215,27 @@ func TestInnerKeeperIsInNoOuterTree(t *testing.T) {
 	for name, options := range map[string][]func(*rig){"native": nil, "portable": {portable}} {
 		t.Run(name, func(t *testing.T) {
 			outer, inner := startRig(t, options...), newRig(t)
-			j := outer.start(inner.program+" launch && echo launched; sleep 300", func(s *Spec) { s.Env = inner.env })
+			j := outer.start(inner.program+" launch && echo launched; sleep 300", func(s *proto.Spec) { s.Env = inner.env })
 			j.awaitOutput("launched")
 			keeper := inner.connectDetached()
 			pids := append(inner.start(sleeper).pids(1), keeper, inner.daemon)
 			j.stop(0)
 			must(t, outer.Shutdown())
-			must(t, outer.wire.conn.Close())
+			must(t, outer.Close())
 			equal(t, "alive", fmt.Sprint(alive(pids...)), fmt.Sprint(pids))
 		})
 	}
 }
 
-func TestDiaryIsBounded(t *testing.T) {
+func TestDaemonLogIsBounded(t *testing.T) {
 	path := t.TempDir() + "/daemon.log"
-	d := openDiary(path, false)
+	d := openDaemonLog(path, false)
 	for i := range 3000 {
 		d.printf("%d %s", i, strings.Repeat("x", 1000))
 	}
 	newer, _ := os.ReadFile(path)
 	older, _ := os.ReadFile(path + ".1")
-	if total := len(newer) + len(older); total > 2*diaryLimit+4096 || total < diaryLimit || !strings.Contains(string(newer), " 2999 x") {
+	if total := len(newer) + len(older); total > 2*daemonLogLimit+4096 || total < daemonLogLimit || !strings.Contains(string(newer), " 2999 x") {
 		t.Errorf("the files hold %d and %d bytes", len(newer), len(older))
 	}
 }

@@ -25,7 +25,7 @@ Nothing else needs this: the first command starts both in the background.`,
 			if err != nil {
 				return err
 			}
-			return keeper.Run(keeper.Options{Home: dir, Version: version.String(), Detached: detached})
+			return keeper.Main(keeper.Options{Home: dir, Version: version.String(), Detached: detached})
 		},
 	}
 	cmd.Flags().BoolVar(&detached, "detached", false, "leave the caller's session and tree")

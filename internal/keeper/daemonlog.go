@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	// diaryLimit is the size at which daemon.log becomes daemon.log.1.
-	diaryLimit = 1 << 20
+	// daemonLogLimit is the size at which daemon.log becomes daemon.log.1.
+	daemonLogLimit = 1 << 20
 	// lastWords is how much of a daemon's stderr can become its error.
 	lastWords = 2 << 10
 )
 
-// diary is daemon.log: the daemon's stderr and the keeper's own few messages.
+// daemonLog is daemon.log: the daemon's stderr and the keeper's own few messages.
 // It ignores errors, having nowhere to report them.
-type diary struct {
+type daemonLog struct {
 	path string
 	echo bool // to stderr too
 
@@ -28,29 +28,29 @@ type diary struct {
 	size int64
 }
 
-func openDiary(path string, echo bool) *diary {
-	d := &diary{path: path, echo: echo}
+func openDaemonLog(path string, echo bool) *daemonLog {
+	d := &daemonLog{path: path, echo: echo}
 	d.open()
 	return d
 }
 
-func (d *diary) open() {
+func (d *daemonLog) open() {
 	d.file, _ = os.OpenFile(d.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	d.size, _ = d.file.Seek(0, io.SeekEnd)
 	_ = debug.SetCrashOutput(d.file, debug.CrashOptions{})
 }
 
-func (d *diary) reopen() {
+func (d *daemonLog) reopen() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_ = d.file.Close()
 	d.open()
 }
 
-func (d *diary) write(p []byte) {
+func (d *daemonLog) write(p []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.size >= diaryLimit {
+	if d.size >= daemonLogLimit {
 		// Windows renames no file that is open.
 		_, _ = d.file.Close(), debug.SetCrashOutput(nil, debug.CrashOptions{})
 		_ = os.Rename(d.path, d.path+".1")
@@ -63,13 +63,13 @@ func (d *diary) write(p []byte) {
 	}
 }
 
-func (d *diary) printf(format string, args ...any) {
+func (d *daemonLog) printf(format string, args ...any) {
 	d.write(fmt.Appendf(nil, "%s keeper: %s\n", time.Now().Format(time.RFC3339), fmt.Sprintf(format, args...)))
 }
 
 // record copies a daemon's stderr until it closes, and returns the error that
 // the daemon ended with: its last lines, from the one that begins "tend: ".
-func (d *diary) record(stderr io.ReadCloser) string {
+func (d *daemonLog) record(stderr io.ReadCloser) string {
 	defer stderr.Close()
 	var tail []byte
 	for buf := make([]byte, 4<<10); ; {

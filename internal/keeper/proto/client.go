@@ -1,4 +1,4 @@
-package keeper
+package proto
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 // for concurrent use, and a slow one never delays another. Once the keeper has
 // died they return ErrGone.
 type Client struct {
-	wire    *wire
+	wire    *Wire
 	hello   Hello
 	notices chan Notice
 	arrived chan struct{}
@@ -21,30 +21,31 @@ type Client struct {
 
 	mu      sync.Mutex
 	lastID  uint64
-	calls   map[uint64]chan *reply
+	calls   map[uint64]chan *Reply
 	backlog []Notice
 }
 
 // Connect opens the link that this process inherited from the keeper that started it.
 func Connect() (*Client, error) {
-	conn, err := inheritedLink()
+	conn, err := InheritedLink()
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the keeper: %w; only the keeper starts the daemon, so run `tend serve`", err)
 	}
-	return newClient(conn)
+	return NewClient(conn)
 }
 
-func newClient(conn io.ReadWriteCloser) (*Client, error) {
+// NewClient greets the keeper at the other end of conn.
+func NewClient(conn io.ReadWriteCloser) (*Client, error) {
 	c := &Client{
-		wire:    newWire(conn),
+		wire:    NewWire(conn),
 		notices: make(chan Notice),
 		arrived: make(chan struct{}, 1),
 		done:    make(chan struct{}),
-		calls:   map[uint64]chan *reply{},
+		calls:   map[uint64]chan *Reply{},
 	}
 	go c.receive()
 	go c.deliver()
-	r, err := c.call(request{Op: opHello})
+	r, err := c.call(Request{Op: OpHello})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (c *Client) Hello() Hello {
 
 // Up tells the keeper that the daemon is listening. It releases the client
 // that launched the keeper; a daemon that ends without it has failed to start.
-func (c *Client) Up() error { return c.wire.send(request{Op: opUp}) }
+func (c *Client) Up() error { return c.wire.Send(Request{Op: OpUp}) }
 
 // Notices delivers notices in order, but for Output, which may overtake. The
 // receiver may call the client, and may be slow. The channel is closed after the
@@ -80,7 +81,7 @@ func (c *Client) Done() <-chan struct{} { return c.done }
 // Spawn starts a run. A folder that can't be entered or a program that can't be
 // found is reported as the shell does: in the log, with exit code 126 or 127.
 func (c *Client) Spawn(spec Spec) (Started, error) {
-	r, err := c.call(request{Op: opSpawn, Spec: &spec, Args: len(spec.Argv)}, spec.parts()...)
+	r, err := c.call(Request{Op: OpSpawn, Spec: &spec, Args: len(spec.Argv)}, spec.parts()...)
 	return r.Started, err
 }
 
@@ -89,14 +90,14 @@ func (c *Client) Spawn(spec Spec) (Started, error) {
 // on if the daemon dies. A second call joins the first, and a shorter grace
 // brings KILL forward. Leftovers named in spare are left alone: see tree.Tracker.Stop.
 func (c *Client) Stop(run string, sig tree.Signal, grace time.Duration, spare []string) (Stopped, error) {
-	r, err := c.call(request{Op: opStop, Run: run, Signal: sig, Grace: grace, Spare: spare})
+	r, err := c.call(Request{Op: OpStop, Run: run, Signal: sig, Grace: grace, Spare: spare})
 	return r.Stopped, err
 }
 
 // Signal sends sig where a key such as Ctrl-C would: to a terminal's foreground
 // job, else to the members that haven't detached, else to the whole tree.
 func (c *Client) Signal(run string, sig tree.Signal) error {
-	_, err := c.call(request{Op: opSignal, Run: run, Signal: sig})
+	_, err := c.call(Request{Op: OpSignal, Run: run, Signal: sig})
 	return err
 }
 
@@ -104,36 +105,36 @@ func (c *Client) Signal(run string, sig tree.Signal) error {
 // It doesn't wait for the run to read. An id that was used lately writes nothing
 // again; an empty id is never a duplicate.
 func (c *Client) Input(run, id string, data []byte, eof bool) (Typed, error) {
-	r, err := c.call(request{Op: opInput, Run: run, InputID: id, EOF: eof}, data)
+	r, err := c.call(Request{Op: OpInput, Run: run, InputID: id, EOF: eof}, data)
 	return r.Typed, err
 }
 
 // Post is Input that doesn't wait for the keeper's answer. What Input would refuse is dropped.
 func (c *Client) Post(run string, data []byte) error {
-	return c.wire.send(request{Op: opInput, Run: run}, data)
+	return c.wire.Send(Request{Op: OpInput, Run: run}, data)
 }
 
 // Resize changes the size of a run's terminal.
 func (c *Client) Resize(run string, size Size) error {
-	_, err := c.call(request{Op: opResize, Run: run, Size: size})
+	_, err := c.call(Request{Op: OpResize, Run: run, Size: size})
 	return err
 }
 
 // Probe looks at what runs are doing. Unknown runs are left out.
 func (c *Client) Probe(runs ...string) (map[string]Probe, error) {
-	r, err := c.call(request{Op: opProbe, Runs: runs})
+	r, err := c.call(Request{Op: OpProbe, Runs: runs})
 	return r.Probes, err
 }
 
 // Members is the cheap part of Probe: each run's live pids, parents first.
 func (c *Client) Members(runs ...string) (map[string][]int, error) {
-	r, err := c.call(request{Op: opMembers, Runs: runs})
+	r, err := c.call(Request{Op: OpMembers, Runs: runs})
 	return r.Members, err
 }
 
 // Strays lists the keeper's descendants that belong to no run.
 func (c *Client) Strays() ([]int, error) {
-	r, err := c.call(request{Op: opStrays})
+	r, err := c.call(Request{Op: OpStrays})
 	return r.Strays, err
 }
 
@@ -141,32 +142,43 @@ func (c *Client) Strays() ([]int, error) {
 // which may be at once, or in a later run. Watches of one log merge into the
 // lowest, so whoever still waits after the notice must watch again.
 func (c *Client) Watch(log string, offset int64) error {
-	return c.wire.send(request{Op: opWatch, Log: log, Offset: offset})
+	return c.wire.Send(Request{Op: OpWatch, Log: log, Offset: offset})
 }
 
 // Note appends text to a log, whether or not a run is writing to it. Output
 // that is still on its way from a run may come after the note.
 func (c *Client) Note(log string, limit int64, text []byte) error {
-	_, err := c.call(request{Op: opNote, Log: log, Limit: limit}, text)
+	_, err := c.call(Request{Op: OpNote, Log: log, Limit: limit}, text)
 	return err
 }
 
 // Release lets the keeper forget a run whose exit is stored and whose tree is
 // empty. It doesn't wait, and does nothing to a run that is unknown or running.
 func (c *Client) Release(run string) error {
-	return c.wire.send(request{Op: opRelease, Run: run})
+	return c.wire.Send(Request{Op: OpRelease, Run: run})
+}
+
+// Renew asks a keeper whose Hello says Renewable to become the daemon's own
+// program, once the daemon has exited and if no run is alive then. It keeps its
+// pid, so a service manager notices nothing.
+func (c *Client) Renew() error {
+	_, err := c.call(Request{Op: OpRenew})
+	return err
 }
 
 // Shutdown ends every run and stray, and returns when they are gone. The
 // daemon should then exit; the keeper follows it.
 func (c *Client) Shutdown() error {
-	_, err := c.call(request{Op: opShutdown})
+	_, err := c.call(Request{Op: OpShutdown})
 	return err
 }
 
+// Close hangs up, which the keeper takes for the end of this daemon.
+func (c *Client) Close() error { return c.wire.Close() }
+
 // call returns a reply that is never nil.
-func (c *Client) call(req request, parts ...[]byte) (*reply, error) {
-	answer := make(chan *reply, 1)
+func (c *Client) call(req Request, parts ...[]byte) (*Reply, error) {
+	answer := make(chan *Reply, 1)
 	c.mu.Lock()
 	c.lastID++
 	req.ID = c.lastID
@@ -178,17 +190,17 @@ func (c *Client) call(req request, parts ...[]byte) (*reply, error) {
 		c.mu.Unlock()
 	}()
 
-	if err := c.wire.send(req, parts...); err != nil {
-		return &reply{}, err
+	if err := c.wire.Send(req, parts...); err != nil {
+		return &Reply{}, err
 	}
-	var r *reply
+	var r *Reply
 	select {
 	case r = <-answer:
 	case <-c.done:
 		select {
 		case r = <-answer:
 		default:
-			return &reply{}, ErrGone
+			return &Reply{}, ErrGone
 		}
 	}
 	if r.Error != nil {
@@ -200,10 +212,10 @@ func (c *Client) call(req request, parts ...[]byte) (*reply, error) {
 func (c *Client) receive() {
 	defer close(c.arrived)
 	defer close(c.done)
-	defer c.wire.conn.Close()
+	defer c.wire.Close()
 	for {
-		r := new(reply)
-		if _, err := c.wire.receive(r); err != nil {
+		r := new(Reply)
+		if _, err := c.wire.Receive(r); err != nil {
 			return
 		}
 		c.mu.Lock()
@@ -215,7 +227,10 @@ func (c *Client) receive() {
 			answer <- r
 		}
 		if len(r.Notices) > 0 {
-			raise(c.arrived)
+			select {
+			case c.arrived <- struct{}{}:
+			default:
+			}
 		}
 	}
 }
@@ -232,13 +247,5 @@ func (c *Client) deliver() {
 		for _, notice := range batch {
 			c.notices <- notice
 		}
-	}
-}
-
-// raise sets a flag, which is a channel with room for one, without blocking.
-func raise(flag chan<- struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
 	}
 }

@@ -1,4 +1,6 @@
-package keeper
+// Package proto has the messages between a keeper and its daemon, the frames
+// that carry them, and the daemon's Client.
+package proto
 
 import (
 	"time"
@@ -6,7 +8,7 @@ import (
 	"github.com/tend/tend/internal/sys/tree"
 )
 
-// Protocol is the version of the messages in this file. A new daemon must work
+// Protocol is the version of the messages in this package. A new daemon must work
 // with an older keeper, so a field is never renamed, removed or given a new
 // meaning, and a daemon checks Hello.Protocol before relying on a newer one.
 const Protocol = 1

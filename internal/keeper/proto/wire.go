@@ -1,4 +1,4 @@
-package keeper
+package proto
 
 import (
 	"bufio"
@@ -19,25 +19,25 @@ const maxFrame = 256 << 20
 
 // The operations of a request.
 const (
-	opHello    = "hello"
-	opUp       = "up"
-	opSpawn    = "spawn"
-	opStop     = "stop"
-	opSignal   = "signal"
-	opInput    = "input"
-	opResize   = "resize"
-	opProbe    = "probe"
-	opMembers  = "members"
-	opStrays   = "strays"
-	opWatch    = "watch"
-	opNote     = "note"
-	opRelease  = "release"
-	opRenew    = "renew"
-	opShutdown = "shutdown"
+	OpHello    = "hello"
+	OpUp       = "up"
+	OpSpawn    = "spawn"
+	OpStop     = "stop"
+	OpSignal   = "signal"
+	OpInput    = "input"
+	OpResize   = "resize"
+	OpProbe    = "probe"
+	OpMembers  = "members"
+	OpStrays   = "strays"
+	OpWatch    = "watch"
+	OpNote     = "note"
+	OpRelease  = "release"
+	OpRenew    = "renew"
+	OpShutdown = "shutdown"
 )
 
-// request goes from the daemon to the keeper. One with no ID gets no reply.
-type request struct {
+// Request goes from the daemon to the keeper. One with no ID gets no reply.
+type Request struct {
 	ID      uint64 `json:",omitempty"`
 	Op      string
 	Run     string        `json:",omitempty"`
@@ -55,8 +55,8 @@ type request struct {
 	Offset  int64         `json:",omitempty"`
 }
 
-// reply goes from the keeper to the daemon: an answer, or with no ID, notices or runs.
-type reply struct {
+// Reply goes from the keeper to the daemon: an answer, or with no ID, notices or runs.
+type Reply struct {
 	ID      uint64           `json:",omitempty"`
 	Error   *Error           `json:",omitempty"`
 	Hello   Hello            `json:",omitzero"`
@@ -70,20 +70,25 @@ type reply struct {
 	Notices []Notice         `json:",omitempty"`
 }
 
-// wire carries frames. A frame is a length and then parts, each with a length
+// Wire carries frames. A frame is a length and then parts, each with a length
 // of its own: first a JSON message, then any raw bytes that belong to it.
-type wire struct {
+type Wire struct {
 	conn    *quickio.Conn
 	in      *bufio.Reader
 	sending sync.Mutex
 }
 
-func newWire(conn io.ReadWriteCloser) *wire {
+// NewWire takes over conn.
+func NewWire(conn io.ReadWriteCloser) *Wire {
 	quick := quickio.Wrap(conn)
-	return &wire{conn: quick, in: bufio.NewReaderSize(quick, 16<<10)}
+	return &Wire{conn: quick, in: bufio.NewReaderSize(quick, 16<<10)}
 }
 
-func (w *wire) send(message any, parts ...[]byte) error {
+// Close closes the connection.
+func (w *Wire) Close() error { return w.conn.Close() }
+
+// Send writes one frame.
+func (w *Wire) Send(message any, parts ...[]byte) error {
 	frame, err := encodeFrame(message, parts...)
 	if err != nil {
 		return err
@@ -96,8 +101,8 @@ func (w *wire) send(message any, parts ...[]byte) error {
 	return nil
 }
 
-// trySend sends a message if that takes no waiting, and reports whether it did.
-func (w *wire) trySend(message any) bool {
+// TrySend sends a message if that takes no waiting, and reports whether it did.
+func (w *Wire) TrySend(message any) bool {
 	frame, err := encodeFrame(message)
 	if err != nil || !w.sending.TryLock() {
 		return false
@@ -138,16 +143,18 @@ func appendPart(frame, part []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(frame, uint32(len(part))), part...)
 }
 
-var errBadFrame = errors.New("a damaged frame on the keeper's link")
+// ErrBadFrame is the error of a frame that breaks the format.
+var ErrBadFrame = errors.New("a damaged frame on the keeper's link")
 
-func (w *wire) receive(message any) ([][]byte, error) {
+// Receive reads one frame into message, and returns its raw parts.
+func (w *Wire) Receive(message any) ([][]byte, error) {
 	var length [4]byte
 	if _, err := io.ReadFull(w.in, length[:]); err != nil {
 		return nil, err
 	}
 	size := binary.BigEndian.Uint32(length[:])
 	if size > maxFrame {
-		return nil, errBadFrame
+		return nil, ErrBadFrame
 	}
 	frame := make([]byte, size)
 	if _, err := io.ReadFull(w.in, frame); err != nil {
@@ -161,18 +168,18 @@ func decodeFrame(frame []byte, message any) ([][]byte, error) {
 	for len(frame) >= 4 {
 		size := binary.BigEndian.Uint32(frame)
 		if frame = frame[4:]; uint64(size) > uint64(len(frame)) {
-			return nil, errBadFrame
+			return nil, ErrBadFrame
 		}
 		parts, frame = append(parts, frame[:size:size]), frame[size:]
 	}
 	if len(frame) > 0 || len(parts) == 0 {
-		return nil, errBadFrame
+		return nil, ErrBadFrame
 	}
 	return parts[1:], json.Unmarshal(parts[0], message)
 }
 
-// payload returns the bytes of a message that has one raw part.
-func payload(parts [][]byte) []byte {
+// Payload returns the bytes of a message that has one raw part.
+func Payload(parts [][]byte) []byte {
 	if len(parts) == 0 {
 		return nil
 	}
@@ -190,10 +197,10 @@ func (s *Spec) parts() [][]byte {
 	return parts
 }
 
-// setParts is the inverse of parts.
-func (s *Spec) setParts(parts [][]byte, args int) error {
+// SetParts is the inverse of parts.
+func (s *Spec) SetParts(parts [][]byte, args int) error {
 	if args < 0 || args > len(parts)-3 {
-		return errBadFrame
+		return ErrBadFrame
 	}
 	texts := make([]string, len(parts)-1)
 	for i, part := range parts[1:] {

@@ -1,4 +1,4 @@
-package keeper
+package proto
 
 import (
 	"bytes"
@@ -19,10 +19,10 @@ func TestVersionOneIsFrozen(t *testing.T) {
 	for _, part := range []string{"meta", "text", "/dir", "arg", "K=V"} {
 		frame = appendPart(frame, []byte(part))
 	}
-	var req request
+	var req Request
 	parts, err := decodeFrame(frame, &req)
 	must(t, err)
-	must(t, req.Spec.setParts(parts, req.Args))
+	must(t, req.Spec.SetParts(parts, req.Args))
 	want := Spec{
 		Run: "r", Mark: 5, Command: "text", Argv: []string{"arg"}, Dir: "/dir", Env: []string{"K=V"}, Meta: []byte("meta"), Umask: 0o22,
 		Limits: map[string]uint64{"nofile": 9}, Log: "l", LogLimit: 7, Streams: Separate, StdoutLog: "o", Stdin: true, Terminal: &Size{3, 4},
@@ -34,17 +34,26 @@ func TestVersionOneIsFrozen(t *testing.T) {
 	const exited = `{"Notices":[{"Kind":"exited","Run":"r","Exit":{"Code":0,"Time":"2026-01-02T03:04:05Z","LogEnd":6,"StdoutEnd":7},"Leftovers":[8]}]}`
 	var sent loopback
 	exit := &Exit{Code: new(int), Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), LogEnd: 6, StdoutEnd: 7}
-	must(t, newWire(&sent).send(reply{Notices: []Notice{{Kind: Exited, Run: "r", Exit: exit, Leftovers: []int{8}}}}))
-	equal(t, "a notice", sent.String(), string(appendPart(nil, appendPart(nil, []byte(exited)))))
+	must(t, NewWire(&sent).Send(Reply{Notices: []Notice{{Kind: Exited, Run: "r", Exit: exit, Leftovers: []int{8}}}}))
+	if got, want := sent.String(), string(appendPart(nil, appendPart(nil, []byte(exited)))); got != want {
+		t.Errorf("a notice: got %q, want %q", got, want)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func FuzzFrame(f *testing.F) {
 	f.Add(appendPart(appendPart(nil, []byte(`{"Op":"spawn","Spec":{},"Args":9}`)), nil))
 	f.Add(binary.BigEndian.AppendUint32(nil, 1<<31))
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		var req request
+		var req Request
 		parts, err := decodeFrame(frame, &req)
-		if err != nil || req.Spec == nil || req.Spec.setParts(parts, req.Args) != nil {
+		if err != nil || req.Spec == nil || req.Spec.SetParts(parts, req.Args) != nil {
 			return
 		}
 		if again := req.Spec.parts(); !bytes.Equal(bytes.Join(again, []byte{0}), bytes.Join(parts, []byte{0})) {
@@ -56,7 +65,7 @@ func FuzzFrame(f *testing.F) {
 func FuzzDamagedExits(f *testing.F) {
 	f.Add([]byte("\n    \n{\"Run\":\"cut sho"))
 	f.Fuzz(func(t *testing.T, damage []byte) {
-		saved := parseExits(append(damage, newExitLine(RunInfo{Run: "last", Exit: &Exit{}}).text...))
+		saved := parseExits(append(damage, ExitLine(RunInfo{Run: "last", Exit: &Exit{}})...))
 		if len(saved) == 0 || saved[len(saved)-1].Run != "last" {
 			t.Errorf("the damage hid a later exit: %+v", saved)
 		}
