@@ -17,7 +17,7 @@ const root = "../.."
 
 func committed(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(root, "docs", name))
+	text, err := os.ReadFile(filepath.Join(root, name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,7 @@ func TestGeneratedPagesAreCurrent(t *testing.T) {
 	}
 	for name, text := range files {
 		if committed(t, name) != text {
-			t.Errorf("docs/%s is out of date; run: go run ./tools/docgen", name)
+			t.Errorf("%s is out of date; run: go run ./tools/docgen", name)
 		}
 	}
 }
@@ -39,7 +39,7 @@ func TestGeneratedPagesAreCurrent(t *testing.T) {
 // TestOpenAPIHoldsAgainstTheRoutes checks the committed file against encoding/json, not against its generator.
 func TestOpenAPIHoldsAgainstTheRoutes(t *testing.T) {
 	var document object
-	if err := json.Unmarshal([]byte(committed(t, "openapi.json")), &document); err != nil {
+	if err := json.Unmarshal([]byte(committed(t, "docs/openapi.json")), &document); err != nil {
 		t.Fatal(err)
 	}
 	routes, err := mountedRoutes()

@@ -1,6 +1,6 @@
 // Docgen writes what is derived from the code: the reference pages and the
-// OpenAPI file in docs, or with -share, the man pages and completions of a
-// release. Run it from the top of the checkout:
+// OpenAPI file in docs and the dashboard's types, or with -share, the man pages
+// and completions of a release. Run it from the top of the checkout:
 //
 //	go run ./tools/docgen
 package main
@@ -30,10 +30,24 @@ func main() {
 	}
 }
 
-// pages returns the generated files of the checkout at root, by their names in docs.
+// pages returns the generated files of the checkout at root, by their paths in it.
 func pages(root string) (map[string]string, error) {
-	spec, err := openAPI(filepath.Join(root, "api"))
-	return map[string]string{"cli.md": cliPage(cli.Root()), "tools.md": toolsPage(), "openapi.json": spec}, err
+	source, err := readSource(filepath.Join(root, "api"))
+	if err != nil {
+		return nil, err
+	}
+	routes, err := mountedRoutes()
+	if err != nil {
+		return nil, err
+	}
+	spec, err := openAPI(source, routes)
+	return map[string]string{
+		"docs/cli.md":       cliPage(cli.Root()),
+		"docs/tools.md":     toolsPage(),
+		"docs/openapi.json": spec,
+
+		"internal/front/dashboard/ui/api.d.ts": typeScript(source, routes),
+	}, err
 }
 
 func writeDocs(root string) error {
@@ -42,7 +56,7 @@ func writeDocs(root string) error {
 		return err
 	}
 	for name, text := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(root, "docs", name), []byte(text), 0o644))
+		err = errors.Join(err, os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,16 +21,8 @@ type generator struct {
 	err     error
 }
 
-// openAPI describes the routes that the daemon mounts, with the comments of the package in dir.
-func openAPI(dir string) (string, error) {
-	source, err := readSource(dir)
-	if err != nil {
-		return "", err
-	}
-	routes, err := mountedRoutes()
-	if err != nil {
-		return "", err
-	}
+// openAPI describes the routes that the daemon mounts, with the comments of package api.
+func openAPI(source source, routes []daemon.Route) (string, error) {
 	g := &generator{source: source, schemas: object{}}
 	parameters, references := callerParameters()
 	paths := object{}
@@ -61,7 +52,7 @@ func openAPI(dir string) (string, error) {
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", " ")
-	err = encoder.Encode(document)
+	err := encoder.Encode(document)
 	return b.String(), errors.Join(g.err, err)
 }
 
@@ -170,26 +161,14 @@ func (g *generator) structure(t reflect.Type) object {
 	}
 }
 
-// properties follows encoding/json: an embedded struct's fields count as the outer one's, unless it has their names.
 func (g *generator) properties(t reflect.Type) object {
 	properties := object{}
-	for field := range t.Fields() {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		switch {
-		case name == "-" || !field.IsExported():
-		case name == "" && field.Anonymous:
-			for name, schema := range g.properties(field.Type) {
-				if properties[name] == nil {
-					properties[name] = schema
-				}
-			}
-		default:
-			schema := g.schema(field.Type)
-			if canBeNil := slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, field.Type.Kind()); canBeNil && !strings.Contains(options, "omit") {
-				schema = nullable(schema)
-			}
-			properties[name] = described(schema, g.docs[t.Name()+"."+field.Name])
+	for _, field := range jsonFields(t) {
+		schema := g.schema(field.Type)
+		if field.nullable() {
+			schema = nullable(schema)
 		}
+		properties[field.name] = described(schema, g.docs[field.docKey])
 	}
 	return properties
 }
