@@ -20,8 +20,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - name: Install the programs that the tests drive
-        run: sudo apt-get update && sudo apt-get install -y less openssh-server tmux
+      - uses: mamba-org/setup-micromamba@v2
       - name: Let the tests have namespaces of their own
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/test
