@@ -46,7 +46,7 @@ func sshCommands() map[string]scriptCommand {
 
 // sshServer passes each connection to an sshd in inetd mode, and so can cut it.
 type sshServer struct {
-	config string
+	sshd, config string
 
 	mu     sync.Mutex
 	down   bool
@@ -54,13 +54,9 @@ type sshServer struct {
 	logins int
 }
 
-const sshd = "/usr/sbin/sshd"
-
 func startSSH(ts *testscript.TestScript, extraConfig []string) *sshServer {
 	t := ts.Value(testKey{}).(testing.TB)
-	if _, err := os.Stat(sshd); err != nil {
-		ts.Fatalf("this test needs openssh-server")
-	}
+	sshd, ssh := testenv.Need(t, "sshd"), testenv.Need(t, "ssh")
 	if uids, _ := os.ReadFile("/proc/self/uid_map"); strings.HasSuffix(string(uids), " 1\n") && os.Getuid() == 0 {
 		t.Skip("sshd cannot drop privileges in a user namespace that has only root")
 	}
@@ -68,8 +64,6 @@ func startSSH(ts *testscript.TestScript, extraConfig []string) *sshServer {
 		ts.Check(os.MkdirAll("/run/sshd", 0o755)) // its service would have made this
 	}
 	me, err := user.Current()
-	ts.Check(err)
-	ssh, err := exec.LookPath("ssh")
 	ts.Check(err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ts.Check(err)
@@ -85,7 +79,7 @@ func startSSH(ts *testscript.TestScript, extraConfig []string) *sshServer {
 	for _, key := range []string{"host", "user"} {
 		ts.Check(ts.Exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)))
 	}
-	s := &sshServer{config: write("sshd_config", 0o600, append(extraConfig,
+	s := &sshServer{sshd: sshd, config: write("sshd_config", 0o600, append(extraConfig,
 		"HostKey "+dir+"/host", "AuthorizedKeysFile "+dir+"/user.pub", "StrictModes no", "PermitUserRC no",
 		"UsePAM no", "PasswordAuthentication no", "KbdInteractiveAuthentication no",
 		fmt.Sprintf("SetEnv WHERE=far HOME=%s TEND_HOME=%s PATH=%s", far, farHome, ts.Getenv("PATH")))...)}
@@ -121,7 +115,7 @@ func (s *sshServer) serve(conn net.Conn) {
 	if down {
 		return
 	}
-	cmd := exec.Command(sshd, "-i", "-e", "-f", s.config)
+	cmd := exec.Command(s.sshd, "-i", "-e", "-f", s.config)
 	// Wrapped, so that sshd gets pipes and not the socket, which we could then not cut.
 	cmd.Stdout = struct{ io.Writer }{conn}
 	stdin, err := cmd.StdinPipe()

@@ -51,6 +51,7 @@ func webserver(port string) {
 //	[!] alive PID              the process must exist now
 //	gone PID                   wait until it does not
 //	freeport VAR               set VAR to a port that nothing listens on
+//	need NAME...               skip the script without these of test/needs, else put them on PATH
 //
 // and those of terminalCommands and sshCommands.
 func TestScripts(t *testing.T) {
@@ -62,6 +63,7 @@ func TestScripts(t *testing.T) {
 		"alive":    alive,
 		"gone":     gone,
 		"freeport": freePort,
+		"need":     need,
 	}
 	maps.Copy(commands, terminalCommands())
 	maps.Copy(commands, sshCommands())
@@ -104,6 +106,13 @@ func programs(t *testing.T) string {
 		}
 	}
 	return bin
+}
+
+func need(ts *testscript.TestScript, _ bool, names []string) {
+	for _, name := range names {
+		path := testenv.Need(ts.Value(testKey{}).(testing.TB), name)
+		ts.Setenv("PATH", ts.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(path))
+	}
 }
 
 func runTend(ts *testscript.TestScript, negated bool, args []string) {

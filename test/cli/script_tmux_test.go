@@ -50,10 +50,8 @@ func terminalCommands() map[string]scriptCommand {
 }
 
 func openTerminal(ts *testscript.TestScript, _ bool, args []string) {
-	if _, err := exec.LookPath("tmux"); err != nil {
-		ts.Fatalf("this test needs tmux")
-	}
 	if ts.Getenv("TMUX_SOCKET") == "" {
+		need(ts, false, []string{"tmux"})
 		// Not under $WORK, whose path can be too long for a socket.
 		dir, err := os.MkdirTemp("", "tmux")
 		ts.Check(err)
