@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/tend/tend/api"
 )
 
 func TestMain(m *testing.M) {
@@ -199,7 +201,7 @@ func TestALaterRunAndARotatedLog(t *testing.T) {
 
 func TestRows(t *testing.T) {
 	got := start(10, 2, "a\x1b[1;38;2;1;2;3m界\x1b[0;7m \x1b[m \x1b[?25l").Rows(nil)
-	want := View{10, [][]Run{{{Text: "a"}, {Text: "界", FG: "#010203", Bold: true}, {Text: " ", Reverse: true}}, {}}, Cursor{5, 0, false}}
+	want := View{10, [][]api.Span{{{Text: "a"}, {Text: "界", FG: "#010203", Bold: true}, {Text: " ", Reverse: true}}, {}}, Cursor{5, 0, false}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -207,7 +209,7 @@ func TestRows(t *testing.T) {
 
 func TestPaletteColoursAreLeftToTheViewer(t *testing.T) {
 	got := start(10, 1, "\x1b[32ma\x1b[94mb\x1b[38;5;9mc\x1b[38;5;16md").Rows(nil).Rows[0]
-	want := []Run{{Text: "a", FG: "2"}, {Text: "b", FG: "12"}, {Text: "c", FG: "9"}, {Text: "d", FG: "#000000"}}
+	want := []api.Span{{Text: "a", FG: "2"}, {Text: "b", FG: "12"}, {Text: "c", FG: "9"}, {Text: "d", FG: "#000000"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

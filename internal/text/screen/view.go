@@ -3,20 +3,19 @@ package screen
 import (
 	"cmp"
 	"fmt"
-	"image/color"
-	"strconv"
 	"strings"
 	"unicode"
 
 	uv "github.com/charmbracelet/ultraviolet"
-	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tend/tend/api"
 )
 
 // View is a screen, ready for a browser to draw.
 type View struct {
-	Cols   int     `json:"cols"`
-	Rows   [][]Run `json:"rows"` // every row, without its blank end
-	Cursor Cursor  `json:"cursor"`
+	Cols   int          `json:"cols"`
+	Rows   [][]api.Span `json:"rows"` // every row, without its blank end
+	Cursor Cursor       `json:"cursor"`
 }
 
 // Cursor is the cursor's place, counted from 0.
@@ -24,19 +23,6 @@ type Cursor struct {
 	X       int  `json:"x"`
 	Y       int  `json:"y"`
 	Visible bool `json:"visible"`
-}
-
-// Run is text in one style. A colour is "0" to "15" from the palette, #rrggbb, or empty for the default.
-type Run struct {
-	Text      string `json:"text"`
-	FG        string `json:"fg,omitempty"`
-	BG        string `json:"bg,omitempty"`
-	Bold      bool   `json:"bold,omitempty"`
-	Faint     bool   `json:"faint,omitempty"`
-	Italic    bool   `json:"italic,omitempty"`
-	Underline bool   `json:"underline,omitempty"`
-	Reverse   bool   `json:"reverse,omitempty"`
-	Strike    bool   `json:"strike,omitempty"`
 }
 
 // Text returns the screen as lines, without the blanks at their ends or the
@@ -63,34 +49,13 @@ func (t *Terminal) Rows(mask func(string) string) View {
 	at := e.CursorPosition()
 	view := View{Cols: t.size.cols, Cursor: Cursor{at.X, at.Y, t.modes.has(cursorVisible)}}
 	for _, row := range e.styled(mask) {
-		runs := make([]Run, len(row))
+		runs := make([]api.Span, len(row))
 		for i, s := range row {
-			has := func(attr uint8) bool { return s.style.Attrs&attr != 0 }
-			runs[i] = Run{
-				Text: s.text, FG: colour(s.style.Fg), BG: colour(s.style.Bg),
-				Bold: has(uv.AttrBold), Faint: has(uv.AttrFaint), Italic: has(uv.AttrItalic),
-				Underline: s.style.Underline != 0, Reverse: has(uv.AttrReverse), Strike: has(uv.AttrStrikethrough),
-			}
+			runs[i] = spanOf(s.text, s.style)
 		}
 		view.Rows = append(view.Rows, runs)
 	}
 	return view
-}
-
-// colour leaves the sixteen palette colours to the viewer, whose background decides what can be read.
-func colour(c color.Color) string {
-	switch c := c.(type) {
-	case nil:
-		return ""
-	case ansi.BasicColor:
-		return strconv.Itoa(int(c))
-	case ansi.IndexedColor:
-		if c < 16 {
-			return strconv.Itoa(int(c))
-		}
-	}
-	r, g, b, _ := c.RGBA()
-	return fmt.Sprintf("#%02x%02x%02x", r>>8, g>>8, b>>8)
 }
 
 // Repaint returns bytes that give a real terminal this one's screen and modes.
