@@ -31,6 +31,7 @@ for line in sys.stdin:
 `
 
 func TestAgentCall(t *testing.T) {
+	testenv.Need(t, "python3")
 	t.Parallel()
 	w := newWorkspace(t)
 	w.declareAgents(object{"id": "echo", "description": "Says it back", "command": "python3", "args": []string{w.write("echo.py", echoAgent)}})
@@ -53,10 +54,7 @@ func TestAgentCall(t *testing.T) {
 func TestAgentCallReachesARealMCPServer(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	server := filepath.Join(testenv.Root(), "node_modules", ".bin", "mcp-server-everything")
-	if _, err := os.Stat(server); err != nil {
-		t.Skip(`this needs "npm ci"`)
-	}
+	server := filepath.Join(testenv.Need(t, "npm"), ".bin", "mcp-server-everything")
 	w.declareAgents(object{"id": "everything", "protocol": "mcp", "command": server})
 	w.connect().call("agent_call", object{
 		"agent": "everything", "method": "tools/call", "params": object{"name": "echo", "arguments": object{"message": "hello"}},

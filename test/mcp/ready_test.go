@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"testing"
+
+	"github.com/tend/tend/internal/testenv"
 )
 
 func listen(t *testing.T) (net.Listener, int) {
@@ -126,6 +128,7 @@ func TestReuseWaitsForTheCallersReadiness(t *testing.T) {
 }
 
 func TestAThreadThatWatchesStdinIsNoPrompt(t *testing.T) {
+	testenv.Need(t, "python3")
 	w, a := connected(t)
 	w.write("server.py", "import sys, threading, time\nthreading.Thread(target=sys.stdin.read).start()\nprint('starting', flush=True)\ntime.sleep(300)\n")
 	a.start("server", "python3 server.py", object{"ready_port": 0, "wait_seconds": 2}).has("woke: timeout").omits("waiting_for_input")

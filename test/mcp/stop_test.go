@@ -125,6 +125,7 @@ func TestStopSparesWhoeverNowHasTheSavedPID(t *testing.T) {
 }
 
 func TestMemoryLimitEndsOnlyThatTree(t *testing.T) {
+	testenv.Need(t, "python3")
 	w, a := connected(t)
 	neighbour := a.start("neighbour", "sleep 300").number("pid")
 	a.start("hog", `python3 -c 'import time; held = b"x" * (200 << 20); time.sleep(300)' & wait`, object{"memory_limit_mb": 50})

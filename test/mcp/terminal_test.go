@@ -36,6 +36,7 @@ func (a *agent) awaitScreen(name, text string) (r result) {
 }
 
 func TestPythonKeepsItsVariablesAcrossADaemonCrash(t *testing.T) {
+	testenv.Need(t, "python3")
 	w, a := connected(t)
 	a.terminal("py", "python3 -q", ">>>")
 	a.input("py", object{"text": "x = 6 * 7"}).has("woke: input", "waiting_for_input: true")
@@ -71,6 +72,7 @@ func TestNpmInit(t *testing.T) {
 }
 
 func TestGitAddPatch(t *testing.T) {
+	testenv.Need(t, "git")
 	w, a := connected(t)
 	w.write("file", sequence(1, 40))
 	a.exec("git init -q . && git add file").has("exit_code: 0")
@@ -84,6 +86,7 @@ func TestGitAddPatch(t *testing.T) {
 }
 
 func TestLess(t *testing.T) {
+	testenv.Need(t, "less")
 	w, a := connected(t)
 	w.write("long", sequence(1, 500))
 	a.terminal("pager", "less long", "1\n2\n3\n", object{"env": object{"LESS": "", "LESSHISTFILE": "-"}})
@@ -95,6 +98,7 @@ func TestLess(t *testing.T) {
 }
 
 func TestEditorSavesAFile(t *testing.T) {
+	testenv.Need(t, "vim")
 	w, a := connected(t)
 	a.terminal("edit", "vim -u NONE -i NONE -N notes.txt", "~")
 	a.input("edit", object{"text": "iwritten by an agent", "keys": "Escape"}).has("screen: true").shows("written by an agent")
@@ -213,6 +217,7 @@ func TestProgramThatReadsNothingBlocksNothing(t *testing.T) {
 }
 
 func TestTerminalAnswersQueries(t *testing.T) {
+	testenv.Need(t, "bash")
 	_, a := connected(t)
 	a.start("query", `bash -c 'printf "ab"; IFS="[" read -rsdR -p "$(printf "\033[6n")" _ at; echo " at $at"'`, object{"terminal": true, "ready_pattern": "at 1;3"}).
 		shows("at 1;3")
