@@ -86,11 +86,7 @@ idle. Otherwise each has its own, which ends with it.`,
 			if request.Session, a.noStart = session, !start; !start {
 				connect = c.ReconnectAgent
 			}
-			conn, err := connect(ctx, request)
-			if err != nil {
-				return nil, err
-			}
-			return quickio.Wrap(conn), nil
+			return connect(ctx, request)
 		})
 	})
 }

@@ -25,18 +25,9 @@ func rawOf(conn io.ReadWriteCloser) syscall.RawConn {
 	return raw
 }
 
-func read(fd uintptr, p []byte) (int, error)  { return transfer(unix.SYS_READ, fd, p) }
-func write(fd uintptr, p []byte) (int, error) { return transfer(unix.SYS_WRITE, fd, p) }
-
-func transfer(trap, fd uintptr, p []byte) (int, error) {
-	for {
-		n, _, errno := unix.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)))
-		if errno == 0 {
-			return int(n), nil
-		} else if errno != unix.EINTR {
-			return 0, errno
-		}
-	}
+func write(fd uintptr, p []byte) int {
+	n, _ := unix.Write(int(fd), p)
+	return max(n, 0)
 }
 
 // ReadCached fills p from a file at off, if all of that is in memory, and reports whether it did.
@@ -54,9 +45,9 @@ func ReadCached(file *os.File, p []byte, off int64) (filled bool) {
 	return filled
 }
 
-// Stdio returns a quick form of a standard stream that is a pipe or socket, else
-// the stream itself. The mode that this sets is shared with whoever else holds
-// the stream, so call restore before exiting.
+// Stdio returns a form of a standard stream whose reads hold no thread, if it is a pipe
+// or socket, else the stream itself. The mode that this sets is shared with whoever else
+// holds the stream, so call restore before exiting.
 func Stdio(file *os.File) (stream io.ReadWriter, restore func()) {
 	info, err := file.Stat()
 	if err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 {

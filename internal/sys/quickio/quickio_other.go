@@ -3,17 +3,14 @@
 package quickio
 
 import (
-	"errors"
 	"io"
 	"os"
 	"syscall"
 )
 
-// Only Linux promises that system calls made by number keep their meaning.
 func rawOf(io.ReadWriteCloser) syscall.RawConn { return nil }
 
-func read(uintptr, []byte) (int, error)  { return 0, errors.ErrUnsupported }
-func write(uintptr, []byte) (int, error) { return 0, errors.ErrUnsupported }
+func write(uintptr, []byte) int { return 0 }
 
 // ReadCached reports false.
 func ReadCached(*os.File, []byte, int64) bool { return false }
