@@ -1,14 +1,32 @@
-// Package dotenv reads .env files. It never runs anything: $(command) and
-// backquotes are plain text.
+// Package dotenv reads .env files. It never runs anything: $(command) is plain
+// text, and backticks are quotes.
 package dotenv
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"unicode"
 
 	"github.com/tend/tend/internal/files/textfile"
 )
+
+const (
+	// maxSize is what Linux passes to a program by default, and more than other systems do.
+	maxSize     = 2 << 20
+	maxWarnings = 20
+)
+
+// A Tally adds up assignments, since references let a small file stand for gigabytes.
+type Tally int
+
+// Add counts one assignment, and fails once they are more than a program could be given.
+func (t *Tally) Add(name, value string) error {
+	if *t += Tally(len(name) + len("=") + len(value)); *t > maxSize {
+		return fmt.Errorf("the variables come to more than %d MiB in all; keep long values in files of their own", maxSize>>20)
+	}
+	return nil
+}
 
 // Lookup finds a variable, as os.LookupEnv does.
 type Lookup = func(name string) (string, bool)
@@ -19,9 +37,9 @@ type Var struct {
 	Line        int
 }
 
-// File holds a file's assignments in order, and a warning for each line that was
-// skipped or may not mean what its author thinks. No warning or error quotes a
-// value, since it may be a secret.
+// File holds a file's assignments in order, and warnings about the first lines that
+// were skipped or may not mean what their author thinks. No warning or error quotes
+// a value, since it may be a secret.
 type File struct {
 	Vars     []Var
 	Warnings []string
@@ -55,6 +73,7 @@ func Parse(path, text string, lookup Lookup) (File, error) {
 // variables: a reference to one of fixed means that value.
 func ParseWith(path, text string, fixed map[string]string, lookup Lookup) (File, error) {
 	var file File
+	var size Tally
 	values := map[string]string{}
 	find := func(name string) (string, bool) {
 		if value, ok := fixed[name]; ok {
@@ -68,12 +87,20 @@ func ParseWith(path, text string, fixed map[string]string, lookup Lookup) (File,
 	for number := 1; text != ""; {
 		line, rest, _ := strings.Cut(text, "\n")
 		warn := func(message string) {
+			if len(file.Warnings) > maxWarnings {
+				return
+			} else if len(file.Warnings) == maxWarnings {
+				message = "there are more warnings from this line on; check that this is the right file"
+			}
 			file.Warnings = append(file.Warnings, textfile.Errorf(path, number, "%s", message).Error())
 		}
 		if name, at, ok := assignment(line); ok {
 			value, after, err := readValue(text[at:], find, warn)
+			if err == nil {
+				err = size.Add(name, value)
+			}
 			if err != nil {
-				return File{}, textfile.Errorf(path, number, "%s: %w", name, err)
+				return File{}, textfile.Errorf(path, number, "%.80s: %w", name, err)
 			}
 			values[name], rest = value, after
 			file.Vars = append(file.Vars, Var{Name: name, Value: value, Line: number})
@@ -92,39 +119,29 @@ func isBlank(line string) bool {
 	return line == "" || line[0] == '#'
 }
 
-// assignment finds the name in "[export] NAME = value", and where the value begins.
+// assignment finds the name in "[export] NAME = value" or "NAME: value", and where the value begins.
 func assignment(line string) (name string, at int, ok bool) {
-	before, _, found := strings.Cut(line, "=")
-	words := strings.Fields(before)
-	if len(words) == 2 && words[0] == "export" {
-		words = words[1:]
-	}
-	if !found || len(words) != 1 || strings.ContainsFunc(words[0], func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-", r)
-	}) {
+	at = strings.IndexAny(line, "=:") + 1
+	if at == 0 || line[at-1] == ':' && !strings.HasPrefix(line[at:], " ") && !strings.HasPrefix(line[at:], "\t") {
 		return "", 0, false
 	}
-	return words[0], len(before) + 1, true
+	name = strings.TrimSpace(line[:at-1])
+	if rest, ok := strings.CutPrefix(name, "export"); ok && rest != strings.TrimSpace(rest) {
+		name = strings.TrimSpace(rest)
+	}
+	return name, at, name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-", r)
+	})
 }
 
 // readValue reads the value that text begins with, and returns the lines after it.
 func readValue(text string, lookup Lookup, warn func(string)) (value, rest string, err error) {
 	start := strings.TrimLeftFunc(text, func(r rune) bool { return r != '\n' && unicode.IsSpace(r) })
 	var quote byte
-	if start != "" && (start[0] == '"' || start[0] == '\'') {
+	if start != "" && strings.Contains("\"'`", start[:1]) {
 		quote = start[0]
-		end := closingQuote(start)
-		if end < 0 {
-			return "", "", errors.New("the opening quote is never closed")
-		}
-		var tail string
-		value = start[1:end]
-		tail, rest, _ = strings.Cut(start[end+1:], "\n")
-		if !isBlank(strings.TrimPrefix(tail, ";")) {
-			if strings.Contains(value, "\n") {
-				return "", "", errors.New("the opening quote is not closed on its line, and text follows the next quote")
-			}
-			return "", "", errors.New("text follows the closing quote; put the whole value in the other kind of quotes")
+		if value, rest, err = readQuoted(start, warn); err != nil || quote != '"' {
+			return value, rest, err
 		}
 	} else {
 		value, rest, _ = strings.Cut(text, "\n")
@@ -133,27 +150,60 @@ func readValue(text string, lookup Lookup, warn func(string)) (value, rest strin
 			warn("curly quotes are part of the value; use straight ones to quote it")
 		}
 	}
-	if quote == '\'' {
-		return value, rest, nil
-	}
 	if strings.Contains(strings.ReplaceAll(value, `\$`, ""), "$(") {
 		warn("$(...) is kept as text, and is never run")
 	}
-	e := expander{lookup: lookup, escapes: quote == '"', unset: func() {
+	unset := false
+	e := expander{lookup: lookup, escapes: quote == '"', unset: func() { unset = true }}
+	if value, err = e.expand(value, 0); unset {
 		warn("a $ refers to a variable that is not set, and reads as empty; single quotes keep a $ as it is")
-	}}
-	value, err = e.expand(value, 0)
+	}
 	return value, rest, err
 }
 
+// readQuoted returns what stands between the quote that text begins with and its match, and the lines after that.
+func readQuoted(text string, warn func(string)) (value, rest string, err error) {
+	end := closingQuote(text)
+	if end >= 0 {
+		if tail, rest, _ := strings.Cut(text[end+1:], "\n"); endsValue(tail) {
+			return text[1:end], rest, nil
+		}
+	}
+	// As in npm's dotenv, quotes around a whole line may hold more of their kind: "{"a": 1}", 'it's', "C:\".
+	line, rest, _ := strings.Cut(text, "\n")
+	line = strings.TrimSpace(cutComment(line))
+	switch last := strings.LastIndexByte(line, text[0]); {
+	case last > 0 && endsValue(line[last+1:]):
+		return line[1:last], rest, nil
+	case last > 0:
+		warn("text follows the closing quote, so the quotes are part of the value")
+		return line, rest, nil
+	case end < 0:
+		return "", "", errors.New("the opening quote is never closed")
+	default:
+		return "", "", errors.New("the opening quote is not closed on its line, and text follows the next quote")
+	}
+}
+
+// endsValue reports whether the rest of a line may follow a closing quote.
+func endsValue(tail string) bool { return isBlank(strings.TrimPrefix(tail, ";")) }
+
 // closingQuote returns the index of the quote that matches text's first byte, or -1.
+// Only between double quotes is a backslash an escape; elsewhere it is kept, and
+// hides a quote only if more text follows that.
 func closingQuote(text string) int {
 	for i := 1; i < len(text); i++ {
-		if text[i] == text[0] {
-			return i
-		}
-		if text[i] == '\\' && text[0] == '"' {
+		switch {
+		case text[i] == '\\' && text[0] == '"':
 			i++
+		case text[i] != text[0]:
+		case text[0] == '"' || text[i-1] != '\\':
+			return i
+		default:
+			after := strings.TrimLeft(strings.TrimPrefix(text[i+1:], ";"), " \t")
+			if after == "" || after[0] == '\n' || after[0] == '#' {
+				return i
+			}
 		}
 	}
 	return -1

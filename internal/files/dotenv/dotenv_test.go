@@ -1,6 +1,7 @@
 package dotenv_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +47,48 @@ func TestValues(t *testing.T) {
 	}
 }
 
+// The values are those that dotenv 18 from npm gives.
+func TestFormsOfNpmDotenv(t *testing.T) {
+	for text, want := range map[string]string{
+		"A=`x y`":                    "x y",
+		"A=`it's \"$HOST\" \\n` # c": `it's "$HOST" \n`,
+		"A=`one\ntwo`":               "one\ntwo",
+		"A=``":                       "",
+		"A=a`b`":                     "a`b`",
+		"A=\"`b`\"":                  "`b`",
+		"A: b=c":                     "b=c",
+		"export A:\t'b'":             "b",
+		"A=b: c":                     "b: c",
+		"A='it's'":                   "it's",
+		`A='it\'s # one' # two`:      `it\'s # one`,
+		"A='it\\'s\nlong'":           "it\\'s\nlong",
+		`A="{"k": "v"}" # c`:         `{"k": "v"}`,
+		`A="C:\dir\"`:                `C:\dir\`,
+		`A="C:\dir\"` + "\nB=\"x\"":  `C:\dir\`,
+		`A='C:\dir\'` + "\nB='x'":    `C:\dir\`,
+		`A="Ada" <ada@example.com>`:  `"Ada" <ada@example.com>`,
+	} {
+		file, err := dotenv.Parse(".env", text, outside)
+		if got, ok := file.Map()["A"]; err != nil || !ok || got != want {
+			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestASmallFileCannotFillMemory(t *testing.T) {
+	text := []byte("A0=" + strings.Repeat("x", 100_000))
+	for i := range 15_000 {
+		text = fmt.Appendf(text, "\nA%d=$A0", i+1)
+	}
+	if _, err := dotenv.Parse(".env", string(text), nil); err == nil || !strings.HasPrefix(err.Error(), ".env:21: A20: the variables come to more than 2 MiB") {
+		t.Errorf("references: got %v", err)
+	}
+	file, err := dotenv.Parse(".env", "A="+strings.Repeat("$NONE", 1000)+strings.Repeat("\nprose", 100_000), nil)
+	if n := len(file.Warnings); err != nil || n != 21 || !strings.HasPrefix(file.Warnings[20], ".env:21: there are more warnings") {
+		t.Errorf("prose: got %d warnings, %v", n, err)
+	}
+}
+
 func TestWarningsNameTheLineAndNoValue(t *testing.T) {
 	path := filepath.Join(t.TempDir(), ".env")
 	text := "\ufeff#!/bin/sh\r\nKEY='a\r\nb'\r\nAsk for the hunter2 key = now\r\nWHO=$(whoami)\r\nPASS=x$hunter2\r\n"
@@ -70,7 +113,6 @@ func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"A=1\nB=\"open\nC=2":                   ".env:2: B: the opening quote is never closed",
 		"B=\"open\nC=\"2\"":                    ".env:1: B: the opening quote is not closed on its line",
-		"B='it's'":                             ".env:1: B: text follows the closing quote",
 		"B=${A":                                ".env:1: B: ${ is never closed",
 		"B=${NONE:?ask the team}":              ".env:1: B: needs NONE: ask the team",
 		"A=x" + strings.Repeat("\nA=$A$A", 60): ".env:19: A: the value is longer",
@@ -82,7 +124,7 @@ func TestErrors(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"export A=\"${B:-$C}\\n\" # c\nD='e\nf'", "A= # c", "prose"} {
+	for _, seed := range []string{"export A=\"${B:-$C}\\n\" # c\nD='e\nf'", "A= # c", "prose", "A: `b\\`c`\nD='it's'"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

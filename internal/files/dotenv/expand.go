@@ -83,7 +83,7 @@ func (e expander) braced(inner string, depth int) (string, error) {
 	case operator[0] == '-' && !set, operator[0] == '+' && set:
 		return e.expand(word, depth+1)
 	case operator[0] == '?' && !set:
-		return "", fmt.Errorf("needs %s: %s", name, cmp.Or(word, "set it first"))
+		return "", fmt.Errorf("needs %.80s: %.200s", name, cmp.Or(word, "set it first"))
 	default:
 		return value, nil
 	}
