@@ -1,7 +1,7 @@
 package digest
 
 import (
-	"net/url"
+	"encoding/json"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,50 +11,150 @@ import (
 // one would wreck more ordinary text than it protects.
 const minSecret = 6
 
+// A hint is what a name says about its value.
+type hint int
+
+const (
+	noHint hint = iota
+	// describes is for a name that says where a secret is or how it is used, such as TOKEN_FILE.
+	describes
+	// maybeSecret is for a name with an everyday meaning too, such as SORT_KEY. Its value decides.
+	maybeSecret
+	isSecret
+)
+
+// covers reports whether value is a secret under a name that gave h.
+func (h hint) covers(value string) bool {
+	return (h == isSecret || h == maybeSecret && !ordinaryWords(value)) && !harmless(value)
+}
+
 // secretsIn returns the parts of a variable's value that should be masked.
-func secretsIn(name, value string) []string {
+func secretsIn(name hint, value string) []string {
 	value = strings.TrimSpace(value)
-	found := passwordsIn(value)
-	if secretName(name) && !harmless(value) || secretShape(value) {
+	var found []string
+	if document := any(nil); strings.IndexAny(value, "{[") == 0 && decodeJSON(value, &document) {
+		found = secretsInJSON(name, document)
+		if name >= maybeSecret && !strings.Contains(value, "\n") {
+			found = append(found, value)
+		}
+		return found
+	}
+	found = append(loginsIn(value), fieldsIn(value, false)...)
+	if name.covers(value) || secretShape(value) {
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); !strings.HasPrefix(line, "-----") {
 				found = append(found, line)
 			}
 		}
-		// A header's credential is often printed without its scheme.
-		if scheme, rest, _ := strings.Cut(value, " "); scheme == "Bearer" || scheme == "Basic" {
-			found = append(found, rest)
-		}
 	}
-	return slices.DeleteFunc(found, func(s string) bool { return len(s) < minSecret || commonWord(s) })
+	return append(found, headersIn(value)...)
 }
 
-func secretName(name string) bool {
-	name = strings.ToUpper(name)
-	parts := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
-	if len(parts) == 0 || name == "PWD" || slices.Contains(parts, "PUBLIC") || slices.Contains(parts, "PUBLISHABLE") {
-		return false
-	}
-	// These say where a secret is or how it is used. The password of a URL is
-	// found by its shape.
-	switch last := parts[len(parts)-1]; last {
-	case "FILE", "PATH", "DIR", "SOCK", "SOCKET", "NAME", "USER", "USERNAME", "HOST", "DOMAIN", "ENDPOINT", "REGION",
-		"TYPE", "MODE", "METHOD", "PROVIDER", "BACKEND", "HELPER", "ALGORITHM", "PREFIX", "TTL", "TIMEOUT", "LIMIT":
-		return false
-	case "URL", "URI":
-		return slices.Contains(parts, "WEBHOOK")
-	}
-	if strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
-		return false
-	}
-	return slices.ContainsFunc(parts, func(part string) bool {
-		switch part {
-		case "KEY", "KEYS", "PASS", "PWD", "PW", "AUTH", "AUTHORIZATION", "PAT", "JWT", "COOKIE", "SALT", "WEBHOOK", "CREDS":
-			return true
+func decodeJSON(text string, into *any) bool {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into) == nil && decoder.InputOffset() == int64(len(text))
+}
+
+// secretsInJSON judges each string as if it were a variable named by its key.
+func secretsInJSON(name hint, value any) (found []string) {
+	switch value := value.(type) {
+	case string:
+		return secretsIn(name, value)
+	case json.Number:
+		return secretsIn(name, string(value))
+	case []any:
+		for _, item := range value {
+			found = append(found, secretsInJSON(name, item)...)
 		}
-		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE",
-			"CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"},
-			func(word string) bool { return strings.HasSuffix(part, word) })
+	case map[string]any:
+		for key, member := range value {
+			inner := judgeName(key)
+			// API_KEYS={"stripe": "…"} holds keys, but a service account's project_id is none.
+			if inner == noHint && name >= maybeSecret && !strings.HasSuffix(strings.ToLower(key), "id") {
+				inner = maybeSecret
+			}
+			found = append(found, secretsInJSON(inner, member)...)
+		}
+	}
+	return found
+}
+
+func judgeName(name string) hint {
+	parts := splitWords(name, func(r rune) bool { return !unicode.IsLetter(r) })
+	for i, part := range parts {
+		parts[i] = strings.ToUpper(part)
+	}
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(words, part) })
+	}
+	if len(parts) == 0 {
+		return noHint
+	}
+	if name == "PWD" || has("PUBLIC", "PUBLISHABLE") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
+		return describes
+	}
+	most := isSecret
+	switch parts[len(parts)-1] {
+	case "FILE", "PATH", "DIR", "SOCK", "SOCKET", "NAME", "USER", "USERNAME", "EMAIL", "HOST", "DOMAIN", "ENDPOINT", "REGION",
+		"TYPE", "MODE", "METHOD", "PROVIDER", "BACKEND", "HELPER", "ALGORITHM", "PREFIX", "TTL", "TIMEOUT", "LIMIT", "STDIN":
+		return describes
+	case "URL", "URI":
+		if !has("WEBHOOK") {
+			return describes // its password is found by its shape
+		}
+	case "FIELD", "COLUMN", "TABLE", "HEADER", "PARAM", "ISSUER", "AUDIENCE", "SCOPE", "STRATEGY", "FORMAT", "POLICY", "STORE", "SOURCE":
+		most = maybeSecret
+	}
+	switch {
+	case has("PASS", "PWD", "PW", "PAT", "CREDS"),
+		has("KEY", "KEYS") && has("API", "ACCESS", "PRIVATE", "MASTER", "SIGNING", "ENCRYPTION", "LICENSE", "APP", "AUTH", "JWT"),
+		slices.ContainsFunc(parts, endsInSecretWord):
+		return most
+	case has("KEY", "KEYS", "AUTH", "AUTHORIZATION", "JWT", "COOKIE", "SALT", "WEBHOOK", "SIG", "SIGNATURE"):
+		return maybeSecret
+	default:
+		return noHint
+	}
+}
+
+func endsInSecretWord(part string) bool {
+	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE",
+		"CREDENTIAL", "CREDENTIALS", "APIKEY", "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"},
+		func(word string) bool { return strings.HasSuffix(part, word) })
+}
+
+// splitWords splits text at separators, and where camelCase begins a word.
+func splitWords(text string, separator func(rune) bool) (words []string) {
+	for field := range strings.FieldsFuncSeq(text, separator) {
+		start, afterLower := 0, false
+		for i, r := range field {
+			if afterLower && unicode.IsUpper(r) {
+				words, start = append(words, field[start:i]), i
+			}
+			afterLower = unicode.IsLower(r)
+		}
+		words = append(words, field[start:])
+	}
+	return words
+}
+
+// ordinaryWords reports whether value reads like an identifier, as created_at, userId or feed:v2 do.
+func ordinaryWords(value string) bool {
+	const longest, longestWord = 48, 14
+	if lower := strings.ToLower(value); len(value) > longest || strings.Contains(lower, "secret") || strings.Contains(lower, "passw") {
+		return false
+	}
+	return !slices.ContainsFunc(splitWords(value, func(r rune) bool { return strings.ContainsRune("_-.:,/", r) }), func(word string) bool {
+		if len(word) <= 3 && strings.Trim(word, "v0123456789") == "" {
+			return false
+		}
+		lower := strings.ToLower(word)
+		// Random letters soon change case inside a word, or go on with no vowel.
+		oneCase := word[1:] == lower[1:] || word == strings.ToUpper(word)
+		consonants := strings.FieldsFunc(lower, func(r rune) bool { return strings.ContainsRune("aeiouy", r) })
+		return len(word) < 2 || len(word) > longestWord || !oneCase || strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz") != "" ||
+			slices.ContainsFunc(consonants, func(run string) bool { return len(run) > 4 })
 	})
 }
 
@@ -93,34 +193,4 @@ func secretShape(value string) bool {
 	return slices.ContainsFunc([]string{"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "sk_live_",
 		"sk_test_", "rk_live_", "xoxb-", "xoxp-", "AKIA", "AIza", "pypi-", "eyJ"},
 		func(prefix string) bool { return strings.HasPrefix(value, prefix) })
-}
-
-// passwordsIn returns the passwords of the URLs in value, and the values of
-// secret-looking fields, as in a query or a connection string.
-func passwordsIn(value string) (found []string) {
-	add := func(s string) {
-		found = append(found, s)
-		if decoded, err := url.PathUnescape(s); err == nil {
-			found = append(found, decoded)
-		}
-	}
-	for _, rest := range strings.Split(value, "://")[1:] {
-		if end := strings.IndexAny(rest, "/ \n"); end >= 0 {
-			rest = rest[:end]
-		}
-		if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-			// A long user name with no password is a token.
-			if user, password, ok := strings.Cut(rest[:at], ":"); ok {
-				add(password)
-			} else if len(user) >= 20 {
-				add(user)
-			}
-		}
-	}
-	for _, field := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune("?&; \n", r) }) {
-		if name, v, ok := strings.Cut(field, "="); ok && v != "" && secretName(name) && !harmless(v) {
-			add(strings.Trim(v, `"'`))
-		}
-	}
-	return found
 }

@@ -30,13 +30,37 @@ func NewSecrets(env []string) *Secrets {
 	var values []string
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
-		for _, secret := range secretsIn(name, value) {
+		values = append(values, secretsIn(judgeName(name), value)...)
+	}
+	return (*Secrets)(nil).withFound(values)
+}
+
+// WithCommand returns a set that also masks the secret-looking values that a
+// command line spells out, as in "GITHUB_TOKEN=ghp_… npm test" or "--password …".
+func (s *Secrets) WithCommand(command string) *Secrets { return s.withFound(secretsInCommand(command)) }
+
+// JoinSecrets returns a set that masks what any of sets does.
+func JoinSecrets(sets ...*Secrets) *Secrets {
+	var values []string
+	for _, s := range sets {
+		if s != nil {
+			values = append(values, s.values...)
+		}
+	}
+	return (*Secrets)(nil).with(values)
+}
+
+// withFound adds values that only look like secrets, unless masking them would wreck ordinary text.
+func (s *Secrets) withFound(found []string) *Secrets {
+	var values []string
+	for _, secret := range found {
+		if len(secret) >= minSecret && !commonWord(secret) {
 			// Structured logs escape quotes and backslashes, and some all that is not ASCII.
 			quoted, ascii := strconv.Quote(secret), strconv.QuoteToASCII(secret)
 			values = append(values, secret, quoted[1:len(quoted)-1], ascii[1:len(ascii)-1])
 		}
 	}
-	return (*Secrets)(nil).with(values)
+	return s.with(values)
 }
 
 // With returns a set that also masks value, whatever it looks like, unless it

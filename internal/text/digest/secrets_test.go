@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -39,6 +40,112 @@ func TestWhichValuesAreMasked(t *testing.T) {
 			t.Errorf("%q masks %q", variable, s.values)
 		}
 	}
+}
+
+func TestCredentialsInConnectionStrings(t *testing.T) {
+	for value, secret := range map[string]string{
+		"app:Vt7pQ2xLw9@tcp(localhost:3306)/app":                       "Vt7pQ2xLw9",
+		"app:Vt7/p@Q2:x@unix(/run/mysqld.sock)/app?loc=UTC":            "Vt7/p@Q2:x",
+		"app:Vt7pQ2xLw9@db":                                            "Vt7pQ2xLw9",
+		"app:Vt7pQ2xLw9@/app":                                          "Vt7pQ2xLw9",
+		"app:Vt7pQ2xLw9@account/db/schema":                             "Vt7pQ2xLw9",
+		"mysql://app:Vt7pQ2xLw9@tcp(db:3306)/app":                      "Vt7pQ2xLw9",
+		"postgres://app:Vt7/pQ#2x?L@db:5432/app":                       "Vt7/pQ#2x?L",
+		"redis://:Vt7pQ2xLw9@cache:6379":                               "Vt7pQ2xLw9",
+		"amqp://a:first-one@one/,amqp://b:Vt7pQ2xLw9@two/":             "Vt7pQ2xLw9",
+		"https://0123456789abcdef0123:x-oauth-basic@host/repo":         "0123456789abcdef0123",
+		"scott/Vt7pQ2xLw9@db:1521/orcl":                                "Vt7pQ2xLw9",
+		"jdbc:oracle:thin:scott/Vt7pQ2xLw9@//db:1521/orcl":             "Vt7pQ2xLw9",
+		"jdbc:sqlserver://db;user=sa;password=Vt7&pQ 2x;encrypt=true":  "Vt7&pQ 2x",
+		"host=db password='Vt7 p\\'Q2x' dbname=app":                    "Vt7 p'Q2x",
+		"host=db password = Vt7pQ2xLw9 dbname=app":                     "Vt7pQ2xLw9",
+		"Driver={ODBC Driver 18};Uid=sa;Pwd={Vt7;pQ2x};":               "Vt7;pQ2x",
+		"cache:6380,password=Vt7pQ2xLw9=,ssl=True":                     "Vt7pQ2xLw9=",
+		"AccountName=app;AccountKey=Vt7p+Q2/xLw9==;EndpointSuffix=a.b": "Vt7p+Q2/xLw9==",
+		"https://host/blob?sv=2024&sig=Vt7p%2BQ2xLw9":                  "Vt7p+Q2xLw9",
+		`PlainLoginModule required username="a" password="Vt7 pQ2x";`:  "Vt7 pQ2x",
+		"-Xmx1g -Dspring.datasource.password=Vt7pQ2xLw9 -Da=b":         "Vt7pQ2xLw9",
+		"team=web,Authorization=Bearer Vt7pQ2xLw9":                     "Vt7pQ2xLw9",
+		`{"db": [{"host": "db", "password": "Vt7\u0070\"Q2x"}]}`:       `Vt7p"Q2x`,
+		`{"uri": "postgres:\/\/app:Vt7pQ2xLw9@db\/app"}`:               "Vt7pQ2xLw9",
+		`{"apiKeys": {"stripe": "Vt7pQ2xLw9"}}`:                        "Vt7pQ2xLw9",
+		`{"inner": "{\"clientSecret\": 83749201}"}`:                    "83749201",
+		`{'password': 'Vt7pQ2xLw9'}`:                                   "Vt7pQ2xLw9",
+		`{"k": "-----BEGIN PRIVATE KEY-----\nMIIBVgIBADAN\n-----END"}`: "MIIBVgIBADAN",
+	} {
+		if got, want := NewSecrets([]string{"X=" + value}).Mask("db app <"+secret+">"), "db app <"+strings.Repeat("*", len(secret))+">"; got != want {
+			t.Errorf("%s: got %q", value, got)
+		}
+	}
+}
+
+func TestOrdinaryWordsAreLeftAlone(t *testing.T) {
+	for _, variable := range []string{
+		"SORT_KEY=created_at", "PARTITION_KEY=customerId", "CACHE_KEY=home-feed:v2", "ROUTING_KEY=orders.created", "HASH_KEY=USER_ID",
+		"SORT_KEYS=name,updated_at", "AUTH=anonymous", "SESSION_COOKIE=session", "JWT_ISSUER=my-company", "TOKEN_HEADER=Authorization",
+		"X=https://host/?sort_key=created_at", `X={"key": "created_at", "tokenUrl": "https://host/token"}`,
+		"X=git@github.com:owner/repository.git", "X=mailto:somebody@example.com", "X=http://localhost:3000/people/@somebody",
+		"X=postgres:16-alpine@sha256:0123456789abcdef", "X=library/postgres@sha256:0123456789abcdef", "X=actions/checkout@v4",
+		"X=npm:typescript@latest", "X=/opt/homebrew/opt/python@3.12/bin:/usr/local/opt/node@22/bin", "X=Basic settings", "X=ssh://git@host:2222/a@b",
+	} {
+		if s := NewSecrets([]string{variable}); s != nil {
+			t.Errorf("%q masks %q", variable, s.values)
+		}
+	}
+	account := NewSecrets([]string{`GOOGLE_CREDENTIALS={"type": "service_account", "project_id": "shop-482910", "private_key_id": "Vt7pQ2xLw9"}`})
+	if got := account.Mask("service_account shop-482910 Vt7pQ2xLw9"); got != "service_account shop-482910 **********" {
+		t.Errorf("got %q", got)
+	}
+	for _, variable := range []string{
+		"SORT_KEY=Vt7pQ2xLw9", "STRIPE_KEY=qzkxwpvmrt", "STRIPE_KEY=aKeXoPiLuQ", "MY_KEY=top_secret", "API_KEY=correct_horse", "DB_PASSWORD=created_at",
+	} {
+		if _, value, _ := strings.Cut(variable, "="); NewSecrets([]string{variable}).Mask(value) == value {
+			t.Errorf("%q is not masked", variable)
+		}
+	}
+}
+
+func TestSecretsInACommandLine(t *testing.T) {
+	// Each command has its secret between angle brackets.
+	for _, marked := range []string{
+		"GITHUB_TOKEN=<Vt7pQ2xLw9> npm test",
+		"cd app && export DB_PASSWORD='<$t7 pQ2x>'; make",
+		"cd app;PGPASSWORD=<Vt7pQ2xLw9> psql app; make",
+		`docker run -e "API_KEY=<Vt7pQ2xLw9>" --env=DB_PASS=<Lw9Vt7pQ2x> image`,
+		"deploy --token=<Vt7pQ2xLw9> --password '<Lw9Vt7pQ2x>' --verbose",
+		"psql postgres://app:<Vt7pQ2xLw9>@db/app",
+		"DSN='app:<Vt7pQ2xLw9>@tcp(db)/app' ./server",
+		`curl -u ada:<Lw9Vt7pQ2x> -H "Authorization: Bearer <Vt7pQ2xLw9>" -H 'X-Api-Key: <Q2xLw9Vt7p>' localhost`,
+		`curl -d '{"password": "<Vt7pQ2xLw9>"}' localhost`,
+		"echo <ghp_0123456789abcdefghij> | gh auth login --with-token",
+		`TOKEN=$GITHUB_TOKEN PASSWORD="$(pass show db)" curl -H "Authorization: Bearer $API_TOKEN" https://a:${PASSWORD}@host`,
+		"SORT_KEY=created_at report --key server.key --token --verbose",
+		`python -c "token=get_token(); secret = compute; sorted(x, key=str.lower)"`,
+		"docker login --password-stdin registry1.example.com; docker run -u 1000:100000 image",
+	} {
+		command := strings.NewReplacer("<", "", ">", "").Replace(marked)
+		want := regexp.MustCompile("<.*?>").ReplaceAllStringFunc(marked, func(secret string) string { return strings.Repeat("*", len(secret)-2) })
+		if got := (*Secrets)(nil).WithCommand(command).Mask(command); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestJoinSecrets(t *testing.T) {
+	var none *Secrets
+	if got := JoinSecrets(none.With("first"), nil, none.With("second")).Mask("first, second"); got != "*****, ******" || JoinSecrets(nil) != nil {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzSecretsInACommandLine(f *testing.F) {
+	f.Add(`A_TOKEN='a\'b' x --password "c" a:b@tcp(c) x://a:b@c {"pwd": {d}}; Bearer e`)
+	f.Fuzz(func(t *testing.T, command string) {
+		command = "API_TOKEN=" + token + " " + command
+		if got := NewSecrets([]string{"X=" + command}).WithCommand(command).Mask(command); len(got) != len(command) || strings.Contains(got, token) {
+			t.Errorf("%q gave %q", command, got)
+		}
+	})
 }
 
 func TestMask(t *testing.T) {
