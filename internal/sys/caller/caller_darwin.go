@@ -1,6 +1,13 @@
 package caller
 
-import "golang.org/x/sys/unix"
+import (
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
 
 // Resources lists the limits that are passed on.
 var Resources = []Resource{
@@ -8,6 +15,14 @@ var Resources = []Resource{
 	{"nofile", unix.RLIMIT_NOFILE},
 	{"nproc", unix.RLIMIT_NPROC},
 }
+
+// inheritedFileLimit returns the limit on open files that Go gives back to this program's
+// children, or 0. Go raises its own and keeps the old one to itself, so a child is asked.
+var inheritedFileLimit = sync.OnceValue(func() uint64 {
+	said, _ := exec.Command("/bin/sh", "-c", "ulimit -Sn").Output()
+	limit, _ := strconv.ParseUint(strings.TrimSpace(string(said)), 10, 64)
+	return limit
+})
 
 func umask() int { return swapUmask() }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tend/tend/internal/sys/caller/early"
 )
 
 // Resources lists the limits that are passed on. RLIMIT_LOCKS is not among
@@ -21,6 +23,16 @@ var Resources = []Resource{
 	{"nofile", unix.RLIMIT_NOFILE},
 	{"nproc", unix.RLIMIT_NPROC},
 	{"stack", unix.RLIMIT_STACK},
+}
+
+// inheritedFileLimit returns the limit on open files that Go gives back to this program's
+// children, or 0 if they get the current one. Go raises its own to one below the hard limit.
+func inheritedFileLimit() uint64 {
+	var now unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &now) != nil || now.Cur != now.Max-1 {
+		return 0
+	}
+	return early.FileLimit
 }
 
 func umask() int {

@@ -13,6 +13,9 @@ import (
 func TestMain(m *testing.M) {
 	if slices.Contains(os.Args, "report") {
 		fmt.Printf("%03o %d %d", Umask(), Limits()["nofile"], Limits()["cpu"])
+		// Asking must not change what the program's own children get.
+		child, _ := exec.Command("sh", "-c", "ulimit -Sn").Output()
+		fmt.Printf(", then %s", child)
 		return
 	}
 	os.Exit(m.Run())
@@ -20,7 +23,7 @@ func TestMain(m *testing.M) {
 
 func TestSurroundingsAreTheShells(t *testing.T) {
 	said, err := exec.Command("sh", "-c", `umask 027; ulimit -Sn 123; ulimit -St 456; exec "$0" report`, os.Args[0]).Output()
-	if err != nil || string(said) != "027 123 456" {
+	if err != nil || string(said) != "027 123 456, then 123\n" {
 		t.Errorf("got %q, %v", said, err)
 	}
 }

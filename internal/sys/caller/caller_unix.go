@@ -4,7 +4,6 @@ package caller
 
 import (
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,22 +27,6 @@ func limits() map[string]uint64 {
 	}
 	return soft
 }
-
-// inheritedFileLimit returns the limit on open files from before the Go runtime
-// raised it. The runtime keeps that to itself, but puts it back ahead of an
-// exec, even one that is bound to fail. It then forgets it, so children that
-// this program starts later get the raised limit.
-var inheritedFileLimit = sync.OnceValue(func() uint64 {
-	var raised, inherited unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &raised) != nil {
-		return 0
-	}
-	_ = syscall.Exec("", []string{""}, nil)
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &inherited) == nil && inherited != raised {
-		_ = unix.Setrlimit(unix.RLIMIT_NOFILE, &raised)
-	}
-	return inherited.Cur
-})
 
 // swapUmask reads the mask the portable way, by setting it. For that instant it
 // is one that errs towards privacy.
