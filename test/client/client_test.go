@@ -202,18 +202,24 @@ func TestIdleLeaseDoesNotUndoAShutdown(t *testing.T) {
 
 func TestWorkspaceIsTheWorktreeRoot(t *testing.T) {
 	top := ok(filepath.EvalSymlinks(t.TempDir()))
-	for _, dir := range []string{"repo/.git", "repo/src/deep", "repo/linked/src", "plain"} {
+	for _, dir := range []string{"repo/.git/objects", "repo/.git/refs", "repo/src/deep", "repo/linked/src", "repo/src/.git", "plain", ".git", "file/sub"} {
 		if err := os.MkdirAll(filepath.Join(top, dir), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if err := os.WriteFile(filepath.Join(top, "repo/linked/.git"), []byte("gitdir: ../.git/worktrees/linked\n"), 0o600); err != nil {
-		t.Fatal(err)
+	for path, text := range map[string]string{"repo/.git/HEAD": "ref: refs/heads/main\n", "repo/linked/.git": "gitdir: ../.git/worktrees/linked\n", "file/.git": ""} {
+		if err := os.WriteFile(filepath.Join(top, path), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
 	if err := os.Symlink(filepath.Join(top, "repo/src"), filepath.Join(top, "shortcut")); err != nil {
 		t.Fatal(err)
 	}
-	for dir, want := range map[string]string{"repo/src/deep": "repo", "shortcut": "repo", "repo/linked/src": "repo/linked", "plain": "plain"} {
+	for dir, want := range map[string]string{
+		"repo/src/deep": "repo", "shortcut": "repo", "repo/linked/src": "repo/linked",
+		"plain": "plain", "file/sub": "file/sub", // an empty .git above them, as a sandbox leaves
+		"repo/deleted-worktree": "repo/deleted-worktree",
+	} {
 		if got := tend.WorkspaceOf(filepath.Join(top, dir)); got != filepath.Join(top, want) {
 			t.Errorf("%s is in %s, want %s", dir, got, want)
 		}
