@@ -40,11 +40,7 @@ func (c *Client) RestartAgent(ctx context.Context, id string) (api.Agent, error)
 }
 
 func (c *Client) launchAgent(ctx context.Context, route api.Call[api.AgentStartRequest, api.Agent], id string) (api.Agent, error) {
-	origin, err := c.origin(nil)
-	if err != nil {
-		return api.Agent{}, err
-	}
-	return call(ctx, c, route, api.AgentStartRequest{ID: id, Origin: origin})
+	return call(ctx, c, route, api.AgentStartRequest{ID: id, Origin: c.origin(nil)})
 }
 
 // StopAgents stops agents in parallel. No call starts them again until someone asks for a start.
@@ -54,18 +50,14 @@ func (c *Client) StopAgents(ctx context.Context, req api.AgentStopRequest) (api.
 
 // ConfigureAgent changes an agent's settings.
 func (c *Client) ConfigureAgent(ctx context.Context, req api.AgentConfigureRequest) (agent api.Agent, err error) {
-	if req.Origin, err = c.origin(req.Origin); err != nil {
-		return agent, err
-	}
+	req.Origin = c.origin(req.Origin)
 	return call(ctx, c, api.AgentConfigure, req)
 }
 
 // CallAgent makes one JSON-RPC call. The agent's own error is part of the result.
 // If the daemon goes away meanwhile the call fails, since it may already have run.
 func (c *Client) CallAgent(ctx context.Context, req api.AgentCallRequest) (res api.AgentCallResult, err error) {
-	if req.Origin, err = c.origin(req.Origin); err != nil {
-		return res, err
-	}
+	req.Origin = c.origin(req.Origin)
 	// This rides out a daemon that has gone, or is on its way out, before anything is at stake.
 	if _, err := c.Status(ctx); err != nil {
 		return res, err
@@ -92,9 +84,7 @@ func (c *Client) AgentCrashes(ctx context.Context, id string) (api.AgentCrashesR
 
 // ImportAgents adds the servers of a host's MCP config to the manifest.
 func (c *Client) ImportAgents(ctx context.Context, req api.AgentImportRequest) (res api.AgentImportResult, err error) {
-	if req.Origin, err = c.origin(req.Origin); err != nil {
-		return res, err
-	}
+	req.Origin = c.origin(req.Origin)
 	return call(ctx, c, api.AgentImport, req)
 }
 
@@ -112,9 +102,7 @@ func (c *Client) UninstallAgent(ctx context.Context, id string) (api.Agent, erro
 // ConnectAgent returns a connection that carries an agent's JSON-RPC, one message
 // a line. It outlives the agent's crashes, but not the daemon's; ctx bounds only the set-up.
 func (c *Client) ConnectAgent(ctx context.Context, req api.AgentConnectRequest) (conn net.Conn, err error) {
-	if req.Origin, err = c.origin(req.Origin); err != nil {
-		return nil, err
-	}
+	req.Origin = c.origin(req.Origin)
 	for retry := newRetry(); ; {
 		if conn, err = c.upgrade(ctx, api.AgentConnect, req); !transient(err) {
 			return conn, err

@@ -48,7 +48,7 @@ type Options struct {
 type Client struct {
 	options Options
 	home    home.Dir
-	http    transport
+	http    *http.Transport
 	lease   *Lease
 	// firstDir is the working directory when the client was made.
 	firstDir string
@@ -65,21 +65,13 @@ func New(options Options) (*Client, error) {
 	if c.options.Owner == "" {
 		c.options.Owner = userName()
 	}
-	c.http = &localTransport{dial: c.Dial}
-	if options.Dial != nil {
-		c.http = c.standardTransport()
-	}
-	return c, nil
-}
-
-// standardTransport is for what a [localTransport] can't do: other links, and upgrades.
-func (c *Client) standardTransport() *http.Transport {
-	return &http.Transport{
+	c.http = &http.Transport{
 		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.Dial(ctx) },
 		DisableCompression:  true,
-		MaxIdleConnsPerHost: maxIdleConns,
-		WriteBufferSize:     requestBuffer,
+		MaxIdleConnsPerHost: 8,
+		WriteBufferSize:     16 << 10, // a start, with its environment, goes in one write
 	}
+	return c, nil
 }
 
 // locate fills in the state folder and workspace of a local client.
@@ -94,13 +86,15 @@ func (c *Client) locate() (err error) {
 	if err != nil {
 		return err
 	}
-	c.firstDir, err = workingDir()
+	if c.firstDir, err = os.Getwd(); err != nil {
+		c.firstDir = deletedDir()
+	}
 	if c.options.Workspace != "" {
 		c.options.Workspace = ResolveWorkspace(c.options.Workspace)
-		return nil
+	} else {
+		c.options.Workspace = WorkspaceOf(c.firstDir)
 	}
-	c.options.Workspace = WorkspaceOf(c.firstDir)
-	return err
+	return nil
 }
 
 func userName() string {

@@ -60,12 +60,14 @@ func (c *Client) OpenLease(ctx context.Context, req api.LeaseRequest) (*Lease, e
 	}
 }
 
+func leaseClosed() error { return api.Errorf(api.Conflict, "the lease is closed; open another") }
+
 // hold opens the stream that keeps the lease alive, unless it is open.
 func (l *Lease) hold(ctx context.Context) (api.Lease, error) {
 	l.holdMu.Lock()
 	defer l.holdMu.Unlock()
 	if l.ctx.Err() != nil {
-		return api.Lease{}, api.Errorf(api.Conflict, "the lease is closed; open another")
+		return api.Lease{}, leaseClosed()
 	}
 	if l.held {
 		return api.Lease{}, nil

@@ -3,6 +3,8 @@ package tend
 import (
 	"cmp"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/tend/tend/api"
@@ -11,9 +13,9 @@ import (
 
 // LocalOrigin returns what a child of this process would inherit.
 func LocalOrigin() (*api.Origin, error) {
-	dir, err := workingDir()
+	dir, err := os.Getwd()
 	if err != nil {
-		return nil, err
+		return nil, api.Errorf(api.Invalid, "cannot find the working directory: %v; change to one that exists", err)
 	}
 	return originIn(dir), nil
 }
@@ -25,26 +27,27 @@ func originIn(dir string) *api.Origin {
 	return &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Nice: new(caller.Nice()), Sandbox: sandbox()}
 }
 
-func workingDir() (string, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return "", api.Errorf(api.Invalid, "cannot find the working directory: %v; change to one that exists", err)
+// deletedDir names a working directory that has been deleted. Only a call that needs it to exist fails.
+func deletedDir() string {
+	if link, err := os.Readlink("/proc/self/cwd"); err == nil {
+		return strings.TrimSuffix(link, " (deleted)")
 	}
-	return dir, nil
+	// A PWD that exists may be stale, and a command must not run in the wrong place.
+	if dir := os.Getenv("PWD"); filepath.IsAbs(dir) && !exists(dir) {
+		return dir
+	}
+	return "/a deleted directory"
 }
 
 // origin returns given, or if that is nil, what this client's commands inherit.
-func (c *Client) origin(given *api.Origin) (*api.Origin, error) {
+func (c *Client) origin(given *api.Origin) *api.Origin {
 	switch {
 	case given != nil:
-		return given, nil
+		return given
 	case c.options.Origin != nil || c.options.Dial != nil:
-		return c.options.Origin, nil
-	}
-	dir, err := workingDir()
-	if err != nil && c.firstDir == "" {
-		return nil, err
+		return c.options.Origin
 	}
 	// A directory that was deleted under us may be back, or a command may name another.
-	return originIn(cmp.Or(dir, c.firstDir)), nil
+	dir, _ := os.Getwd()
+	return originIn(cmp.Or(dir, c.firstDir))
 }

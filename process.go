@@ -10,17 +10,13 @@ import (
 
 // Start starts a process, and waits for it to be ready if req says how to tell and how long to wait.
 func (c *Client) Start(ctx context.Context, req api.StartRequest) (res api.Result, err error) {
-	if req.Origin, err = c.origin(req.Origin); err != nil {
-		return res, err
-	}
+	req.Origin = c.origin(req.Origin)
 	return call(ctx, c, api.Start, req)
 }
 
 // Exec runs a command until it ends or moves to the background. Cancelling ctx stops it.
 func (c *Client) Exec(ctx context.Context, req api.ExecRequest) (res api.ExecResult, err error) {
-	if req.Origin, err = c.origin(req.Origin); err != nil {
-		return res, err
-	}
+	req.Origin = c.origin(req.Origin)
 	id := rand.Text()
 	err = c.callAs(ctx, id, string(api.Exec), req, &res)
 	if err != nil && ctx.Err() != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,10 +19,10 @@ import (
 // A Registration lists one piece of this program's work, until it is stopped or
 // closed, or the program ends. It is listed again when the daemon restarts.
 type Registration struct {
-	client  *Client
-	add     json.RawMessage
-	cleanup func(context.Context) error
-	id      atomic.Pointer[string]
+	client *Client
+	add    json.RawMessage
+	clean  func() error // runs the clean-up once
+	id     atomic.Pointer[string]
 
 	// life ends with Close, or once a stop has been answered.
 	life context.Context
@@ -34,8 +35,8 @@ const registrationKey = "1"
 // Register lists work inside this program, such as a goroutine or a watcher,
 // beside the workspace's commands. When someone stops it, cleanup runs once, on
 // a goroutine of its own, and whoever asked is told its error. ctx bounds only
-// this call; cleanup's context has its values. The work belongs to the program, so
-// closing a [Lease] does not end it.
+// this call; cleanup's context has its values. Work that is registered through a
+// [Lease] is also stopped when that is closed.
 func (c *Client) Register(ctx context.Context, resource api.Resource, cleanup func(context.Context) error) (*Registration, error) {
 	if cleanup == nil {
 		return nil, api.Errorf(api.Invalid, "cannot register a resource with no clean-up; pass the function that ends the work")
@@ -51,7 +52,11 @@ func (c *Client) Register(ctx context.Context, resource api.Resource, cleanup fu
 	if len(add) > api.LongestResourceMessage {
 		return nil, api.Errorf(api.Limit, "cannot register a resource of %s; shorten its metadata", api.FormatSize(int64(len(add))))
 	}
-	r := &Registration{client: c, add: add, cleanup: cleanup}
+	if c.lease != nil && c.lease.ctx.Err() != nil {
+		return nil, leaseClosed()
+	}
+	r := &Registration{client: c, add: add}
+	r.clean = sync.OnceValue(func() error { return contain(context.WithoutCancel(ctx), cleanup) })
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	conn, err := r.connect(ctx)
 	for retry := newRetry(); transient(err); conn, err = r.connect(ctx) {
@@ -81,10 +86,8 @@ func (r *Registration) Close() error {
 // connect returns a connection on which the resource is listed.
 func (r *Registration) connect(ctx context.Context) (*websocket.Conn, error) {
 	address := "ws://tend" + api.ResourcesPath + "?" + r.client.identify(api.Caller{}).Query()
-	transport := r.client.standardTransport()
-	defer transport.CloseIdleConnections() // a refusal leaves one
 	//nolint:bodyclose // Dial closes it
-	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}})
+	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: &http.Client{Transport: r.client.http}})
 	if err != nil {
 		if known, ok := errors.AsType[*api.Error](err); ok {
 			return nil, known
@@ -113,6 +116,14 @@ func (r *Registration) connect(ctx context.Context) (*websocket.Conn, error) {
 // hold keeps the resource listed until it is stopped or closed.
 func (r *Registration) hold(conn *websocket.Conn) {
 	defer r.end()
+	if lease := r.client.lease; lease != nil {
+		defer context.AfterFunc(lease.ctx, func() {
+			if r.life.Err() == nil {
+				_ = r.clean() // nobody is waiting to be told
+				r.end()
+			}
+		})()
+	}
 	for conn != nil && !r.await(conn) {
 		conn = r.reconnect()
 	}
@@ -143,19 +154,19 @@ func (r *Registration) await(conn *websocket.Conn) (stopped bool) {
 	// Not r.life: a clean-up often leads to Close, which must not cut off its answer.
 	ctx := context.WithoutCancel(r.life)
 	answer := api.ResourceMessage{Op: api.ResourceRemove, ID: registrationKey}
-	if err := r.clean(ctx); err != nil {
+	if err := r.clean(); err != nil {
 		answer.Error = &api.Error{Kind: api.Failure, Message: err.Error()}
 	}
 	_ = wsjson.Write(ctx, conn, answer) // if the daemon has gone, so has its entry
 	return true
 }
 
-// clean turns a panic into an error, so that a stop from outside cannot crash the program.
-func (r *Registration) clean(ctx context.Context) (err error) {
+// contain turns a panic into an error, so that a stop from outside cannot crash the program.
+func contain(ctx context.Context, cleanup func(context.Context) error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v", value)
 		}
 	}()
-	return r.cleanup(ctx)
+	return cleanup(ctx)
 }

@@ -61,6 +61,28 @@ func TestRegistrationOutlivesItsContextAndTheDaemonUntilClosed(t *testing.T) {
 	testenv.Eventually(t, "it has left the list", func() bool { return len(listed()) == 0 })
 }
 
+func TestRegistrationEndsWithItsLease(t *testing.T) {
+	c := connect(t, options(t))
+	listed := func() []api.Process { return ok(c.List(t.Context(), api.ListRequest{})).Processes }
+	lease := ok(c.OpenLease(t.Context(), api.LeaseRequest{}))
+	work, stop := context.WithCancel(t.Context())
+	defer stop()
+	never := func(context.Context) error { t.Error("the wrong clean-up ran"); return nil }
+	ok(lease.Register(t.Context(), api.Resource{}, func(context.Context) error { stop(); return lease.Close() }))
+	own := ok(c.Register(t.Context(), api.Resource{}, never))
+	defer own.Close()
+	_ = ok(lease.Register(t.Context(), api.Resource{}, never)).Close()
+
+	_ = lease.Close()
+	testenv.Eventually(t, "only the client's own is listed", func() bool { return len(listed()) == 1 })
+	if left := listed()[0]; left.ID != own.ID() || work.Err() == nil {
+		t.Errorf("%s is left, and the work has %v", left.ID, work.Err())
+	}
+	if _, err := lease.Register(t.Context(), api.Resource{}, never); api.KindOf(err) != api.Conflict {
+		t.Errorf("a closed lease gave %v", err)
+	}
+}
+
 func TestCleanupFailuresReachWhoeverStops(t *testing.T) {
 	c := connect(t, options(t))
 	for want, cleanup := range map[string]func(context.Context) error{

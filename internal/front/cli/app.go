@@ -70,8 +70,15 @@ func (a *app) client(ctx context.Context) (*tend.Client, error) {
 		}
 	}
 	var err error
-	a.connected, err = tend.New(options)
-	return a.connected, err
+	if a.connected, err = tend.New(options); err != nil {
+		return nil, err
+	}
+	if a.workspace == "" && !a.everywhere && !a.remote() {
+		if _, err := os.Getwd(); err != nil {
+			a.notef("this directory has been deleted; the workspace is taken to be %q", a.connected.Workspace())
+		}
+	}
+	return a.connected, nil
 }
 
 // foregroundLease opens a lease whose processes end with this command. On another
