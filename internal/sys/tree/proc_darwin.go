@@ -4,9 +4,7 @@ import (
 	"encoding/binary"
 	"os"
 	"strings"
-	"sync"
 	"syscall"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,10 +16,12 @@ const maxSignal = 31
 const (
 	callPIDInfo   = 2
 	callPIDFDInfo = 3
+	callPIDRusage = 9
 
 	flavorListFDs    = 1
 	flavorTaskInfo   = 4
 	flavorSocketInfo = 3
+	flavorRusageV2   = 2
 
 	stateZombie = 5
 )
@@ -42,7 +42,8 @@ func toEntry(info *unix.KinfoProc) entry {
 	return entry{
 		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
 		start: info.Proc.P_starttime.Nano(), name: unix.ByteSliceToString(info.Proc.P_comm[:]),
-		dead: info.Proc.P_stat == stateZombie,
+		dead:   info.Proc.P_stat == stateZombie,
+		caught: signalSet(info.Proc.P_sigcatch), ignored: signalSet(info.Proc.P_sigignore),
 	}
 }
 
@@ -72,38 +73,17 @@ func allPIDs() []int {
 	return pids
 }
 
-// task is the part of struct proc_taskinfo that we use.
-type task struct {
-	resident int64
-	ticks    uint64
-	running  bool
-}
-
-func readTask(pid int) task {
-	const size = 96
+// isRunning reads the count of running threads in struct proc_taskinfo.
+func isRunning(pid int) bool {
+	const size, runningOffset = 96, 88
 	info := procInfo(callPIDInfo, pid, flavorTaskInfo, 0, make([]byte, size))
-	if len(info) < size {
-		return task{}
-	}
-	return task{
-		resident: int64(binary.NativeEndian.Uint64(info[8:])),
-		ticks:    binary.NativeEndian.Uint64(info[16:]) + binary.NativeEndian.Uint64(info[24:]),
-		running:  binary.NativeEndian.Uint32(info[88:]) > 0,
-	}
+	return len(info) == size && binary.NativeEndian.Uint32(info[runningOffset:]) > 0
 }
-
-// tick is the unit of CPU times in nanoseconds, which isn't 1 on Apple's processors.
-var tick = sync.OnceValue(func() float64 {
-	if hertz, err := unix.SysctlUint64("hw.tbfrequency"); err == nil && hertz > 0 {
-		return 1e9 / float64(hertz)
-	}
-	return 1
-})
 
 func describe(pid int) (Process, bool) {
 	e, ok := lookup(pid)
-	t := readTask(pid)
-	return Process{PID: pid, Parent: e.parent, Name: e.name, RSS: t.resident, CPU: time.Duration(float64(t.ticks) * tick())}, ok && !e.dead
+	info := readRusageInfo(pid)
+	return Process{PID: pid, Parent: e.parent, Name: e.name, RSS: info.footprint, CPU: info.cpu}, ok && !e.dead
 }
 
 func readProcArgs(pid int) (args, env []string) {
@@ -140,7 +120,7 @@ func bootID() string {
 func Observe(pids []int, _ int) Activity {
 	activity := Activity{Unknown: len(pids) > 0}
 	for _, pid := range pids {
-		activity.Busy = activity.Busy || readTask(pid).running
+		activity.Busy = activity.Busy || isRunning(pid)
 	}
 	return activity
 }

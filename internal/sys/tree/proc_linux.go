@@ -77,8 +77,7 @@ type stat struct {
 	entry
 	state    byte
 	terminal uint64
-	cpu      time.Duration
-	rssPages int64
+	ownCPU   time.Duration
 }
 
 func readStat(path string) (stat, bool) {
@@ -97,7 +96,7 @@ func parseStat(text []byte) (stat, bool) {
 		return stat{}, false
 	}
 	var s stat
-	var field [25]int64 // numbered as in proc(5)
+	var field [35]int64 // numbered as in proc(5)
 	i := 3
 	for word := range bytes.FieldsSeq(text[right+1:]) {
 		if i == 3 {
@@ -113,10 +112,12 @@ func parseStat(text []byte) (stat, bool) {
 	s.entry = entry{
 		pid: pid, parent: int(field[4]), group: int(field[5]), session: int(field[6]),
 		start: field[22], threads: int(field[20]), name: string(text[left+1 : right]),
+		ignored: signalSet(field[33]), caught: signalSet(field[34]),
+		cpu: time.Duration(field[14]+field[15]+field[16]+field[17]) * clockTick, memory: field[24] * int64(os.Getpagesize()),
 	}
 	// A process whose first thread has exited shows as a zombie while the others run.
 	s.dead = (s.state == 'Z' || s.state == 'X') && s.threads <= 1
-	s.terminal, s.cpu, s.rssPages = uint64(field[7]), time.Duration(field[14]+field[15])*clockTick, field[24]
+	s.terminal, s.ownCPU = uint64(field[7]), time.Duration(field[14]+field[15])*clockTick
 	return s, err == nil && i == len(field)
 }
 
@@ -137,7 +138,7 @@ func table() []entry {
 
 func describe(pid int) (Process, bool) {
 	s, ok := readStat(procPath(pid, "stat"))
-	return Process{PID: pid, Parent: s.parent, Name: s.name, RSS: s.rssPages * int64(os.Getpagesize()), CPU: s.cpu}, ok && !s.dead
+	return Process{PID: pid, Parent: s.parent, Name: s.name, RSS: s.memory, CPU: s.ownCPU}, ok && !s.dead
 }
 
 func arguments(pid int) []string {

@@ -1,10 +1,13 @@
 package tree
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"testing"
+	"time"
 )
 
 func TestProcAgreesWithNetlink(t *testing.T) {
@@ -30,8 +33,12 @@ func FuzzStatWithAnyName(f *testing.F) {
 	f.Add("\n")
 	f.Fuzz(func(t *testing.T, name string) {
 		parseStat([]byte(name))
-		s, ok := parseStat([]byte("42 (" + name + ") S 7 8 9 0 -1 0 0 0 0 0 3 4 0 0 20 0 1 0 555 0 66 0 0\n"))
-		if want := (entry{pid: 42, parent: 7, group: 8, session: 9, start: 555, threads: 1, name: name}); !ok || s.entry != want || s.rssPages != 66 {
+		s, ok := parseStat([]byte("42 (" + name + ") S 7 8 9 0 -1 0 0 0 0 0 3 4 5 6 20 0 1 0 555 0 66 0 0 0 0 0 0 0 0 6 16384 0\n"))
+		want := entry{
+			pid: 42, parent: 7, group: 8, session: 9, start: 555, threads: 1, name: name,
+			ignored: 6, caught: 16384, cpu: 18 * clockTick, memory: 66 * int64(os.Getpagesize()),
+		}
+		if !ok || s.entry != want {
 			t.Errorf("got %+v", s)
 		}
 	})
@@ -65,5 +72,22 @@ func FuzzKernelText(f *testing.F) {
 func BenchmarkListeners(b *testing.B) {
 	for b.Loop() {
 		_, _ = Listeners()
+	}
+}
+
+func TestParseRusageInfo(t *testing.T) {
+	// struct rusage_info_v2, from sys/resource.h.
+	info := struct {
+		UUID                                                                                                       [16]byte
+		User, System, IdleWakeups, InterruptWakeups, Pageins, Wired, Resident, Footprint, Start, Exit              uint64
+		ChildUser, ChildSystem, ChildIdleWakeups, ChildInterruptWakeups, ChildPageins, ChildElapsed, Read, Written uint64
+	}{User: 18e6, System: 6e6, Resident: 900, Footprint: 700, ChildUser: 36e6, ChildSystem: 12e6, ChildElapsed: 1}
+	var data [rusageInfoSize]byte
+	if n, err := binary.Encode(data[:], binary.NativeEndian, info); n != len(data) {
+		t.Fatal(n, err)
+	}
+	const appleTick = 1e9 / 24e6
+	if got := parseRusageInfo(data, appleTick); got.cpu.Round(time.Millisecond) != time.Second || got.childrenCPU.Round(time.Millisecond) != 2*time.Second || got.footprint != 700 {
+		t.Errorf("got %+v", got)
 	}
 }

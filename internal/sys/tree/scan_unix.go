@@ -5,6 +5,7 @@ package tree
 import (
 	"math"
 	"slices"
+	"time"
 )
 
 // entry is a row of the system's process table.
@@ -14,6 +15,10 @@ type entry struct {
 	threads                     int
 	name                        string
 	dead                        bool // a zombie
+	caught, ignored             signalSet
+	// On Linux the row has what measure returns.
+	cpu    time.Duration
+	memory int64
 }
 
 type member struct {

@@ -5,8 +5,18 @@ import (
 	"time"
 )
 
-// killPatience is how long a stop goes on sending KILL before it names survivors.
-const killPatience = 5 * time.Second
+const (
+	// killPatience is how long a stop goes on sending KILL before it names survivors.
+	killPatience = 5 * time.Second
+	// afterMain is how long the rest have to end unasked once the main process has. In
+	// that time its shell passes on its exit code, and a pipeline its last lines.
+	afterMain = 100 * time.Millisecond
+	// restGrace is how long they then have between the signal and KILL.
+	restGrace = time.Second
+)
+
+// Exits wake a stop. It also looks after these pauses, for those that the system doesn't report to us.
+const firstPause, longestPause = 2 * time.Millisecond, 100 * time.Millisecond
 
 // Status is how a process ended: by a signal if there is one, else with a code.
 type Status struct {
@@ -25,6 +35,9 @@ type Observer interface {
 // Tree is a run's processes, as a Tracker knows them.
 type Tree struct {
 	Root
+	// MainFirst has a stop signal only the main process, and the rest once that has ended. Set it before any stop.
+	MainFirst bool
+
 	observer Observer
 	tracking // the system's part
 
@@ -64,13 +77,14 @@ func (t *Tracker) Stop(tr *Tree, sig Signal, grace time.Duration, spare []string
 	}
 	rule, joined := tr.beginStop(spare)
 	defer tr.endStop(spare)
+	killAt := time.Now().Add(grace)
 	if joined {
 		sig = ""
+	} else if tr.MainFirst && sig != Kill {
+		killAt = t.stopMain(tr, sig, rule, killAt)
 	}
-	killAt := time.Now().Add(grace)
 	var giveUpAt time.Time
-	// Exits wake this loop. The timer is for those that the system doesn't report to us.
-	for pause := 2 * time.Millisecond; ; pause, sig = min(2*pause, 100*time.Millisecond), "" {
+	for pause := firstPause; ; pause, sig = min(2*pause, longestPause), "" {
 		wait := min(pause, time.Until(killAt))
 		if wait <= 0 {
 			if sig, wait = Kill, pause; giveUpAt.IsZero() {
@@ -87,6 +101,32 @@ func (t *Tracker) Stop(tr *Tree, sig Signal, grace time.Duration, spare []string
 		select {
 		case <-change:
 		case <-time.After(wait):
+		}
+	}
+}
+
+// stopMain signals a tree's main process and waits for its end. It returns when the rest are to be killed.
+func (t *Tracker) stopMain(tr *Tree, sig Signal, rule sparing, killAt time.Time) time.Time {
+	alive := t.signalMain(tr, sig)
+	if alive == nil {
+		return killAt
+	}
+	fromNow := func(d time.Duration) time.Time { return time.Now().Add(min(d, time.Until(killAt))) }
+	tr.await(killAt, func() bool { return !alive() })
+	tr.await(fromNow(afterMain), func() bool { return t.sweep(tr, "", rule).empty() })
+	return fromNow(restGrace)
+}
+
+// await returns once done does, or at the deadline.
+func (tr *Tree) await(deadline time.Time, done func() bool) {
+	for pause := firstPause; time.Now().Before(deadline); pause = min(2*pause, longestPause) {
+		change := tr.nextChange()
+		if done() {
+			return
+		}
+		select {
+		case <-change:
+		case <-time.After(min(pause, time.Until(deadline))):
 		}
 	}
 }

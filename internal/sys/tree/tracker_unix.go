@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
@@ -13,6 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 )
+
+// scanBatch is how many trees are looked at under the lock at once, so that a long list doesn't hold up a start.
+const scanBatch = 32
 
 // Tracker starts trees, follows them and reaps. It waits for every child of
 // this process, so a program that has one can't use os/exec.
@@ -37,6 +41,7 @@ type Tracker struct {
 type tracking struct {
 	reaped  bool
 	members []int // as last seen, and so in Tracker.known
+	meter   meter
 }
 
 // sighting remembers a member, which stays one even if it then sheds every sign.
@@ -126,8 +131,13 @@ func (t *Tracker) reap() {
 	var deaths []death
 	t.mu.Lock()
 	for {
+		pid, owner := t.nextZombie()
+		if pid == 0 {
+			break
+		}
 		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		var used unix.Rusage
+		pid, err := unix.Wait4(pid, &status, unix.WNOHANG, &used)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
@@ -136,6 +146,9 @@ func (t *Tracker) reap() {
 		}
 		tr := t.known[pid].tree
 		delete(t.known, pid)
+		if owner = cmp.Or(owner, tr); owner != nil {
+			owner.meter.add(&used, pid == owner.PID)
+		}
 		switch {
 		case tr == nil:
 		case pid != tr.PID || tr.reaped:
@@ -171,8 +184,7 @@ func (t *Tracker) Strays() *Tree { return t.strays }
 func (t *Tracker) Members(trees ...*Tree) [][]int {
 	all := make([][]int, 0, len(trees))
 	asked := t.tablesRead.Load()
-	// In batches, so that a long list doesn't hold up a start.
-	for batch := range slices.Chunk(trees, 32) {
+	for batch := range slices.Chunk(trees, scanBatch) {
 		t.mu.Lock()
 		source, _ := t.source(asked)
 		found := t.scan(source, sparing{}, batch...)

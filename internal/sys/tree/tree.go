@@ -77,14 +77,7 @@ func Describe(pids []int) []Process {
 }
 
 // Memory returns the resident bytes of pids together, more cheaply than Describe.
-func Memory(pids []int) int64 {
-	var total int64
-	for _, pid := range pids {
-		p, _ := describe(pid)
-		total += p.RSS
-	}
-	return total
-}
+func Memory(pids []int) int64 { return Measure(pids).Memory }
 
 // MarkOf returns the signs that put a process in some tend's tree: its mark and
 // its TEND_RUN. Either is zero if it has none, or if the system won't say. The
