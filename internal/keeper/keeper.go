@@ -79,8 +79,11 @@ func Main(options Options) error {
 	runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0), 2), 4))
 
 	k := &keeper{
-		Options:     options,
-		hello:       proto.Hello{Protocol: proto.Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version, Sandbox: caller.Sandbox(), Renewable: home.CanHandOver},
+		Options: options,
+		hello: proto.Hello{
+			Protocol: proto.Protocol, PID: os.Getpid(), Life: rand.Text(), Version: options.Version,
+			Sandbox: caller.Sandbox(), Renewable: home.CanHandOver, Features: proto.Features(),
+		},
 		blind:       os.Getenv(ForceUnknown) != "",
 		signals:     make(chan os.Signal, 2),
 		knocks:      make(chan struct{}, 1),

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/testenv"
 )
@@ -94,14 +95,23 @@ func TestFullDiskDropsAndCounts(t *testing.T) {
 	j.awaitProbe("has written it all", func(p proto.Probe) bool { return p.Reading })
 	other := r.start("echo lost; exit 3", func(s *proto.Spec) { s.Log = disk + "/other" })
 	exit := other.exit().Exit
-	equal(t, "a run on the full disk", fmt.Sprint(ending(exit), " ", exit.Dropped), "3 5")
+	equal(t, "a run on the full disk", fmt.Sprint(ending(exit), " ", exit.Dropped, " ", exit.DropCause, " ", string(exit.DropTail)), "3 5 no space left on device lost\n")
 
 	j.send("") // drains the pipe
 	must(t, os.Remove(ballast))
 	j.send("\n")
 	exit = j.exit().Exit
-	equal(t, "end", fmt.Sprint(ending(exit), " ", exit.LogEnd, exit.Dropped), fmt.Sprint("0 ", size+10, size+6-128<<10))
+	equal(t, "end", fmt.Sprint(ending(exit), " ", exit.LogEnd, exit.Dropped), fmt.Sprint("0 ", size+10, size+6-(128<<10-os.Getpagesize()))) // the times have a page
+	equal(t, "the tail of a run whose end was kept", len(exit.DropTail), 0)
 	equal(t, "log", strings.ReplaceAll(j.output(), "\x00", ""), "START\n<gap>END\n")
+
+	// Neither run has been released.
+	must(t, errors.Join(logfile.Remove(j.Log), logfile.Remove(other.Log)))
+	must(t, os.WriteFile(ballast, make([]byte, 256<<10), 0o600))
+	must(t, errors.Join(os.Remove(ballast), r.Release(other.Run)))
+	testenv.Eventually(t, "the run is released", func() bool { return errors.Is(r.Signal(other.Run, tree.Term), proto.ErrUnknownRun) })
+	left, _ := os.ReadDir(disk)
+	equal(t, "files that came back", len(left), 0)
 }
 
 func TestStraysAreListedAndEndedAtShutdown(t *testing.T) {
@@ -129,6 +139,17 @@ func TestMembersBearTheMark(t *testing.T) {
 	equal(t, "signs after env -i", fmt.Sprint(tree.MarkOf(pids[0])), fmt.Sprint(j.Mark))
 	equal(t, "command", tree.Describe([]int{j.PID})[0].Command, "/bin/sh -c "+j.Command)
 	j.stop(0)
+}
+
+func TestLowPriorityReachesTheDisksAndTheSession(t *testing.T) {
+	need(t, "ionice")
+	r := startRig(t, unprivileged)
+	j := r.start("ionice; read x", openStdin, func(s *proto.Spec) { s.LowPriority = true })
+	j.awaitOutput("best-effort: prio 7")
+	testenv.Eventually(t, "its autogroup, if it has one, is lowered", func() bool {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/autogroup", j.PID))
+		return len(text) == 0 || strings.HasSuffix(string(text), " nice 10\n")
+	})
 }
 
 func TestIgnoredSignalsAreNotPassedOn(t *testing.T) {

@@ -158,7 +158,7 @@ func TestGracefulStop(t *testing.T) {
 			j := r.play(role, openStdin)
 			j.awaitOutput("up")
 			stopped := j.stop(testenv.Patience / 4)
-			equal(t, "result", fmt.Sprint(stopped.Signal, " ", stopped.Exit), "TERM 0")
+			equal(t, "result", fmt.Sprint(stopped.Signal, " ", ending(stopped.Exit)), "TERM 0")
 		})
 	}
 }

@@ -72,10 +72,14 @@ func (r *run) launch(spec *proto.Spec) (err error) {
 		}
 		return pid, err
 	})
-	if err == nil {
-		_, _ = unix.Write(gate[1], []byte{'\n'})
+	if err != nil {
+		return err
 	}
-	return err
+	if spec.LowPriority {
+		r.lowerPriority()
+	}
+	_, _ = unix.Write(gate[1], []byte{'\n'})
+	return nil
 }
 
 // gateScript is what the shell runs ahead of the command. If the keeper dies

@@ -32,6 +32,8 @@ func (r *run) launch(spec *proto.Spec) (err error) {
 	if err != nil {
 		theirs.close()
 		r.stdio.close()
+	} else if spec.LowPriority {
+		r.lowerPriority()
 	}
 	return err
 }

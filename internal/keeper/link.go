@@ -106,6 +106,10 @@ func (l *link) receive() {
 			go l.answer(&req, parts)
 		case proto.OpHello, proto.OpSpawn, proto.OpRelease:
 			l.changes.Go(func() { l.answer(&req, parts) })
+		case proto.OpHold: // in order, and so ahead of the spawn that follows
+			l.logs.holds.set(req.Log, req.Offset)
+		case proto.OpUnhold:
+			l.logs.holds.end(req.Log)
 		default:
 			if !l.answerAtOnce(&req, parts) {
 				go l.answer(&req, parts)
@@ -148,10 +152,12 @@ func (l *link) handle(req *proto.Request, parts [][]byte, r *proto.Reply) (err e
 			r.Started, err = l.spawn(req.Spec)
 		}
 	case proto.OpMembers:
-		r.Members = l.members(req.Runs)
+		r.Members = lookAt(l.keeper, req.Runs, l.tracker.Members)
+	case proto.OpUsage:
+		r.Usage = lookAt(l.keeper, req.Runs, l.tracker.Usage)
 	case proto.OpProbe:
 		r.Probes = map[string]proto.Probe{}
-		for id, members := range l.members(req.Runs) {
+		for id, members := range lookAt(l.keeper, req.Runs, l.tracker.Members) {
 			if run, err := l.find(id); err == nil {
 				r.Probes[id] = run.probe(members)
 			}
@@ -167,10 +173,10 @@ func (l *link) handle(req *proto.Request, parts [][]byte, r *proto.Reply) (err e
 	case proto.OpShutdown:
 		l.endEverything()
 		raise(l.finished)
-	case proto.OpStop, proto.OpSignal, proto.OpInput, proto.OpResize, proto.OpRelease:
+	case proto.OpStop, proto.OpSignal, proto.OpInput, proto.OpResize, proto.OpLower, proto.OpRelease:
 		return l.handleRun(req, parts, r)
 	default:
-		return &proto.Error{Kind: "unsupported", Message: fmt.Sprintf("this keeper (%s) is too old for %q; end it with `tend daemon stop`", l.Version, req.Op)}
+		return &proto.Error{Kind: proto.ErrTooOld.Kind, Message: fmt.Sprintf("this keeper (%s) is too old for %q; end it with `tend daemon stop`", l.Version, req.Op)}
 	}
 	return err
 }
@@ -195,6 +201,8 @@ func (l *link) handleRun(req *proto.Request, parts [][]byte, r *proto.Reply) err
 		r.Typed, err = run.input.add(run, req.InputID, proto.Payload(parts), req.EOF)
 	case proto.OpResize:
 		err = run.stdio.resize(req.Size)
+	case proto.OpLower:
+		run.lowerPriority()
 	case proto.OpRelease:
 		run.release()
 	}
@@ -232,18 +240,19 @@ func (l *link) sendRuns(runs []proto.RunInfo) error {
 	return nil
 }
 
-func (k *keeper) members(ids []string) map[string][]int {
-	all := make(map[string][]int, len(ids))
+// lookAt asks one question about the trees of many runs. A run without a tree gets the zero answer.
+func lookAt[T any](k *keeper, ids []string, ask func(...*tree.Tree) []T) map[string]T {
+	all := make(map[string]T, len(ids))
 	var trees []*tree.Tree
 	for _, id := range ids {
 		if r, err := k.find(id); err == nil {
-			if all[id] = nil; r.tree != nil {
+			if all[id] = *new(T); r.tree != nil {
 				trees = append(trees, r.tree)
 			}
 		}
 	}
-	for i, pids := range k.tracker.Members(trees...) {
-		all[trees[i].Run] = pids
+	for i, answer := range ask(trees...) {
+		all[trees[i].Run] = answer
 	}
 	return all
 }

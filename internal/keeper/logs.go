@@ -15,6 +15,7 @@ const minSweep = 8192
 // logs holds the open logs, and the daemon's watches on any log.
 type logs struct {
 	notify func(proto.Notice)
+	holds  holds
 
 	// opening guards writers. It is held across file operations, so the path
 	// that output takes doesn't need it.
@@ -84,6 +85,7 @@ func (all *logs) note(path string, limit int64, text []byte) error {
 // use gives f the writer, and wakes the daemon if the log has grown past its watch.
 func (l *log) use(f func(*logfile.Writer)) (end int64) {
 	l.mu.Lock()
+	l.writer.KeepFrom(l.all.holds.unread(l.path))
 	f(l.writer)
 	state := l.state()
 	l.mu.Unlock()
@@ -100,16 +102,23 @@ func (l *log) state() proto.Notice {
 	return n
 }
 
-// flush returns the log's end and how much it has dropped. A nil log has neither.
-func (l *log) flush() (end, dropped int64) {
+// flush returns the log's end and what it has dropped. A nil log has neither.
+func (l *log) flush() (end int64, loss logfile.Loss) {
 	if l == nil {
-		return 0, 0
+		return 0, loss
 	}
 	end = l.use(func(w *logfile.Writer) {
 		w.Flush()
-		dropped = w.Dropped()
+		loss = w.Loss()
 	})
-	return end, dropped
+	return end, loss
+}
+
+// heldBack returns nil if the log may take more output, and otherwise a channel that is closed when it may be worth asking again.
+func (l *log) heldBack() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.all.holds.wait(l.path, l.writer.End()-min(max(l.writer.Limit()/2, minLead), maxLead))
 }
 
 func (all *logs) reached(n proto.Notice) {

@@ -42,9 +42,10 @@ type output struct {
 	stream logfile.Stream
 	isPipe bool
 
-	mu   sync.Mutex
-	fd   int // -1 once closed
-	wide bool
+	mu     sync.Mutex
+	fd     int // -1 once closed
+	wide   bool
+	paused bool // out of the poller, for a reader's sake
 }
 
 type buffer [32 << 10]byte
@@ -93,6 +94,10 @@ func (o *output) move() (n int) {
 	if o.fd < 0 {
 		return 0
 	}
+	if moved := o.log.heldBack(); moved != nil {
+		o.pause(moved)
+		return 0
+	}
 	var err error
 	o.log.use(func(w *logfile.Writer) {
 		if o.isPipe {
@@ -110,6 +115,22 @@ func (o *output) move() (n int) {
 		o.widen()
 	}
 	return n
+}
+
+// pause leaves the output unread until resume is closed. The command waits once its pipe is full.
+func (o *output) pause(resume <-chan struct{}) {
+	if o.paused {
+		return
+	}
+	o.paused = true
+	o.pump.poller.remove(o.fd)
+	go func() {
+		<-resume
+		_ = o.with(func(fd int) error {
+			o.paused = false
+			return o.pump.poller.add(fd)
+		})
+	}()
 }
 
 func (o *output) copy(w *logfile.Writer) (int, error) {

@@ -24,8 +24,8 @@ type run struct {
 	failure error
 	tree    *tree.Tree // nil for an inherited run
 	log     *log
-	stdout  *log // nil unless the streams are Separate
-	dropped int64
+	stdout  *log     // nil unless the streams are Separate
+	dropped int64    // what the logs had dropped before this run
 	unmet   []string // see Started
 	stdio   *stdio
 
@@ -116,13 +116,16 @@ func (r *run) start(spec *proto.Spec) (started proto.Started, err error) {
 		}
 		r.stdout.use(func(*logfile.Writer) { r.stdout.replies = true })
 	}
-	started.LogStart, started.StdoutStart, r.dropped = r.ends()
+	var loss logfile.Loss
+	started.LogStart, started.StdoutStart, loss = r.ends()
+	r.dropped = loss.Bytes
 	r.input.closed = !spec.Stdin && spec.Terminal == nil
 	spec.Env = withVariable(spec.Env, tree.RunVariable, spec.Run)
 	started.Time = time.Now()
 	if err := r.launch(spec); err != nil {
 		return proto.Started{}, err
 	}
+	r.tree.MainFirst = spec.StopMainFirst
 	started.PID, started.StartTime, started.Unmet = r.tree.PID, r.tree.StartTime, strings.Join(r.unmet, ", ")
 	return started, nil
 }
@@ -137,11 +140,26 @@ func stderrStream(s *proto.Spec) logfile.Stream {
 	return logfile.Stdout
 }
 
-// ends returns the ends of the run's logs, and how much they have dropped in all.
-func (r *run) ends() (log, stdout, dropped int64) {
-	log, dropped = r.log.flush()
+// ends returns the ends of the run's logs, and what they have dropped in all.
+func (r *run) ends() (log, stdout int64, loss logfile.Loss) {
+	log, loss = r.log.flush()
 	stdout, more := r.stdout.flush()
-	return log, stdout, dropped + more
+	loss.Bytes, loss.Cause = loss.Bytes+more.Bytes, cmp.Or(loss.Cause, more.Cause)
+	return log, stdout, loss
+}
+
+// finishOutput takes all that the tree has written to the logs, even past a reader's hold.
+func (r *run) finishOutput(empty bool) {
+	defer r.keeper.logs.holds.suspend(r.log.path)()
+	r.stdio.finish(empty)
+}
+
+// restLogs lets go of the logs' files without waiting for the release. That follows a
+// commit, which on a full disk needs the very room that deleting these logs would give.
+func (r *run) restLogs() {
+	for _, l := range []*log{r.log, r.stdoutLog()} {
+		l.use((*logfile.Writer).Rest)
+	}
 }
 
 func (r *run) closeLogs() {
@@ -166,9 +184,14 @@ func (r *run) recordExit(exit *proto.Exit) {
 	leftovers := r.countLeftovers()
 	r.input.abandon()
 	// Drain before recording the exit: a waiter woken by the exit must see the last line.
-	r.stdio.finish(len(leftovers) == 0)
-	exit.LogEnd, exit.StdoutEnd, exit.Dropped = r.ends()
-	exit.Dropped -= r.dropped
+	r.finishOutput(len(leftovers) == 0)
+	var loss logfile.Loss
+	exit.LogEnd, exit.StdoutEnd, loss = r.ends()
+	if exit.Dropped = loss.Bytes - r.dropped; exit.Dropped > 0 {
+		exit.DropCause, exit.DropTail = fmt.Sprint(loss.Cause), loss.Tail[max(0, int64(len(loss.Tail))-exit.Dropped):]
+	}
+	r.restLogs()
+	exit.Usage = k.tracker.Usage(r.tree)[0]
 
 	k.exits.save(proto.RunInfo{Started: r.info.Started, Run: r.info.Run, Mark: r.info.Mark, Meta: r.info.Meta, Exit: exit})
 	k.mu.Lock()
@@ -205,7 +228,8 @@ func (r *run) recount() {
 	}
 	leftovers := r.countLeftovers()
 	if len(leftovers) == 0 {
-		r.stdio.finish(true)
+		r.finishOutput(true)
+		r.restLogs()
 	}
 	k := r.keeper
 	k.mu.Lock()
@@ -233,6 +257,12 @@ func (r *run) stop(sig tree.Signal, grace time.Duration, spare []string) proto.S
 func (r *run) signal(sig tree.Signal) {
 	if r.tree != nil {
 		r.keeper.tracker.Signal(r.tree, sig, r.stdio.foreground())
+	}
+}
+
+func (r *run) lowerPriority() {
+	if r.tree != nil {
+		r.keeper.tracker.LowerPriority(r.tree)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
@@ -163,6 +164,23 @@ func TestWatchFiresOnceForEachAsking(t *testing.T) {
 	must(t, r.Release(j.Run))
 	must(t, r.Watch(j.Log, 0))
 	equal(t, "a watch on a closed log", woken(j.Log), 6)
+}
+
+func TestOutputHasItsTimes(t *testing.T) {
+	r := startRig(t)
+	for _, kind := range []func(*proto.Spec){openStdin, onTerminal} {
+		j := r.start("echo first; read x; sleep 0.01; printf z", kind)
+		j.awaitOutput("first")
+		between := time.Now()
+		j.send("\n")
+		exit := j.exit().Exit
+		reader := logfile.Open(j.Log)
+		first, last := reader.TimeAt(0), reader.TimeAt(exit.LogEnd-1)
+		if first.Before(j.Time) || first.After(between) || last.Before(between) || last.After(time.Now()) {
+			t.Errorf("started at %v, answered at %v; the output has %v and %v", j.Time, between, first, last)
+		}
+		must(t, reader.Close())
+	}
 }
 
 func TestNotesJoinTheLog(t *testing.T) {

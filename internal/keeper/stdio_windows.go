@@ -39,6 +39,9 @@ type output struct {
 func (o *output) copy(to *log, stream logfile.Stream) {
 	defer close(o.done)
 	for buf := make([]byte, 32<<10); ; {
+		for moved := to.heldBack(); moved != nil; moved = to.heldBack() {
+			<-moved
+		}
 		n, err := o.file.Read(buf)
 		if err != nil {
 			return

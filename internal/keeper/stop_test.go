@@ -4,6 +4,7 @@ package keeper
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -259,4 +260,45 @@ func TestEndAfterTheKeepersDeath(t *testing.T) {
 	// The daemon may have died before it stored the pid.
 	tree.End(tree.BootID(), time.Second, tree.Root{Run: other.Run, Mark: other.Mark})
 	equal(t, "alive by its mark alone", len(alive(bystander...)), 0)
+}
+
+func TestStopMainFirst(t *testing.T) {
+	need(t, "perl")
+	// The master drains its worker, which TERM would kill.
+	const master = `$| = 1; pipe R, W; if (!fork) { close W; print "up\n"; <R>; print "drained\n"; exit }
+		$SIG{TERM} = sub { close W; wait; exit 3 }; print "armed\n"; sleep 1 while 1`
+	mainFirst := func(s *proto.Spec) { s.StopMainFirst = true }
+	for name, options := range map[string][]func(*rig){"native": nil, "portable": {portable}} {
+		r := startRig(t, options...)
+		must(t, os.WriteFile(r.home.Path("master"), []byte(master), 0o600))
+		must(t, os.WriteFile(r.home.Path("script"), []byte("#!/bin/sh\nperl master\nexit $?"), 0o700))
+		for _, command := range []string{
+			`exec perl master`,
+			`perl master; exit $?`,
+			`./script; exit $?`,
+			`perl master | cat`,
+			`perl master & wait`,
+			`sleep 300 & perl master; exit $?`,
+			`perl master & trap 'kill $!; wait' TERM; echo trapped; wait`,
+		} {
+			j := r.start(command, mainFirst)
+			for _, word := range []string{"up", "armed", "trapped"} {
+				if strings.Contains(master+command, word) {
+					j.awaitOutput(word)
+				}
+			}
+			members, err := r.Members(j.Run)
+			must(t, err)
+			if stopped := j.stop(forever); stopped.Signal != tree.Term || !strings.HasSuffix(j.output(), "drained\n") || len(alive(members[j.Run]...)) > 0 {
+				t.Errorf("%s, %s: %+v, after printing %q", name, command, stopped, j.output())
+			}
+		}
+
+		j := r.start(stubborn+` & `+sleeper, mainFirst)
+		pids := j.pids(2)
+		equal(t, "the rest go with the main process", fmt.Sprint(j.stop(forever).Signal, alive(pids...)), "KILL[]")
+		j = r.start(sleeper+` & `+stubborn, mainFirst)
+		pids = j.pids(2)
+		equal(t, "all go at the grace time", fmt.Sprint(j.stop(50*time.Millisecond).Signal, alive(pids...)), "KILL[]")
+	}
 }

@@ -132,6 +132,42 @@ func (c *Client) Members(runs ...string) (map[string][]int, error) {
 	return r.Members, err
 }
 
+// Usage measures runs' trees, at the cost of Members. Unknown runs are left out. Without
+// FeatureUsage it returns tree.Measure of the live members, whose CPU time can fall.
+func (c *Client) Usage(runs ...string) (map[string]tree.Usage, error) {
+	if c.Has(FeatureUsage) {
+		r, err := c.call(Request{Op: OpUsage, Runs: runs})
+		return r.Usage, err
+	}
+	members, err := c.Members(runs...)
+	usage := make(map[string]tree.Usage, len(members))
+	for run, pids := range members {
+		usage[run] = tree.Measure(pids)
+	}
+	return usage, err
+}
+
+// LowerPriority puts a run's tree behind other programs for good: see tree.Tracker.LowerPriority.
+func (c *Client) LowerPriority(run string) error {
+	if err := c.Require(FeaturePriority); err != nil {
+		return err
+	}
+	_, err := c.call(Request{Op: OpLower, Run: run})
+	return err
+}
+
+// Hold says that a reader has yet to read a log from offset on. The keeper then keeps
+// that output whatever the log's limit, and makes a run that gets far ahead wait, as
+// a pipe does. A log has one hold, which may come before its first run, and which
+// lapses after HoldPatience: call Hold again as the reader moves on, and while it
+// doesn't. Hold doesn't wait, and without FeatureHold does nothing.
+func (c *Client) Hold(log string, offset int64) error {
+	return c.wire.Send(Request{Op: OpHold, Log: log, Offset: offset})
+}
+
+// Unhold ends a log's hold. It doesn't wait.
+func (c *Client) Unhold(log string) error { return c.wire.Send(Request{Op: OpUnhold, Log: log}) }
+
 // Strays lists the keeper's descendants that belong to no run.
 func (c *Client) Strays() ([]int, error) {
 	r, err := c.call(Request{Op: OpStrays})

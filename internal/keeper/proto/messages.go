@@ -10,11 +10,14 @@ import (
 
 // Protocol is the version of the messages in this package. A new daemon must work
 // with an older keeper, so a field is never renamed, removed or given a new
-// meaning, and a daemon checks Hello.Protocol before relying on a newer one.
+// meaning, and a daemon checks Hello.Features before relying on a newer one.
 const Protocol = 1
 
 // InputLimit is how many bytes of input may wait for one run to read them.
 const InputLimit = 32 << 20
+
+// HoldPatience is how long a hold lasts without being renewed. It outlasts a restart of the daemon.
+const HoldPatience = 10 * time.Second
 
 // Hello is what a keeper tells a daemon that has just connected.
 type Hello struct {
@@ -25,7 +28,8 @@ type Hello struct {
 	Sandbox  string    // as caller.Sandbox reports it in the keeper
 	Runs     []RunInfo `json:"-"`
 
-	Renewable bool `json:",omitempty"` // see Client.Renew
+	Renewable bool      `json:",omitempty"` // see Client.Renew
+	Features  []Feature `json:",omitempty"` // see Client.Require
 }
 
 // RunInfo describes a run that the keeper holds, from Spawn until Release.
@@ -72,6 +76,10 @@ type Spec struct {
 	Umask  int               // applied as it is: 0 means 000
 	Limits map[string]uint64 `json:",omitempty"` // soft limits, from caller.Limits
 	Nice   *int              `json:",omitempty"`
+	// LowPriority starts the run as Client.LowerPriority would leave it. It needs FeaturePriority.
+	LowPriority bool `json:",omitempty"`
+	// StopMainFirst has each stop signal only the main process at first. It needs FeatureStopMain.
+	StopMainFirst bool `json:",omitempty"`
 
 	Log       string
 	LogLimit  int64 // for each of the logs; 0 means no limit
@@ -102,6 +110,12 @@ type Exit struct {
 	// Dropped counts output that a full disk refused. The log shows it as a gap
 	// only once there is room to record that.
 	Dropped int64 `json:",omitempty"`
+	// DropCause is the system's reason, such as "no space left on device". DropTail
+	// is the end of Log, raw and 2 KiB at most, if that was among what was dropped.
+	DropCause string `json:",omitempty"`
+	DropTail  []byte `json:",omitempty"`
+	// Usage is the tree's up to now, with any leftovers. It needs FeatureUsage.
+	Usage tree.Usage `json:",omitzero"`
 }
 
 // Stopped is the result of a stop.
@@ -180,5 +194,6 @@ var (
 	ErrInputClosed  = &Error{"input_closed", "its input is closed"}
 	ErrInputFull    = &Error{"input_full", "it is not reading its input, and the limit of 32 MiB of waiting input would be passed; wait until it reads, or stop it"}
 	ErrLineTooLong  = &Error{"line_too_long", "the line is too long for a terminal in line mode"}
+	ErrTooOld       = &Error{"unsupported", "the keeper is too old for that"}
 	ErrNoTerminal   = &Error{"no_terminal", "it has no terminal"}
 )

@@ -28,6 +28,10 @@ const (
 	OpResize   = "resize"
 	OpProbe    = "probe"
 	OpMembers  = "members"
+	OpUsage    = "usage"
+	OpLower    = "lower"
+	OpHold     = "hold"
+	OpUnhold   = "unhold"
 	OpStrays   = "strays"
 	OpWatch    = "watch"
 	OpNote     = "note"
@@ -57,17 +61,18 @@ type Request struct {
 
 // Reply goes from the keeper to the daemon: an answer, or with no ID, notices or runs.
 type Reply struct {
-	ID      uint64           `json:",omitempty"`
-	Error   *Error           `json:",omitempty"`
-	Hello   Hello            `json:",omitzero"`
-	Runs    []RunInfo        `json:",omitempty"` // sent ahead of Hello, in as many frames as it takes
-	Started Started          `json:",omitzero"`
-	Stopped Stopped          `json:",omitzero"`
-	Typed   Typed            `json:",omitzero"`
-	Probes  map[string]Probe `json:",omitempty"`
-	Members map[string][]int `json:",omitempty"`
-	Strays  []int            `json:",omitempty"`
-	Notices []Notice         `json:",omitempty"`
+	ID      uint64                `json:",omitempty"`
+	Error   *Error                `json:",omitempty"`
+	Hello   Hello                 `json:",omitzero"`
+	Runs    []RunInfo             `json:",omitempty"` // sent ahead of Hello, in as many frames as it takes
+	Started Started               `json:",omitzero"`
+	Stopped Stopped               `json:",omitzero"`
+	Typed   Typed                 `json:",omitzero"`
+	Probes  map[string]Probe      `json:",omitempty"`
+	Members map[string][]int      `json:",omitempty"`
+	Usage   map[string]tree.Usage `json:",omitempty"`
+	Strays  []int                 `json:",omitempty"`
+	Notices []Notice              `json:",omitempty"`
 }
 
 // Wire carries frames. A frame is a length and then parts, each with a length

@@ -1,8 +1,6 @@
 package logfile
 
 import (
-	"encoding/binary"
-	"io"
 	"math"
 	"sort"
 )
@@ -25,8 +23,6 @@ type turn struct {
 	stream Stream
 }
 
-const turnSize = 16
-
 // position returns the turn's offset within one stream.
 func (t turn) position(s Stream) int64 {
 	if s == Stderr {
@@ -44,50 +40,29 @@ func (t turn) positionAt(s Stream, offset int64) int64 {
 }
 
 func (t turn) append(data []byte) []byte {
-	data = binary.LittleEndian.AppendUint64(data, uint64(t.offset))
-	return binary.LittleEndian.AppendUint64(data, uint64(t.stderr)<<1|uint64(t.stream))
+	return appendRecord(data, uint64(t.offset), uint64(t.stderr)<<1|uint64(t.stream))
 }
 
 // index holds the turns in order, after the implied first one: stdout, from 0.
 type index struct {
 	turns []turn
-	read  int64 // bytes of the file that are in turns
-	last  [turnSize]byte
+	file  records
 }
 
-// load adds the turns written since the last call.
+// load adds the turns written since the last call. It skips those that are out of order, which only damage can cause.
 func (x *index) load(path string) error {
-	if x.turns == nil {
+	data, afresh, err := x.file.next(path + indexSuffix)
+	if afresh {
 		x.turns = []turn{{}}
 	}
-	file, err := openReplaceable(path + indexSuffix)
-	if err != nil {
-		return ignoreMissing(err)
-	}
-	defer file.Close()
-	// If the last record has moved, the file has been compacted.
-	var last [turnSize]byte
-	if x.read > 0 {
-		if _, err := file.ReadAt(last[:], x.read-turnSize); err != nil || last != x.last {
-			*x = index{turns: []turn{{}}}
-		}
-	}
-	data, err := io.ReadAll(io.NewSectionReader(file, x.read, math.MaxInt64-x.read))
-	x.parse(data)
-	return err
-}
-
-// parse skips records that are out of order, which only damage can cause.
-func (x *index) parse(data []byte) {
-	for ; len(data) >= turnSize; data = data[turnSize:] {
-		x.read, x.last = x.read+turnSize, [turnSize]byte(data)
-		second := binary.LittleEndian.Uint64(data[8:])
-		t := turn{int64(binary.LittleEndian.Uint64(data)), int64(second >> 1), Stream(second & 1)}
+	for offset, second := range eachRecord(data) {
+		t := turn{int64(offset), int64(second >> 1), Stream(second & 1)}
 		last := x.turns[len(x.turns)-1]
 		if t.offset >= last.offset && t.stderr >= last.stderr && t.position(Stdout) >= last.position(Stdout) {
 			x.turns = append(x.turns, t)
 		}
 	}
+	return err
 }
 
 // at returns the number of the turn that holds a log offset.

@@ -1,12 +1,13 @@
 // Package logfile keeps a process's output in capped files, addressed by
 // offsets that stay valid across rotation and restarts.
 //
-// A log is named by the path of its newest segment, which for most logs is the
-// only file. The others appear when they are needed:
+// A log is named by the path of its newest segment, which for most logs holds
+// all of the output. The other files appear when they are needed:
 //
-//	PATH.N    an older segment, which begins at offset N
-//	PATH.map  where the newest segment begins, and the older ones
-//	PATH.err  which ranges came from stderr
+//	PATH.N      an older segment, which begins at offset N
+//	PATH.map    where the newest segment begins, and the older ones
+//	PATH.err    which ranges came from stderr
+//	PATH.times  when each range was written
 //
 // A file never changes its place in the output, so readers need no lock.
 package logfile
@@ -17,6 +18,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -24,6 +26,7 @@ import (
 const (
 	mapSuffix   = ".map"
 	indexSuffix = ".err"
+	timesSuffix = ".times"
 	draftSuffix = ".new"
 )
 
@@ -92,6 +95,11 @@ func (l layout) weight() int64 {
 	return total
 }
 
+// retains reports whether any byte from start up to end is in a segment.
+func (l layout) retains(start, end int64) bool {
+	return end > l.base || slices.ContainsFunc(l.older, func(s segment) bool { return start < s.end() && end > s.start })
+}
+
 // Size returns the disk space that a log takes, in bytes. A missing log takes none.
 func Size(path string) int64 {
 	l, _ := readLayout(path)
@@ -99,7 +107,7 @@ func Size(path string) int64 {
 	for _, s := range l.older {
 		total += s.size
 	}
-	for _, name := range []string{path, path + indexSuffix} {
+	for _, name := range []string{path, path + indexSuffix, path + timesSuffix} {
 		if info, err := os.Stat(name); err == nil {
 			total += info.Size()
 		}
@@ -110,7 +118,7 @@ func Size(path string) int64 {
 // Remove deletes every file of a log. A missing log is no error.
 func Remove(path string) error {
 	l, err := readLayout(path)
-	names := []string{path, segmentPath(path, l.base), path + indexSuffix, path + draftSuffix}
+	names := []string{path, segmentPath(path, l.base), path + indexSuffix, path + timesSuffix, path + draftSuffix}
 	for _, s := range l.older {
 		names = append(names, segmentPath(path, s.start))
 	}

@@ -93,7 +93,9 @@ func TestReadersSeeWhatWasWritten(t *testing.T) {
 				w.Close()
 				w = appendTo(t, path, limit)
 			},
+			"rest": func(*rapid.T) { w.Rest() },
 			"the disk refuses": func(t *rapid.T) {
+				w.wake()
 				// A closed file takes nothing, and no map can be drafted over a folder.
 				_, _ = w.file.Close(), os.Mkdir(path+draftSuffix, 0o700)
 				_ = os.WriteFile(filepath.Join(path+draftSuffix, "x"), nil, 0o600)
@@ -173,10 +175,10 @@ func TestReadingDuringRotation(t *testing.T) {
 			_ = r.Close()
 		})
 	}
-	for w.End() < total && w.Dropped() == 0 {
+	for w.End() < total && w.Loss().Bytes == 0 {
 		w.Write(Stdout, filler(w.End(), 1024))
 	}
-	if w.Close(); w.Dropped() > 0 {
+	if w.Close(); w.Loss().Bytes > 0 {
 		t.Error("a reader made the writer drop output")
 	}
 	readers.Wait()
@@ -238,7 +240,7 @@ func FuzzDamagedSideFiles(f *testing.F) {
 	f.Add([]byte("\x00\x00"), turn{1 << 40, 7, Stdout}.append(nil))
 	f.Fuzz(func(t *testing.T, layout, index []byte) {
 		path := filepath.Join(t.TempDir(), "a.log")
-		for suffix, data := range map[string][]byte{"": []byte("newest"), ".0": []byte("first"), mapSuffix: layout, indexSuffix: index} {
+		for suffix, data := range map[string][]byte{"": []byte("newest"), ".0": []byte("first"), mapSuffix: layout, indexSuffix: index, timesSuffix: index} {
 			if err := os.WriteFile(path+suffix, data, 0o600); err != nil {
 				t.Fatal(err)
 			}
@@ -247,6 +249,9 @@ func FuzzDamagedSideFiles(f *testing.F) {
 		defer r.Close()
 		w.Write(Stderr, filler(0, 3000))
 		w.Close()
+		if off, _ := r.OffsetSince(r.TimeAt(r.End() - 1)); off < 0 || off > r.End() {
+			t.Fatalf("the last byte's time leads to offset %d of %d", off, r.End())
+		}
 		for _, source := range []Source{r, r.Only(Stdout), r.Only(Stderr)} {
 			for off, n := int64(0), 1; n > 0; off += int64(n) {
 				before := off

@@ -29,6 +29,7 @@ type Reader struct {
 	layout layout
 	newest *os.File // begins at layout.base; nil if there is none
 	index  index
+	times  timeline
 	closed bool
 }
 

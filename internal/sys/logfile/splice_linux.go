@@ -14,9 +14,16 @@ func (w *Writer) Splice(s Stream, pipe int) int {
 		return 0
 	}
 	for room := min(w.room(), 1<<20); room > 0; {
+		if w.stampDue() {
+			// A stamp comes before its bytes, and an empty pipe must not get one.
+			if waiting, _ := unix.IoctlGetUint32(pipe, unix.TIOCINQ); waiting == 0 {
+				break
+			}
+			w.stamp()
+		}
 		n, err := unix.Splice(pipe, nil, int(w.file.Fd()), nil, int(room), unix.SPLICE_F_NONBLOCK)
 		if err == nil {
-			w.size += int64(n) //nolint:unconvert // an int on 32-bit systems
+			w.grew(int(n))
 			return int(n)
 		}
 		if !errors.Is(err, unix.EINTR) {

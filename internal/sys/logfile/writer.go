@@ -17,7 +17,19 @@ const (
 	minLimit = 4 << 10
 	// maxSegments matters only to a disk that keeps filling, since each gap ends a segment.
 	maxSegments = 64
+	// minExcessSegment is the least size of a segment beyond the cap, so that a tiny cap makes few of them.
+	minExcessSegment = 256 << 10
+	// tailSize is the most that Loss.Tail holds.
+	tailSize = 2 << 10
 )
+
+// Loss is the output that the disk has refused since Append.
+type Loss struct {
+	Bytes int64
+	Cause error // the latest refusal
+	// Tail is the end of the output, if that was refused. A failing command says most there.
+	Tail []byte
+}
 
 // Writer appends to a log. Writing never fails: what the disk refuses is
 // dropped and counted, and shows as a gap once there is room to record one.
@@ -35,8 +47,15 @@ type Writer struct {
 	indexSize int64
 	turn      turn
 
-	gap     [2]int64 // by stream: dropped, and not yet recorded
-	dropped int64
+	timesSize int64
+	stamped   int64 // the time of the last stamp
+
+	unread    int64 // see KeepFrom
+	overLimit bool  // the last rotation kept more than the cap allows
+	resting   bool  // see Rest
+
+	gap  [2]int64 // by stream: dropped, and not yet recorded
+	loss Loss
 }
 
 // Append opens the log at path for writing at its end, and creates it if need
@@ -46,7 +65,7 @@ func Append(path string, limit int64) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{path: path, layout: l}
+	w := &Writer{path: path, layout: l, unread: NothingUnread}
 	w.SetLimit(limit)
 	if err := w.openNewest(); err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return nil, err
@@ -54,13 +73,14 @@ func Append(path string, limit int64) (*Writer, error) {
 	if w.End() == 0 {
 		return w, nil
 	}
+	w.resumeTimes()
 	var x index
 	if err := x.load(path); err != nil {
 		w.Close()
 		return nil, err
 	}
-	w.turn, w.indexSize = x.turns[len(x.turns)-1], x.read
-	w.indexed = int64(len(x.turns)-1-x.at(l.base)) * turnSize
+	w.turn, w.indexSize = x.turns[len(x.turns)-1], x.file.read
+	w.indexed = int64(len(x.turns)-1-x.at(l.base)) * recordSize
 	// A keeper may have died between announcing a gap in the index and in the map.
 	w.gap[w.turn.stream] = max(w.turn.offset-w.End(), 0)
 	return w, nil
@@ -116,8 +136,47 @@ func (w *Writer) Reach() int64 { return w.End() + w.gap[Stdout] + w.gap[Stderr] 
 // PastLimit reports whether more has been written than the log can keep.
 func (w *Writer) PastLimit() bool { return w.End() > w.limit }
 
-// Dropped returns how many bytes the disk has refused since Append.
-func (w *Writer) Dropped() int64 { return w.dropped }
+// Limit returns the cap.
+func (w *Writer) Limit() int64 { return w.limit }
+
+// Loss returns what the disk has refused.
+func (w *Writer) Loss() Loss { return w.loss }
+
+// NothingUnread is the offset for KeepFrom that lets the cap rule alone.
+const NothingUnread = math.MaxInt64
+
+// KeepFrom keeps the output from offset on, even beyond the cap. The caller must bound how much that is.
+func (w *Writer) KeepFrom(offset int64) { w.unread = offset }
+
+// Rest closes the writer's files until they are next needed. While a file is open, deleting it frees no room.
+func (w *Writer) Rest() {
+	w.resting = w.resting || w.file != nil
+	closeFile(&w.file)
+	closeFile(&w.index)
+}
+
+// wake undoes Rest. It leaves the file closed if that has been deleted meanwhile.
+func (w *Writer) wake() {
+	if !w.resting {
+		return
+	}
+	file, err := openFile(w.path, os.O_WRONLY)
+	if err == nil {
+		_, _ = file.Seek(w.size, io.SeekStart)
+	}
+	// After any other failure, such as a lack of descriptors, the file is still the newest segment.
+	w.file, w.resting = file, !w.succeeded(ignoreMissing(err))
+}
+
+// succeeded reports whether err is nil, and otherwise keeps it as the cause of a loss.
+func (w *Writer) succeeded(err error) bool {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		w.loss.Cause = errno
+	} else if err != nil {
+		w.loss.Cause = err
+	}
+	return err == nil
+}
 
 // Write appends p, which came from stream s.
 func (w *Writer) Write(s Stream, p []byte) {
@@ -129,19 +188,31 @@ func (w *Writer) Write(s Stream, p []byte) {
 		if s != w.turn.stream && !w.addTurn(turn{w.End(), w.turn.positionAt(Stderr, w.End()), s}) {
 			break
 		}
+		w.stamp()
 		n, err := w.file.Write(p[:min(int64(len(p)), max(room, 1))])
-		w.size += int64(n)
-		if p = p[n:]; err != nil {
+		w.grew(n)
+		if p = p[n:]; !w.succeeded(err) {
 			break
 		}
 	}
-	w.gap[s] += int64(len(p))
-	w.dropped += int64(len(p))
+	if len(p) > 0 {
+		w.gap[s] += int64(len(p))
+		w.loss.Bytes += int64(len(p))
+		tail := slices.Concat(w.loss.Tail, p[max(0, len(p)-tailSize):])
+		w.loss.Tail = tail[max(0, len(tail)-tailSize):]
+	}
+}
+
+func (w *Writer) grew(n int) {
+	if w.size += int64(n); n > 0 {
+		w.loss.Tail = nil
+	}
 }
 
 // Flush tries to record a gap at the end of the log, which would otherwise wait for more output.
 func (w *Writer) Flush() {
-	if w.gap != [2]int64{} {
+	// A log that was deleted while it rested must not come back for the sake of its gap.
+	if w.gap != [2]int64{} && (!w.resting || exists(w.path)) {
 		w.rotate()
 	}
 }
@@ -164,8 +235,11 @@ func (w *Writer) segmentSize() int64 { return w.limit / 4 }
 
 // room returns how much may go into the newest segment before a rotation.
 func (w *Writer) room() int64 {
-	if w.file == nil || w.gap != [2]int64{} || deleted(w.file) {
+	if w.wake(); w.file == nil || w.gap != [2]int64{} || deleted(w.file) {
 		return 0
+	}
+	if w.overLimit {
+		return max(w.segmentSize(), minExcessSegment) - w.size - w.indexed
 	}
 	return min(w.segmentSize(), w.limit-w.layout.weight()) - w.size - w.indexed
 }
@@ -173,23 +247,26 @@ func (w *Writer) room() int64 {
 func (w *Writer) addTurn(t turn) bool {
 	if w.index == nil {
 		file, err := openFile(w.path+indexSuffix, os.O_WRONLY|os.O_CREATE)
-		if err != nil {
+		if !w.succeeded(err) {
 			return false
 		}
 		w.index = file
 		_ = file.Truncate(w.indexSize) // what lies beyond is a deleted log's
 	}
-	if _, err := w.index.WriteAt(t.append(nil), w.indexSize); err != nil {
+	if _, err := w.index.WriteAt(t.append(nil), w.indexSize); !w.succeeded(err) {
 		return false
 	}
 	w.turn = t
-	w.indexSize += turnSize
-	w.indexed += turnSize
+	w.indexSize += recordSize
+	w.indexed += recordSize
 	return true
 }
 
 // rotate begins a new segment, after the gap if there is one, and reports whether it could.
 func (w *Writer) rotate() bool {
+	if w.wake(); w.resting {
+		return false
+	}
 	next := layout{base: w.Reach(), older: slices.Clone(w.layout.older)}
 	keep := w.size > 0 && w.file != nil && !deleted(w.file)
 	if keep {
@@ -197,27 +274,28 @@ func (w *Writer) rotate() bool {
 	} else {
 		w.makeFolder()
 	}
-	unwanted := w.prune(&next)
+	unwanted, overLimit := w.prune(&next)
 
 	// All that needs space comes first, so that a full disk changes nothing.
 	draft := w.path + draftSuffix
-	if os.WriteFile(draft, next.encode(), 0o600) != nil || !w.indexGap(next.base) {
+	if !w.succeeded(os.WriteFile(draft, next.encode(), 0o600)) || !w.indexGap(next.base) {
 		_ = os.Remove(draft)
 		return false
 	}
 	retired := segmentPath(w.path, w.layout.base)
 	if !keep {
 		_ = os.Remove(w.path)
-	} else if os.Rename(w.path, retired) != nil {
+	} else if !w.succeeded(os.Rename(w.path, retired)) {
 		return false
 	}
-	if replace(draft, w.path+mapSuffix) != nil {
+	if !w.succeeded(replace(draft, w.path+mapSuffix)) {
 		_ = os.Rename(retired, w.path)
 		return false
 	}
 	closeFile(&w.file)
-	w.layout, w.size, w.indexed, w.gap = next, 0, 0, [2]int64{}
-	w.file, _ = openFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	w.layout, w.size, w.indexed, w.gap, w.overLimit = next, 0, 0, [2]int64{}, overLimit
+	var err error
+	w.file, err = openFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 
 	for _, s := range unwanted {
 		if s.start == 0 {
@@ -229,7 +307,7 @@ func (w *Writer) rotate() bool {
 	if len(unwanted) > 0 && w.indexSize > 0 {
 		w.compactIndex()
 	}
-	return w.file != nil
+	return w.succeeded(err)
 }
 
 // indexGap tells the index how a gap that ends at base divides between the streams.
@@ -252,23 +330,27 @@ func (w *Writer) indexGap(base int64) bool {
 
 // prune makes room in l for a new segment. It returns the segments to delete,
 // among them the very first if that must be cut down to the head.
-func (w *Writer) prune(l *layout) (unwanted []segment) {
+// It stops short, with the log over its limit, at output that KeepFrom keeps.
+func (w *Writer) prune(l *layout) (unwanted []segment, overLimit bool) {
 	head := min(headSize, w.segmentSize()/2)
 	for len(l.older) > maxSegments || l.weight()+w.segmentSize() > w.limit+head {
 		i := 0
-		if first := l.older[0]; first.start == 0 {
-			if first.size+first.indexed > head {
-				// The head's share of the index is a guess, which only the cap depends on.
-				kept := min(first.size, max(1, int64(float64(head)*float64(first.size)/float64(first.size+first.indexed))))
-				l.older[0], unwanted = segment{0, kept, head - kept}, append(unwanted, first)
-				continue
-			}
+		if first := l.older[0]; first.start == 0 && first.size+first.indexed <= head {
 			i = 1
 		}
-		unwanted = append(unwanted, l.older[i])
-		l.older = slices.Delete(l.older, i, i+1)
+		oldest := l.older[i]
+		if oldest.end() > w.unread {
+			return unwanted, true
+		}
+		if unwanted = append(unwanted, oldest); oldest.start > 0 {
+			l.older = slices.Delete(l.older, i, i+1)
+			continue
+		}
+		// The head's share of the index is a guess, which only the cap depends on.
+		kept := min(oldest.size, max(1, int64(float64(head)*float64(oldest.size)/float64(oldest.size+oldest.indexed))))
+		l.older[0] = segment{0, kept, head - kept}
 	}
-	return unwanted
+	return unwanted, false
 }
 
 // compactIndex drops the turns that describe no retained byte.
@@ -279,16 +361,22 @@ func (w *Writer) compactIndex() {
 	}
 	var data []byte
 	for i, t := range x.turns {
-		overlaps := func(s segment) bool { return t.offset < s.end() && x.limit(i) > s.start }
-		if i > 0 && (x.limit(i) > w.layout.base || slices.ContainsFunc(w.layout.older, overlaps)) {
+		if i > 0 && w.layout.retains(t.offset, x.limit(i)) {
 			data = t.append(data)
 		}
 	}
-	draft := w.path + draftSuffix
 	closeFile(&w.index)
-	if os.WriteFile(draft, data, 0o600) != nil || replace(draft, w.path+indexSuffix) != nil {
-		_ = os.Remove(draft)
-		return
+	if w.rewrite(indexSuffix, data) {
+		w.indexSize = int64(len(data))
 	}
-	w.indexSize = int64(len(data))
+}
+
+// rewrite replaces one of the log's files in one step, and reports whether it could.
+func (w *Writer) rewrite(suffix string, data []byte) bool {
+	draft := w.path + draftSuffix
+	if os.WriteFile(draft, data, 0o600) != nil || replace(draft, w.path+suffix) != nil {
+		_ = os.Remove(draft)
+		return false
+	}
+	return true
 }

@@ -1,0 +1,83 @@
+//go:build unix
+
+package keeper
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/logfile"
+	"github.com/tend/tend/internal/testenv"
+)
+
+const heldSize = 20 << 20
+
+// startHeld starts a flood into a tiny log whose reader has read nothing, and returns once the flood waits.
+func startHeld(r *rig, options ...func(*proto.Spec)) (*job, *logfile.Reader) {
+	spec := r.spec(fmt.Sprintf("exec head -c %d /dev/zero", heldSize), options...)
+	spec.LogLimit = 16 << 10
+	must(r.t, r.Hold(spec.Log, 0))
+	j, reader := r.start(spec.Command, func(s *proto.Spec) { *s = spec }), logfile.Open(spec.Log)
+	r.t.Cleanup(func() { _ = reader.Close() })
+	j.awaitProbe("waits for its reader", func(p proto.Probe) bool { return reader.End() > minLead && !p.Busy && len(p.Members) == 1 })
+	return j, reader
+}
+
+func TestAReaderHoldsItsRunBackAndMissesNothing(t *testing.T) {
+	r := startRig(t)
+	for _, kind := range []func(*proto.Spec){openStdin, onTerminal} {
+		j, reader := startHeld(r, kind)
+		equal(t, "another run, meanwhile", ending(r.start("echo; exit 3").exit().Exit), "3")
+		for range 100 {
+			j.send("") // input drains the pipe, and must respect the hold too
+		}
+		buf := make([]byte, 1<<20)
+		for off := int64(0); off < heldSize; {
+			testenv.Eventually(t, "there is more to read", func() bool { return reader.End() > off })
+			n, at, err := reader.Read(buf, off)
+			if ahead := reader.End() - off; err != nil || at != off || ahead > minLead+2*widePipe {
+				t.Fatalf("a read at %d began at %d, with the run %d ahead: %v", off, at, ahead, err)
+			}
+			off += int64(n)
+			must(t, r.Hold(j.Log, off))
+		}
+		equal(t, "exit", ending(j.exit().Exit), "0")
+	}
+}
+
+func TestAHeldRunCanBeStoppedOrLetGo(t *testing.T) {
+	r := startRig(t)
+	j, reader := startHeld(r)
+	waitingAt := reader.End()
+	if exit := j.stop(forever).Exit; exit.LogEnd <= waitingAt || len(j.output()) != int(exit.LogEnd) {
+		t.Errorf("what was in its pipe at %d is not in the log, which ends at %d", waitingAt, exit.LogEnd)
+	}
+
+	j, _ = startHeld(r)
+	must(t, r.Unhold(j.Log))
+	equal(t, "end", j.exit().Exit.LogEnd, heldSize)
+	if size := logfile.Size(j.Log); size > 2*j.LogLimit {
+		t.Errorf("the log still takes %d bytes", size)
+	}
+}
+
+func TestAHoldLapsesUnlessRenewed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all holds
+		for range 3 {
+			all.set("log", 0)
+			time.Sleep(proto.HoldPatience - time.Second)
+		}
+		renewed := time.Now().Add(time.Second - proto.HoldPatience)
+		changed := all.wait("log", 1)
+		if changed == nil {
+			t.Fatal("a hold that was renewed has lapsed")
+		}
+		<-changed
+		equal(t, "lapsed after", time.Since(renewed), proto.HoldPatience)
+		equal(t, "still held", all.wait("log", 1) != nil, false)
+	})
+}
