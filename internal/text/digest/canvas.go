@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/tend/tend/internal/text/rank"
 )
 
 const (
@@ -21,6 +23,7 @@ type passage struct {
 	start, end int64
 	count      int
 	open       bool // no newline follows
+	colour     rank.Colour
 }
 
 type row struct {
@@ -28,6 +31,7 @@ type row struct {
 	start   int64
 	ended   bool // a newline was written on it
 	redrawn bool
+	colour  rank.Colour
 }
 
 // canvas resolves redraws. It is the part of a terminal that progress displays
@@ -39,6 +43,7 @@ type canvas struct {
 	atEdge bool // the last character filled a line of the terminal, and the cursor has not wrapped yet
 	rows   []row
 	y, x   int
+	pen    rank.Colour
 	saved  struct {
 		y, x int
 		ok   bool
@@ -105,6 +110,7 @@ func (c *canvas) draw(line []byte) {
 		case '\b':
 			c.x = max(c.x-1, 0)
 		case esc:
+			c.pen = penAfter(c.pen, line[i:i+n])
 			c.escape(line[i+1 : i+n])
 		}
 		i += n
@@ -125,6 +131,7 @@ func (c *canvas) print(b []byte) (n int) {
 		cells = append(cells, ' ')
 	}
 	r.redrawn = r.redrawn || x < len(cells)
+	r.colour |= c.pen
 	b = b[:indexControl(bytes.TrimSuffix(b, []byte("\n")))]
 	had := len(cells)
 	cells = slices.Grow(cells, max(x+len(b)-had, 0))
@@ -193,7 +200,7 @@ func (c *canvas) flush() {
 // release emits the first n rows.
 func (c *canvas) release(n int) {
 	for i, r := range c.rows[:n] {
-		p := passage{start: r.start, end: c.pos, count: 1, open: !r.ended}
+		p := passage{start: r.start, end: c.pos, count: 1, open: !r.ended, colour: r.colour}
 		if i+1 < len(c.rows) {
 			p.end, p.open = c.rows[i+1].start, false
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tend/tend/internal/text/rank"
 )
 
 // How far the context of an error reaches.
@@ -22,61 +24,67 @@ type choice struct {
 	vital   int // the entry without which the digest is of little use
 }
 
-// choose picks entries, the most useful first, until budget is spent.
-func (c *collector) choose(budget int) *choice {
+// choose picks entries, the most useful first, until budget is spent. With
+// fill, it goes on to the less useful ones although the run failed.
+func (c *collector) choose(budget int, fill bool) *choice {
 	ch := &choice{entries: c.entries, keep: make([]bool, len(c.entries))}
 	last := len(c.entries) - 1
 	ch.gapCost = len(c.gapNote(c.total, c.entries[last].end)) + len("\n9,999 bytes")
 	ch.size = ch.gapCost
 	share := func(percent int) int { return min(ch.size+budget*percent/100, budget) }
 
-	var novel [failure + 1][]int
-	var repeats, notes []int
-	for i, e := range c.entries {
-		switch {
+	var failures, repeats, suspects, notes []int
+	for i := range c.entries {
+		switch e := &c.entries[i]; {
 		case e.note:
 			notes = append(notes, i)
-		case e.novel:
-			novel[e.severity] = append(novel[e.severity], i)
-		case e.severity == failure:
+		case e.Known:
+		case e.Severity == rank.Failure && e.Repeat:
 			repeats = append(repeats, i)
+		case e.Severity == rank.Failure:
+			failures = append(failures, i)
+		case e.Severity == rank.Suspect && !e.Repeat:
+			suspects = append(suspects, i)
 		}
 	}
-	failures, suspects := novel[failure], novel[suspect]
-	if len(failures) == 0 {
-		failures, suspects = suspects, nil
-	} else {
-		// What led up to the first failure says the most, the nearest first.
-		before, _ := slices.BinarySearch(suspects, failures[0])
-		slices.Reverse(suspects[:before])
-	}
-	// The first errors are the likely cause, and the last is the likely verdict.
-	leading := failures[:min(len(failures), 3):min(len(failures), 3)]
-	if len(failures) > 3 {
-		leading = append(leading, failures[len(failures)-1])
+	var odds []float64
+	if ch.vital = last; c.Failed || len(failures)+len(repeats)+len(suspects) > 0 {
+		lines := c.lines()
+		scores := c.weights().Score(lines)
+		ch.vital, odds = rank.Telling(lines, scores), rank.Odds(lines, scores)
 	}
 
-	if ch.vital = last; len(leading) > 0 {
-		ch.vital = leading[0]
-	}
 	ch.take(ch.vital, budget)
 	ch.take(last, budget)
-	ch.take(0, budget)
+	for i := last; i > 0 && c.entries[i].Blank() && ch.take(i-1, budget); {
+		i--
+	}
 	ch.takeEach(notes, share(25))
-	ch.walk(last, -1, 10, share(12), nil)
-	ch.walk(0, 1, 5, share(6), nil)
-	ch.takeContexts(leading, share(45))
+	if c.Failed {
+		ch.takeLikeliest(odds, budget)
+	} else {
+		ch.take(0, budget)
+		ch.walk(last, -1, 10, share(12), nil)
+		ch.walk(0, 1, 5, share(6), nil)
+		for i := range odds {
+			if c.entries[i].alike {
+				odds[i] = 0 // with no failure to explain, standing near the end is not enough
+			}
+		}
+		ch.takeLikeliest(odds, share(50))
+	}
 	ch.takeEach(failures, share(25))
 	ch.takeContexts(failures, budget*9/10)
 	ch.takeEach(repeats, budget*9/10)
 	ch.takeEach(suspects, min(share(15), budget*9/10))
-	ch.takeContexts(repeats, budget*8/10)
-
-	dull := func(e *entry) bool { return e.alike || e.inner || e.aside }
-	ch.walk(last, -1, last, ch.size+(budget-ch.size)*2/3, dull)
-	ch.walk(0, 1, last, budget, dull)
-	ch.walk(last, -1, last, budget, dull)
-	ch.walk(0, 1, last, budget, func(e *entry) bool { return !e.inner || e.alike || e.aside })
+	if fill {
+		ch.takeContexts(repeats, budget*8/10)
+		dull := func(e *entry) bool { return e.alike || e.inner || e.aside }
+		ch.walk(last, -1, last, ch.size+(budget-ch.size)*2/3, dull)
+		ch.walk(0, 1, last, budget, dull)
+		ch.walk(last, -1, last, budget, dull)
+		ch.walk(0, 1, last, budget, func(e *entry) bool { return !e.inner || e.alike || e.aside })
+	}
 	ch.closeGaps(budget)
 	return ch
 }
@@ -128,7 +136,7 @@ func (ch *choice) takeContexts(errors []int, limit int) {
 		up, down, prose := true, true, 0
 		for d := 1; d <= contextAfter && (up || down); d++ {
 			if i := at + d; down && i < len(ch.entries) && ch.entries[i].joined {
-				if prose++; detail(ch.entries[i].text) {
+				if prose++; ch.entries[i].Indented() {
 					prose = 0
 				}
 				down = prose <= 3 && (d <= 2 || !ch.entries[i].inner) && ch.take(i, limit)
@@ -141,8 +149,6 @@ func (ch *choice) takeContexts(errors []int, limit int) {
 		}
 	}
 }
-
-func detail(line string) bool { return line[0] == ' ' || line[0] == '\t' }
 
 // closeGaps fills each gap that is no longer than the note that would mark it.
 func (ch *choice) closeGaps(limit int) {
@@ -189,7 +195,7 @@ func (c *collector) digest(budget int) (text string, whole bool) {
 		out.Reset()
 	}
 
-	ch := c.choose(budget - 1)
+	ch := c.choose(budget-1, !c.Failed)
 	shown, cursor, gap := tally{}, c.from, false
 	for i, e := range c.entries {
 		if gap = gap || !e.joined || !ch.keep[i]; !ch.keep[i] {

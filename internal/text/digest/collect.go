@@ -1,6 +1,10 @@
 package digest
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tend/tend/internal/text/rank"
+)
 
 // tally is an amount of output.
 type tally struct{ lines, bytes, failures int64 }
@@ -16,15 +20,14 @@ func (t tally) minus(u tally) tally {
 // entry is what a digest keeps or leaves out as one: a line, a fragment of a
 // long line, or a note on lost bytes.
 type entry struct {
+	rank.Line
 	text          string
 	end           int64 // the cursor that reads on after it
 	before, after tally // all output up to it, and up to its end
 	joined        bool  // it directly follows the entry before it in the list
-	severity      severity
-	novel         bool // an error, and the first of its shape
-	alike         bool // inside a run of near-repeats
-	inner         bool // inside a long line
-	aside         bool // from a skimmed block: of use only as context
+	alike         bool  // inside a run of near-repeats or of noise
+	inner         bool  // inside a long line
+	aside         bool  // from a skimmed block: of use only as context
 	note          bool
 }
 
@@ -51,12 +54,13 @@ type collector struct {
 	run    int // near-repeats in a row
 
 	shapes         map[uint64]bool
-	novel, repeats [failure + 1]int
+	novel, repeats [rank.Failure + 1]int
 }
 
 const (
-	entryOverhead = 96
-	pruneSlack    = 128 << 10
+	entryOverhead = 176
+	pruneSlack    = 512 << 10
+	spare         = 16 << 10
 	maxShapes     = 1 << 13
 )
 
@@ -74,26 +78,30 @@ func (c *collector) skip(amount tally) {
 }
 
 // wants reports whether one more error like line could reach the digest.
-func (c *collector) wants(s severity, line []byte) bool {
+func (c *collector) wants(s rank.Severity, line []byte) bool {
 	room := min(max(c.budget()/32, 16), maxShapes/4)
-	return c.novel[s] < room && (c.repeats[s] < room || !c.shapes[shape(line)])
+	if c.Passed != nil {
+		if l := (rank.Line{Severity: s, Shape: rank.Shape(line)}); c.Passed.Has(&l) {
+			return false
+		}
+	}
+	return c.novel[s] < room && (c.repeats[s] < room || !c.shapes[rank.Shape(line)])
 }
 
 func (c *collector) add(p passage) {
-	e := entry{end: p.end, aside: c.skimming}
+	e := entry{Line: rank.Read(p.text, p.colour), end: p.end, aside: c.skimming}
 	amount := tally{lines: int64(p.count), bytes: p.end - p.start}
-	var at int
-	e.severity, at = judge(p.text)
-	if !hasAnyPrefix(p.text, " ") {
+	if !e.Indented() {
 		if c.tracing && !c.gap && c.Filter == nil && len(p.text) > 0 {
-			e.severity = failure // the exception, whatever it is called
+			e.MarkException() // whatever it is called
 		}
-		c.tracing = opensTraceback(p.text)
+		c.tracing = rank.OpensTraceback(p.text)
 	}
-	if e.severity == failure {
+	e.Known = c.Passed.Has(&e.Line)
+	if e.Severity == rank.Failure {
 		amount.failures = amount.lines
 	}
-	c.compare(&e, shape(p.text))
+	c.compare(&e)
 
 	text := p.String()
 	width := min(max(c.budget()/8, 32), 1024)
@@ -102,17 +110,18 @@ func (c *collector) add(p passage) {
 		c.push(e, amount)
 		return
 	}
-	if e.severity == ordinary && c.Filter != nil && !c.Exclude {
-		if at, _ = c.Filter.Find(p.text); at >= 0 {
-			e.severity, e.novel = suspect, true // so that the part that matched is kept
+	if e.Severity == rank.Ordinary && c.Filter != nil && !c.Exclude {
+		if at, _ := c.Filter.Find(p.text); at >= 0 {
+			e.Severity, e.Alarm = rank.Suspect, at // so that the part that matched is kept
 		}
 	}
-	c.addFragments(e, amount, p, text, at, width)
+	c.addFragments(e, amount, p, text, width)
 }
 
 // compare notes how e relates to the lines before it.
-func (c *collector) compare(e *entry, shape uint64) {
-	if e.severity == ordinary && slices.Contains(c.recent[:], shape) {
+func (c *collector) compare(e *entry) {
+	shape := e.Shape
+	if e.Severity == rank.Ordinary && slices.Contains(c.recent[:], shape) || e.Noise() && c.Filter == nil {
 		c.run++
 		e.alike = c.run > 2
 	} else {
@@ -123,14 +132,14 @@ func (c *collector) compare(e *entry, shape uint64) {
 	}
 	c.recent[c.added%len(c.recent)] = shape
 	c.added++
-	if e.severity == ordinary {
+	if e.Severity == rank.Ordinary || e.Known {
 		return
 	}
-	if e.novel = !c.shapes[shape]; !e.novel {
-		c.repeats[e.severity]++
+	if e.Repeat = c.shapes[shape]; e.Repeat {
+		c.repeats[e.Severity]++
 		return
 	}
-	c.novel[e.severity]++
+	c.novel[e.Severity]++
 	if c.shapes == nil {
 		c.shapes = make(map[uint64]bool)
 	}
@@ -140,8 +149,9 @@ func (c *collector) compare(e *entry, shape uint64) {
 }
 
 // addFragments adds a long line in parts, so that its start, its end and the
-// word at text[at] can be kept without the rest.
-func (c *collector) addFragments(line entry, amount tally, p passage, text string, at, width int) {
+// alarming word can be kept without the rest.
+func (c *collector) addFragments(line entry, amount tally, p passage, text string, width int) {
+	at := line.Alarm
 	// Where cleaning changed the line, a place in the text has no cursor of its
 	// own, and reading on starts with the whole line.
 	exact := p.count == 1 && amount.bytes-int64(len(p.text)) <= 2 && amount.bytes >= int64(len(p.text))
@@ -150,13 +160,13 @@ func (c *collector) addFragments(line entry, amount tally, p passage, text strin
 		if hi > at && hi < at+width/2 && at > lo+width/4 {
 			hi = runeFloor(text, at-width/8) // the word and what follows it stay together
 		}
-		e := entry{text: string([]byte(text[lo:hi])), end: p.start, aside: line.aside, alike: line.alike, inner: lo > 0}
+		e := entry{Line: line.Part(lo, hi), text: string([]byte(text[lo:hi])), end: p.start, aside: line.aside, alike: line.alike, inner: lo > 0}
 		part := tally{bytes: min(int64(hi-lo), amount.bytes)}
 		if exact {
 			e.end += int64(min(hi, len(p.text)))
 		}
 		if lo <= at && at < hi {
-			e.severity, e.novel, part.failures = line.severity, line.novel, amount.failures
+			part.failures = amount.failures
 		}
 		if hi == len(text) {
 			e.end, e.inner, part.bytes, part.lines = p.end, false, amount.bytes, amount.lines
@@ -178,9 +188,9 @@ func (c *collector) push(e entry, amount tally) {
 	}
 }
 
-// prune drops what a digest of three times the budget would leave out.
+// prune drops what a much longer digest would leave out.
 func (c *collector) prune() {
-	keep := c.choose(3*c.budget() + 1024).keep
+	keep := c.choose(3*c.budget()+spare, true).keep
 	// The newest entries may yet turn out to be context, or the end.
 	for i := max(len(keep)-contextAfter, 0); i < len(keep); i++ {
 		keep[i] = true

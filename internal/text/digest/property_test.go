@@ -133,7 +133,7 @@ func TestGapsAccountForEveryLine(t *testing.T) {
 		for _, n := range rapid.SliceOfN(rapid.IntRange(1, 3000), 1, 8).Draw(t, "runs") {
 			raw += rapid.SampledFrom([]string{seq(1, 9*n), prose(n), "error: x\n  at y\n.\n", "cannot go\n.\n"}).Draw(t, "run")
 		}
-		o := Options{Budget: rapid.IntRange(400, 9000).Draw(t, "budget")}
+		o := Options{Budget: rapid.IntRange(400, 9000).Draw(t, "budget"), Failed: rapid.Bool().Draw(t, "failed")}
 		checkGaps(t, raw, must(ended(raw).Summarize(0, o)).Text)
 	})
 }
@@ -141,7 +141,7 @@ func TestGapsAccountForEveryLine(t *testing.T) {
 func checkAnyBytes(t fataler, raw string, budget int, flags uint8) {
 	l := ended(raw).masking(token)
 	l.Final, l.Cols = flags&1 != 0, int(flags>>5)
-	o := Options{Budget: budget, Exclude: flags&2 != 0, MarkPartial: flags&4 != 0}
+	o := Options{Budget: budget, Exclude: flags&2 != 0, MarkPartial: flags&4 != 0, Failed: budget%2 == 0}
 	q := Query{Pattern: pattern("ERROR|x|é")}
 	if flags&8 != 0 {
 		o.Filter = q.Pattern
@@ -151,6 +151,7 @@ func checkAnyBytes(t fataler, raw string, budget int, flags uint8) {
 	}
 	checkReply(t, must(l.Summarize(0, o)), o)
 	checkReply(t, must(l.Page(0, o)), o)
+	checkReply(t, Result{Text: must(l.Cause(0))}, Options{Budget: MaxCause})
 	o.Budget = max(budget, len(raw)/100)
 	pages(t, l, o)
 	if got, _ := scan(l, 0, q); !slices.Equal(got, matchedOneByOne(l, q)) {

@@ -6,10 +6,13 @@ import (
 	"strconv"
 
 	"github.com/tend/tend/internal/text/match"
+	"github.com/tend/tend/internal/text/rank"
 )
 
 // DefaultBudget is the size of a reply when none is asked for.
 const DefaultBudget = 8000
+
+const maxBudget = 1 << 28
 
 // Options shape a reply. With a filter or MarkPartial, an unterminated last line
 // is left unread, unless the log is final. Otherwise it is consumed like any other.
@@ -20,13 +23,24 @@ type Options struct {
 
 	// MarkPartial shows an unterminated last line with a mark, whatever the filter.
 	MarkPartial bool
+
+	// Failed says that the output is of a run that failed. A digest then spends
+	// its budget on the cause, and leaves unspent what the cause doesn't need.
+	Failed bool
+
+	// Passed is the fingerprint of the command's last run that passed, if there is
+	// one. The lines that both runs share give way to those that are new.
+	Passed rank.Fingerprint
+
+	// Weights replace the fitted ones, for the program that fits them.
+	Weights rank.Weights
 }
 
 func (o Options) budget() int {
 	if o.Budget <= 0 {
 		return DefaultBudget
 	}
-	return min(o.Budget, 1<<28)
+	return min(o.Budget, maxBudget)
 }
 
 func (o Options) query() Query { return Query{Pattern: o.Filter, Exclude: o.Exclude} }

@@ -1,6 +1,10 @@
 package digest
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/tend/tend/internal/text/rank"
+)
 
 // Summarize consumes the output from the cursor to the end, and returns its
 // digest. What fits the budget once it is cleaned comes back whole. Otherwise
@@ -8,20 +12,10 @@ import "bytes"
 // their context, and says at each gap what is missing and how to read it.
 func (l Log) Summarize(from int64, o Options) (Result, error) {
 	from = l.clamp(from)
-	c := &collector{Options: o, printed: l.printed, from: from, limit: pruneSlack}
-	r := newReader(l, from, o, c)
-	owed := 0
-	err := l.blocks(from, o.query(), func(b block) bool {
-		if c.pruned && o.Filter == nil && l.End-b.end() > blockSize {
-			owed = skim(r, c, b, owed)
-			return true
-		}
-		return r.read(b)
-	})
+	c, r, err := l.collect(from, o)
 	if err != nil {
 		return Result{}, err
 	}
-	r.flush()
 
 	// The marked line may take half of the budget, and more if nothing else needs it.
 	last := r.unfinished(max(o.budget()/2, o.budget()-c.size-1))
@@ -40,6 +34,22 @@ func (l Log) Summarize(from int64, o Options) (Result, error) {
 		Lines: int(c.total.lines),
 		Lost:  c.lost,
 	}, nil
+}
+
+// collect reads the output from the cursor on, and holds what a digest could show of it.
+func (l Log) collect(from int64, o Options) (*collector, *reader, error) {
+	c := &collector{Options: o, printed: l.printed, from: from, limit: pruneSlack}
+	r := newReader(l, from, o, c)
+	owed := 0
+	err := l.blocks(from, o.query(), func(b block) bool {
+		if c.pruned && o.Filter == nil && l.End-b.end() > blockSize {
+			owed = skim(r, c, b, owed)
+			return true
+		}
+		return r.read(b)
+	})
+	r.flush()
+	return c, r, err
 }
 
 // skim takes in a block from the middle of a long log, where only errors and
@@ -90,13 +100,13 @@ func skim(r *reader, c *collector, b block, owed int) int {
 		showException(0)
 	}
 	// A flood of one error is common, and comparing is quicker than judging.
-	refused, refusedAs := []byte(nil), ordinary
-	candidatesBut(b.data, alarms(), namesCaller, func(lo, hi int) bool {
+	refused, refusedAs := []byte(nil), rank.Ordinary
+	candidatesBut(b.data, rank.Alarms(), rank.NamesCaller, func(lo, hi int) bool {
 		line := r.cleaner.line(b.data[lo:hi])
 		s := refusedAs
-		if s != failure || !sameButDigits(line, refused) {
-			if s, _ = judge(line); s != ordinary && c.wants(s, line) {
-				traceback := opensTraceback(line)
+		if s != rank.Failure || !sameButDigits(line, refused) {
+			if s, _ = rank.Judge(line); s != rank.Ordinary && c.wants(s, line) {
+				traceback := rank.OpensTraceback(line)
 				if show(lo, 1+contextAfter); traceback {
 					showException(lineEnd(b.data, lo))
 				}
@@ -104,7 +114,7 @@ func skim(r *reader, c *collector, b block, owed int) int {
 			}
 			refused, refusedAs = append(refused[:0], line...), s
 		}
-		if s == failure && lo >= done {
+		if s == rank.Failure && lo >= done {
 			failures++
 		}
 		return true
@@ -131,3 +141,5 @@ func sameButDigits(a, b []byte) bool {
 	}
 	return true
 }
+
+func isDigit(c byte) bool { return c-'0' < 10 }

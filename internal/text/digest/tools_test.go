@@ -30,9 +30,11 @@ func TestRealFailuresReachTheReply(t *testing.T) {
 			if at := strings.Index(Clean(raw), strings.TrimSpace(tool.needed[0])); at < 4000 || at > len(Clean(raw))-4000 {
 				t.Errorf("the failure is at %d, where keeping the start and the end would be enough", at)
 			}
-			wantAll(t, must(ended(raw).Summarize(0, Options{})).Text, tool.needed...)
-			wantAll(t, must(ended(raw).Summarize(0, Options{Budget: 2500})).Text, tool.needed...)
-			wantAll(t, must(ended(padding+raw+padding).Summarize(0, Options{})).Text, tool.needed...)
+			for _, failed := range []bool{false, true} {
+				wantAll(t, must(ended(raw).Summarize(0, Options{Failed: failed})).Text, tool.needed...)
+				wantAll(t, must(ended(raw).Summarize(0, Options{Failed: failed, Budget: 2500})).Text, tool.needed...)
+				wantAll(t, must(ended(padding+raw+padding).Summarize(0, Options{Failed: failed})).Text, tool.needed...)
+			}
 		})
 	}
 }
@@ -40,7 +42,7 @@ func TestRealFailuresReachTheReply(t *testing.T) {
 func TestTheManualIsTrue(t *testing.T) {
 	var table, bar strings.Builder
 	row := func(title, raw string) {
-		reply := must(ended(raw).Summarize(0, Options{})).Text
+		reply := must(ended(raw).Summarize(0, Options{Failed: !strings.HasPrefix(title, "no failure")})).Text
 		fmt.Fprintf(&table, "| %s | %s | %s |\n", title, commas(int64(len(raw))), commas(int64(len(reply))))
 	}
 	for _, tool := range tools {

@@ -1,4 +1,4 @@
-package digest
+package rank
 
 import (
 	"bytes"
@@ -7,31 +7,32 @@ import (
 	"github.com/tend/tend/internal/text/match"
 )
 
-// severity is how much a line looks like an error.
-type severity uint8
+// Severity is how much a line looks like an error.
+type Severity uint8
 
+// The severities, from the least to the worst.
 const (
-	ordinary severity = iota
-	suspect           // it speaks of a failure in passing: "retrying after an error"
-	failure           // it is laid out as a tool's report of one: "error: ...", "FAIL"
+	Ordinary Severity = iota
+	Suspect           // it speaks of a failure in passing: "retrying after an error"
+	Failure           // it is laid out as a tool's report of one: "error: ...", "FAIL"
 )
 
-// alarms are the words that make a line worth a closer look.
-var alarms = sync.OnceValue(func() *match.Set {
+// Alarms are the words that make a line worth a closer look.
+var Alarms = sync.OnceValue(func() *match.Set {
 	return match.NewSet([]string{
 		"error", "fail", "fatal", "panic", "exception", "critical", "abort", "assert", "err!",
-		"traceback (most", "segmentation fault", "undefined reference", "data race", "not ok ", "✖", "✗", "✕", "✘",
+		"traceback (most", "segmentation fault", "undefined reference", "data race", "not ok ", "✖", "✗", "✕", "✘", "❌", "× ", "⨯ ", "● ", "[-] ",
 		"not found", "no such", "denied", "refused", "cannot", "could not", "unable to", "timed out", "killed", "out of memory",
 		"expected", "unexpected", ".go:", ": *** ",
 	}, true)
 })
 
-// judge rates a cleaned line, and returns where its most alarming word starts.
+// Judge rates a cleaned line, and returns where its most alarming word starts.
 // It is written by hand because a log can hold a million lines with "error" in
 // them, and a regular expression takes microseconds over each.
-func judge(line []byte) (worst severity, at int) {
-	for i := 0; worst < failure; {
-		start, n := alarms().Index(line[i:])
+func Judge(line []byte) (worst Severity, at int) {
+	for i := 0; worst < Failure; {
+		start, n := Alarms().Index(line[i:])
 		if start < 0 {
 			break
 		}
@@ -41,31 +42,31 @@ func judge(line []byte) (worst severity, at int) {
 		}
 		i = start + n
 	}
-	if worst > ordinary && reportsSuccess(line) {
-		return ordinary, 0
+	if worst > Ordinary && reportsSuccess(line) {
+		return Ordinary, 0
 	}
 	return worst, at
 }
 
 // judgeWord rates the alarm at line[lo:hi] by what stands around it.
-func judgeWord(line []byte, lo, hi int) severity {
+func judgeWord(line []byte, lo, hi int) Severity {
 	switch first := line[lo]; {
+	case line[hi-1] == ' ' && first != ':': // a test runner's mark, which means nothing later in a line
+		if len(bytes.TrimSpace(line[:lo])) == 0 && string(line[hi:]) != "Console" {
+			return Failure
+		}
+		return Ordinary
 	case first >= 0x80, line[hi-1] == '!':
-		return failure
+		return Failure
 	case first == '.':
 		return judgeGoPlace(line[:lo], line[hi:])
 	case first == ':':
 		if hasAnyPrefix(line, "make", "gmake") {
-			return failure
+			return Failure
 		}
-		return ordinary
-	case line[hi-1] == ' ': // "not ok ", from a test runner
-		if len(bytes.TrimSpace(line[:lo])) == 0 {
-			return failure
-		}
-		return ordinary
+		return Ordinary
 	case bytes.IndexByte(line[lo:hi], ' ') > 8, string(line[lo:hi]) == "DATA RACE":
-		return failure // a phrase that only a crash prints
+		return Failure // a phrase that only a crash prints
 	}
 	stem := hi
 	for hi < len(line) && isLetter(line[hi]) {
@@ -73,48 +74,48 @@ func judgeWord(line []byte, lo, hi int) severity {
 	}
 	before, word, after := line[:lo], line[lo:hi], line[hi:]
 	if !inflection(line[stem:hi]) || hasAnyPrefix(after, "_", "/", "-", "(") || len(after) > 1 && after[0] == '.' && isLetter(after[1]) {
-		return ordinary // part of a name: failover, error_log, errors.go
+		return Ordinary // part of a name: failover, error_log, errors.go
 	}
 	labelled := hasAnyPrefix(after, ":", "[", "]", " [", " TS", " CS")
 	if lo > 0 && isLetter(line[lo-1]) {
 		// The end of a name counts only as the class of an exception.
 		if (string(word) == "Error" || string(word) == "Exception") && (labelled || len(after) == 0) {
-			return failure
+			return Failure
 		}
-		return ordinary
+		return Ordinary
 	}
 	if hasAnySuffix(before, "_", "/", "-", ".") && !hasAnySuffix(before, "..") && !labelled || none(before, after) {
-		return ordinary
+		return Ordinary
 	}
 	shouted := word[len(word)-1] <= 'Z'
 	if shouted || labelled && hi == stem || len(before) == 0 && hi == stem ||
 		hasAnySuffix(before, "npm ", "level=", `"level":"`, `"level": "`, "] ") && hi == stem || string(word) == "panicked" {
-		return failure
+		return Failure
 	}
-	return suspect
+	return Suspect
 }
 
 // judgeGoPlace rates a line by what stands around ".go:". Go's tools say where something is wrong, and not that it is.
-func judgeGoPlace(before, after []byte) severity {
+func judgeGoPlace(before, after []byte) Severity {
 	// Loggers give a line, and only the compiler and linters a column too.
 	if rest, numbers := cutPosition(after); numbers == 2 && hasAnyPrefix(rest, " ") &&
 		bytes.IndexByte(bytes.TrimPrefix(before, []byte("vet: ")), ' ') < 0 {
-		return failure
+		return Failure
 	}
 	if !hasAnySuffix(before, "_test") {
-		return ordinary
+		return Ordinary
 	}
 	// go test -v prints a test's complaint long before it says FAIL.
 	for _, word := range [...]string{"want", "got", "expect"} {
 		if bytes.Contains(after, []byte(word)) {
-			return failure
+			return Failure
 		}
 	}
-	return suspect
+	return Suspect
 }
 
-// namesCaller reports whether the alarm at data[lo:hi] is only a logger's "main.go:12", which may be on every line.
-func namesCaller(data []byte, lo, hi int) bool {
+// NamesCaller reports whether the alarm at data[lo:hi] is only a logger's "main.go:12", which may be on every line.
+func NamesCaller(data []byte, lo, hi int) bool {
 	if data[lo] != '.' {
 		return false
 	}
@@ -136,8 +137,8 @@ func cutPosition(text []byte) (rest []byte, numbers int) {
 	}
 }
 
-// opensTraceback reports whether line begins a trace of Python's, which names its exception after the last frame.
-func opensTraceback(line []byte) bool { return hasAnyPrefix(line, "Traceback (") }
+// OpensTraceback reports whether line begins a trace of Python's, which names its exception after the last frame.
+func OpensTraceback(line []byte) bool { return hasAnyPrefix(line, "Traceback (") }
 
 func inflection(suffix []byte) bool {
 	for _, known := range [...]string{"", "s", "ed", "ing", "ure", "ures", "ion", "ked"} {
@@ -197,9 +198,9 @@ func hasAnySuffix(b []byte, suffixes ...string) bool {
 	return false
 }
 
-// shape hashes a line without its spacing and without the words that hold
+// Shape hashes a line without its spacing and without the words that hold
 // digits, so that lines which differ only in counts, times or ids are alike.
-func shape(line []byte) uint64 {
+func Shape(line []byte) uint64 {
 	const prime = 1099511628211
 	// hash runs over every byte; at the end of a word with a digit in it, it goes
 	// back to what it was at the word's start.
@@ -226,27 +227,4 @@ func shape(line []byte) uint64 {
 		return start*31 + '0'
 	}
 	return hash
-}
-
-// FirstError returns the line from the cursor on that best says what went
-// wrong first, cut to 1,024 bytes, or "" if none looks like an error.
-func (l Log) FirstError(from int64) (string, error) {
-	var text string
-	worst := ordinary
-	c := cleaner{secrets: l.Secrets}
-	err := l.blocks(l.clamp(from), Query{}, func(b block) bool {
-		data := b.settled()
-		return candidates(data, alarms(), func(lo, hi int) bool {
-			line := c.line(data[lo:hi])
-			s, at := judge(line)
-			if opensTraceback(line) {
-				s = suspect
-			}
-			if s > worst {
-				worst, text = s, excerpt(line, at, 1024)
-			}
-			return worst < failure
-		})
-	})
-	return text, err
 }

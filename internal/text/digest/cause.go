@@ -1,0 +1,92 @@
+package digest
+
+import (
+	"strings"
+
+	"github.com/tend/tend/internal/text/rank"
+)
+
+const (
+	// MaxCause is the most bytes that [Log.Cause] returns.
+	MaxCause = 240
+	// causeReach is how far back from the end a run's cause is looked for.
+	causeReach = 4 << 20
+)
+
+// Cause returns the line that best says why a run failed, or "" if the run
+// printed nothing. The run's output starts at the cursor. If the line names no
+// file and its block does, as in a stack trace, that place follows in brackets.
+func (l Log) Cause(from int64) (string, error) { return l.CauseWith(from, Options{}) }
+
+// CauseWith is [Log.Cause] with what o knows of the run. Its budget and filter don't count.
+func (l Log) CauseWith(from int64, o Options) (string, error) {
+	c, _, err := l.collect(max(l.clamp(from), l.End-causeReach), Options{Failed: true, Passed: o.Passed, Weights: o.Weights})
+	if err != nil || len(c.entries) == 0 {
+		return "", err
+	}
+	lines := c.lines()
+	return c.describe(lines, rank.Telling(lines, c.weights().Score(lines))), nil
+}
+
+// describe returns entry i as one short line, with the place that it is about.
+func (c *collector) describe(lines []*rank.Line, i int) string {
+	if c.entries[i].note {
+		return ""
+	}
+	place := ""
+	if at := rank.PlaceOf(lines, i); at >= 0 {
+		if place = rank.Place(c.entries[at].text, MaxCause/3); place != "" {
+			place = " (" + place + ")"
+		}
+	}
+	text := []byte(strings.Join(strings.Fields(c.entries[i].text), " "))
+	_, alarm := rank.Judge(text)
+	if alarm < MaxCause/2 {
+		alarm = 0
+	}
+	return excerpt(text, alarm, MaxCause-len(place)) + place
+}
+
+// Fingerprint returns the fingerprint of a run that passed, for [Options.Passed].
+// The run's output starts at the cursor.
+func (l Log) Fingerprint(from int64) (rank.Fingerprint, error) {
+	c, _, err := l.collect(max(l.clamp(from), l.End-causeReach), Options{Budget: blockSize})
+	if err != nil {
+		return nil, err
+	}
+	lines := c.lines()
+	return rank.NewFingerprint(lines, c.weights().Score(lines)), nil
+}
+
+// Lines returns the cleaned lines from the cursor on, each with what the
+// ranking knows of it. It holds them all in memory, and is for fitting weights.
+func (l Log) Lines(from int64) (texts []string, lines []*rank.Line, err error) {
+	c, _, err := l.collect(l.clamp(from), Options{Budget: maxBudget})
+	for _, e := range c.entries {
+		texts = append(texts, e.text)
+	}
+	return texts, c.lines(), err
+}
+
+// FirstError returns the line from the cursor on that best says what went
+// wrong first, cut to 1,024 bytes, or "" if none looks like an error.
+func (l Log) FirstError(from int64) (string, error) {
+	var text string
+	worst := rank.Ordinary
+	c := cleaner{secrets: l.Secrets}
+	err := l.blocks(l.clamp(from), Query{}, func(b block) bool {
+		data := b.settled()
+		return candidates(data, rank.Alarms(), func(lo, hi int) bool {
+			line := c.line(data[lo:hi])
+			s, at := rank.Judge(line)
+			if rank.OpensTraceback(line) {
+				s = rank.Suspect
+			}
+			if s > worst {
+				worst, text = s, excerpt(line, at, 1024)
+			}
+			return worst < rank.Failure
+		})
+	})
+	return text, err
+}

@@ -1,0 +1,79 @@
+package rank
+
+import (
+	_ "embed"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Weights say how much each feature adds to a line's score.
+type Weights map[string]float32
+
+//go:embed weights.txt
+var fitted string
+
+// Fitted returns the weights that tend is built with.
+var Fitted = sync.OnceValue(func() Weights {
+	w := make(Weights)
+	for line := range strings.Lines(fitted) {
+		number, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if weight, err := strconv.ParseFloat(number, 32); err == nil {
+			w[name] = float32(weight)
+		}
+	}
+	return w
+})
+
+// String lists the weights as weights.txt does, in the order of the features.
+func (w Weights) String() string {
+	var out strings.Builder
+	for name := range Features(nil) {
+		fmt.Fprintf(&out, "%+.2f %s\n", w[name], name)
+	}
+	return out.String()
+}
+
+// Score rates each line. A line that scores 1 more than another is e times as likely to be part of the cause.
+func (w Weights) Score(lines []*Line) []float32 {
+	scores := make([]float32, len(lines))
+	for name, values := range Features(lines) {
+		weight := w[name]
+		for i, value := range values {
+			scores[i] += weight * value
+		}
+	}
+	for i, l := range lines {
+		if l.Known {
+			scores[i] -= knownPenalty
+		}
+	}
+	return scores
+}
+
+// These two are set by judgement, not fitted: the labelled logs come with no
+// passing run, and their labels take in whole stack traces.
+const (
+	knownPenalty   = 3
+	foreignPenalty = 1.2
+)
+
+// Odds returns how much each line is worth showing, where the best has 1. A line
+// shares in the best score of its block, so that a block stands or falls as one.
+func Odds(lines []*Line, scores []float32) []float64 {
+	top, odds := slices.Max(scores), make([]float64, len(lines))
+	for lo, hi := range Blocks(lines) {
+		best := slices.Max(scores[lo:hi])
+		for i := lo; i < hi; i++ {
+			score := (scores[i] + best) / 2
+			if lines[i].foreignFrame() {
+				score -= foreignPenalty
+			}
+			odds[i] = math.Exp(float64(score - top))
+		}
+	}
+	return odds
+}
