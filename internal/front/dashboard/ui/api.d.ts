@@ -1,0 +1,1143 @@
+// Generated from package api by `go run ./tools/docgen`. Change the code, not this file.
+
+/** The routes that answer with one value. */
+export interface Calls {
+  "/v1/processes/start": { request: StartRequest; result: Result };
+  "/v1/processes/exec": { request: ExecRequest; result: ExecResult };
+  "/v1/processes/abandon": { request: AbandonRequest; result: Empty };
+  "/v1/processes/stop": { request: StopRequest; result: StopResult };
+  "/v1/processes/restart": { request: RestartRequest; result: Result };
+  "/v1/processes/keep": { request: Target; result: Process };
+  "/v1/processes/background": { request: Target; result: Process };
+  "/v1/processes/prune": { request: PruneRequest; result: ListResult };
+  "/v1/processes/list": { request: ListRequest; result: ListResult };
+  "/v1/processes/show": { request: Target; result: Detail };
+  "/v1/processes/read": { request: ReadRequest; result: Result };
+  "/v1/processes/wait": { request: WaitRequest; result: WaitResult };
+  "/v1/processes/input": { request: InputRequest; result: Result };
+  "/v1/processes/resize": { request: ResizeRequest; result: Empty };
+  "/v1/processes/monitor": { request: MonitorRequest; result: Result };
+  "/v1/files/tail": { request: TailRequest; result: TailResult };
+  "/v1/leases/ack": { request: Receipt; result: Empty };
+  "/v1/interrupt": { request: InterruptRequest; result: InterruptResult };
+  "/v1/daemon/status": { request: Empty; result: Status };
+  "/v1/daemon/restart": { request: Empty; result: Empty };
+  "/v1/daemon/stop": { request: ShutdownRequest; result: Empty };
+  "/v1/agents/list": { request: Empty; result: AgentListResult };
+  "/v1/agents/reload": { request: Empty; result: AgentListResult };
+  "/v1/agents/show": { request: AgentTarget; result: Agent };
+  "/v1/agents/start": { request: AgentStartRequest; result: Agent };
+  "/v1/agents/restart": { request: AgentStartRequest; result: Agent };
+  "/v1/agents/stop": { request: AgentStopRequest; result: AgentListResult };
+  "/v1/agents/configure": { request: AgentConfigureRequest; result: Agent };
+  "/v1/agents/call": { request: AgentCallRequest; result: AgentCallResult };
+  "/v1/agents/crashes": { request: AgentTarget; result: AgentCrashesResult };
+  "/v1/agents/import": { request: AgentImportRequest; result: AgentImportResult };
+  "/v1/agents/uninstall": { request: AgentTarget; result: Agent };
+  "/v1/notifications/list": { request: Empty; result: NotificationListResult };
+  "/v1/notifications/read": { request: MarkReadRequest; result: Empty };
+  "/v1/notifications/respond": { request: RespondRequest; result: Notification };
+  "/v1/notifications/forget": { request: ForgetRequest; result: ForgetResult };
+  "/v1/projects/plan": { request: ProjectRequest; result: ProjectPlan };
+  "/v1/projects/up": { request: UpRequest; result: UpResult };
+  "/v1/projects/down": { request: DownRequest; result: StopResult };
+  "/v1/events/wake": { request: WakeRequest; result: WakeResult };
+  "/v1/ui/open": { request: UIRequest; result: UI };
+  "/v1/ui/close": { request: UICloseRequest; result: Empty };
+}
+
+/** The routes that answer with one Frame a line. */
+export interface Streams {
+  "/v1/processes/logs": { request: LogsRequest; item: Chunk };
+  "/v1/processes/screen": { request: Target; item: Screen };
+  "/v1/processes/watch": { request: WatchRequest; item: Change };
+  "/v1/leases/hold": { request: LeaseRequest; item: Lease };
+  "/v1/events": { request: EventsRequest; item: Event };
+  "/v1/agents/install": { request: AgentInstallRequest; item: InstallProgress };
+}
+
+/** A Frame is one line of a stream: an item, or the error or end that closes it. A stream that stops without either was cut, and may be resumed. */
+export interface Frame<Item = unknown> {
+  item?: Item;
+  error?: Error;
+  end?: boolean;
+}
+
+/** AbandonRequest stops the foreground command of a cancelled Exec call. */
+export interface AbandonRequest {
+  request: string;
+}
+
+/** Agent is an entry of the manifest with its settings and status. Its environment is never returned. */
+export interface Agent {
+  installed: boolean;
+  running: boolean;
+  /** PID and Uptime are nil unless it is running. */
+  pid: number | null;
+  uptime: Duration | null;
+  /** MemoryMB is what the agent said in its last answer to a ping, if it did. */
+  memoryMB: number | null;
+  /** Healthy is set while it is running and has not missed too many pings in a row. */
+  healthy: boolean;
+  id: string;
+  name: string;
+  description: string;
+  version: string;
+  language?: string;
+  icon?: string;
+  categories?: string[];
+  capabilities?: AgentCapability[];
+  size_bytes?: number;
+  tools_count?: number;
+  requires_admin?: boolean;
+  protocol: Protocol;
+  shared: boolean;
+  /** Installable is set if the manifest has a download for this platform. */
+  installable: boolean;
+  /** InstalledVersion is the version that tend installed, if it did. */
+  installed_version?: string;
+  /** Unlisted is set on an agent that runs but has left the manifest. */
+  unlisted?: boolean;
+  auto_start: boolean;
+  restart_on_crash: boolean;
+  log_level?: string;
+  /** Process is the id of its process, live or ended, for Logs and Show. With it come State, Restarts and Exit. All are empty if it has never run. */
+  process?: string;
+  state?: State;
+  restarts: number;
+  exit?: Exit;
+  /** Clients counts the hosts that are connected to it, or each to a copy of their own. */
+  clients: number;
+}
+
+/** AgentCallRequest makes one JSON-RPC call. The agent is started if need be, unless a person or the crash limit stopped it. A call is never made twice. */
+export interface AgentCallRequest {
+  id: string;
+  method: string;
+  /** Params is an object or an array; {} if empty. */
+  params?: unknown;
+  /** Timeout is the call_timeout setting if 0. */
+  timeout_seconds?: Duration;
+  origin?: Origin;
+}
+
+/** AgentCallResult is the agent's reply: a result or an error. For a caller with a lease, secrets of the agent's environment are masked in it. */
+export interface AgentCallResult {
+  events?: Event[];
+  receipt?: Receipt;
+  result?: unknown;
+  error?: RPCError;
+}
+
+/** AgentCapability is something that an agent says it can do. */
+export interface AgentCapability {
+  name: string;
+  description?: string;
+  long_running?: boolean;
+}
+
+/** AgentConfigureRequest changes the settings that it names, in tray-config.json. */
+export interface AgentConfigureRequest {
+  id: string;
+  auto_start?: boolean;
+  restart_on_crash?: boolean;
+  log_level?: string;
+  origin?: Origin;
+}
+
+/** AgentCrashesResult holds crashes, oldest first. */
+export interface AgentCrashesResult {
+  crashes: Crash[] | null;
+}
+
+/** AgentImportRequest adds the servers of a host's MCP config to the manifest. */
+export interface AgentImportRequest {
+  /** Path is absolute, or relative to the origin's directory. */
+  path: string;
+  /** Shared marks the servers as shared by all their clients. */
+  shared?: boolean;
+  /** Replace overwrites entries with the same id, which are otherwise skipped. */
+  replace?: boolean;
+  dry_run?: boolean;
+  origin?: Origin;
+}
+
+/** AgentImportResult accounts for every server in the file. */
+export interface AgentImportResult {
+  manifest: string;
+  imported: ImportedServer[] | null;
+  skipped: SkippedServer[] | null;
+}
+
+/** AgentInstallRequest installs an agent's program, or updates it. */
+export interface AgentInstallRequest {
+  id: string;
+  /** From is a URL or an absolute path, in place of the manifest's download. With it, an agent that is not in the manifest is added. */
+  from?: string;
+  /** SHA256 is in place of the manifest's. One of the two must be there. */
+  sha256?: string;
+}
+
+/** AgentListResult holds agents in the manifest's order. */
+export interface AgentListResult {
+  events?: Event[];
+  receipt?: Receipt;
+  agents: Agent[] | null;
+  /** Manifest is the path of the manifest, which need not exist. */
+  manifest: string;
+  /** Problems are entries that cannot be used, each as "file:line: cause". */
+  problems?: string[];
+}
+
+/** AgentStartRequest starts or restarts an agent. Starting a running one returns it. */
+export interface AgentStartRequest {
+  id: string;
+  /** Origin, if nil, is that of whoever last configured or started the agent, else the keeper's. */
+  origin?: Origin;
+}
+
+/** AgentStopRequest stops agents, and the copies that connected hosts have of them, in parallel. */
+export interface AgentStopRequest {
+  ids?: string[];
+  all?: boolean;
+  /** Force skips the request to shut down, and the grace time. */
+  force?: boolean;
+}
+
+/** AgentTarget names an agent. For AgentCrashes, none means all. */
+export interface AgentTarget {
+  id: string;
+}
+
+/** Answer is the answer to a permission request. */
+export type Answer = "allow" | "deny" | (string & {});
+
+/** Change is one step of a watch. Changes in quick succession come as one. */
+export interface Change {
+  /** Reset says that Processes is the whole list, as it is first and after a reconnection. */
+  reset?: boolean;
+  processes: Process[] | null;
+  removed?: string[];
+}
+
+/** Chunk is one piece of a log. */
+export interface Chunk {
+  /** Lost counts the bytes before Data that are gone or were skipped. */
+  lost?: number;
+  data?: string;
+  /** Cursor resumes the stream after this chunk. */
+  cursor: number;
+  /** Process is set on the first and last chunks. If it has not ended on the last chunk of a foreground stream, it has moved to the background. */
+  process?: Process;
+  /** Interrupted is set on that last chunk if an interrupt moved it, rather than Background. */
+  interrupted?: boolean;
+}
+
+/** Crash is an entry of crash-log.json. */
+export interface Crash {
+  agentId: string;
+  /** One of ExitCode and Signal is nil. */
+  exitCode: number | null;
+  signal: string | null;
+  timestamp: string;
+}
+
+/** Declared is a process of a project file. */
+export interface Declared {
+  name: string;
+  command: string;
+  cwd: string;
+  /** Env holds only what tend adds to the caller's environment. */
+  env: Record<string, string> | null;
+}
+
+/** Detail is a process with its tree. */
+export interface Detail {
+  id: string;
+  name: string;
+  kind: Kind;
+  workspace: string;
+  owner: string;
+  capability: string;
+  description: string;
+  metadata: Metadata | null;
+  command: string;
+  cwd: string;
+  pid: number;
+  state: State;
+  ready: boolean;
+  /** Healthy is nil unless the process has a health check that has given an answer. */
+  healthy?: boolean;
+  waiting_for_input: Waiting;
+  /** HiddenInput is set at a prompt that does not echo, as for a password. */
+  hidden_input?: boolean;
+  ports: number[] | null;
+  /** Leftovers are members of the tree that outlived its first process. */
+  leftovers: number[] | null;
+  lifetime: Lifetime;
+  /** EndsAt is set once every lease that holds the process has gone: it is then stopped at this time. */
+  ends_at?: string;
+  /** Mine is set if the caller's lease started or reused the process. */
+  mine?: boolean;
+  /** Foreground is set while a call is blocked on the process; see Background. */
+  foreground?: boolean;
+  monitors?: MonitorStatus[];
+  restarts: number;
+  started_at: string;
+  ended_at: string | null;
+  log_path: string;
+  /** Exit is set once ended, and in backoff. */
+  exit?: Exit;
+  /** Usage is set by Show, and by Watch when asked for. */
+  usage?: Usage;
+  tree: Member[] | null;
+}
+
+/** DownRequest stops declared processes, each before what it depends on. It does not read the project file, which may have changed or gone. */
+export interface DownRequest {
+  /** File is as in ProjectRequest. Where there is none, every project of the workspace is stopped. */
+  file?: string;
+  /** Names are names or ids. The default is all of the project's. */
+  names?: string[];
+  /** Force skips the grace time. */
+  force?: boolean;
+  origin?: Origin;
+}
+
+/** Duration is a time.Duration that is a number of seconds in JSON. */
+export type Duration = number;
+
+/** Empty is the request or result of a route that has none. */
+export interface Empty {
+}
+
+/** Error is a failure with a stable kind, and a message that gives cause and remedy. */
+export interface Error {
+  kind: ErrorKind;
+  message: string;
+}
+
+/** ErrorKind is the stable part of an error; its message may change. */
+export type ErrorKind = "timeout" | "invalid" | "not_found" | "conflict" | "limit" | "forbidden" | "unsupported" | "failed" | "restarting" | "unavailable" | "internal" | (string & {});
+
+/** Event is something that happened to a process. */
+export interface Event {
+  /** Seq numbers stored events in order. It is 0 for one that is only passed to those listening. */
+  seq: number;
+  time: string;
+  type: EventType;
+  workspace: string;
+  /** Process and Name are the process's id and name. */
+  process?: string;
+  name: string;
+  /** Agent is the id of the supervised agent, if the event is about one. */
+  agent?: string;
+  /** Message completes a sentence that begins with Name. */
+  message: string;
+  exit?: Exit;
+  /** Lines are the program's own output: a monitor's matches, or a prompt. */
+  lines?: Line[];
+  /** Dropped counts older matches of this batch; Total, all of the monitor's matches so far. */
+  dropped?: number;
+  total?: number;
+  /** Lost counts the bytes that rotation took before the monitor had searched them. */
+  lost?: number;
+  /** Retired says that this is the monitor's last event. */
+  retired?: boolean;
+  /** Data holds what is particular to an agent's event. */
+  data?: unknown;
+}
+
+/** EventType says what happened. */
+export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | (string & {});
+
+/** EventsRequest streams the workspace's events, and those of supervised agents. It consumes none. */
+export interface EventsRequest {
+  /** After is a Seq. If nil, a stream that follows begins now, and another at the oldest stored event. */
+  after?: number;
+  follow?: boolean;
+  everywhere?: boolean;
+  /** Undelivered keeps only the events that some agent's lease has yet to be told of. */
+  undelivered?: boolean;
+}
+
+/** ExecRequest runs a command in the foreground, with stdin at end of file. */
+export interface ExecRequest {
+  command: string;
+  cwd?: string;
+  env?: Record<string, string>;
+  origin?: Origin;
+  /** Timeout stops the command. 0 or less means none. */
+  timeout_seconds?: Duration;
+  /** Wait is how long until the command moves to the background. */
+  wait_seconds: Duration;
+  /** MaxBytes is shared by both streams. */
+  max_bytes?: number;
+}
+
+/** ExecResult is a command that has ended, or has moved to the background. */
+export interface ExecResult {
+  events?: Event[];
+  receipt?: Receipt;
+  process: Process;
+  /** Woke is exit, or why it moved: timeout (the wait's) or interrupted. */
+  woke: Woke;
+  stdout: string;
+  stderr: string;
+  /** Cursor is where the output that is not in this result begins. */
+  cursor: number;
+  notes?: string[];
+}
+
+/** Exit is how a run ended. */
+export interface Exit {
+  /** Code is nil unless the process really returned one. */
+  code: number | null;
+  /** Signal is a name such as "SIGKILL". */
+  signal: string;
+  reason: Reason;
+  /** By is who asked for the stop. */
+  by: string;
+  /** Error is why it could not start, or the first error of a crash loop. */
+  error?: string;
+}
+
+/** ForgetRequest drops an agent's remembered answer for Tool, or with none, all of its answers. */
+export interface ForgetRequest {
+  agent: string;
+  tool?: string;
+}
+
+/** ForgetResult holds the answers that were dropped. */
+export interface ForgetResult {
+  forgotten: Remembered[] | null;
+}
+
+/** HealthCheck is tried at intervals once a run is ready. Give one of Command, URL and Port. An unhealthy run is restarted if its restart policy allows. */
+export interface HealthCheck {
+  command?: string;
+  url?: string;
+  port?: number;
+  /** Interval is 10 s by default, Timeout 5 s, and Failures, in a row, 3. */
+  interval_seconds?: Duration;
+  timeout_seconds?: Duration;
+  failures?: number;
+}
+
+/** ImportedServer is a server that is now an agent. */
+export interface ImportedServer {
+  /** Name is the server's name in the file, and ID the agent's. */
+  name: string;
+  id: string;
+  /** Notes say what is left for the person to do, such as a variable to set. */
+  notes?: string[];
+}
+
+/** InputRequest types into a process: Data, then Text, then Keys, then the end of file. */
+export interface InputRequest {
+  name: string;
+  /** Data is sent exactly as it is. */
+  data?: string;
+  /** Text is followed by Enter if Keys is nil. */
+  text?: string;
+  /** Paste sends Text as a terminal pastes it: with no Enter, and between the marks that the program has asked for. */
+  paste?: boolean;
+  keys?: string[];
+  eof?: boolean;
+  /** Wait bounds the wait for the program to prompt again or fall quiet. With 0, nothing is read. */
+  wait_seconds?: Duration;
+  max_bytes?: number;
+}
+
+/** InstallProgress is one step of an install. */
+export interface InstallProgress {
+  stage: InstallStage;
+  bytes: number;
+  /** Total is 0 if the size is not known. */
+  total: number;
+  error?: string;
+  /** Warning, on the last step, is a doubt about an install that has succeeded. */
+  warning?: string;
+}
+
+/** InstallStage is how far an install has come. */
+export type InstallStage = "downloading" | "verifying" | "installing" | "done" | "failed" | (string & {});
+
+/** InterruptAction is what to do about a queued message. */
+export type InterruptAction = "" | "hold" | "clear" | "status" | (string & {});
+
+/** InterruptRequest releases the workspace's blocked calls. */
+export interface InterruptRequest {
+  action?: InterruptAction;
+  everywhere?: boolean;
+}
+
+/** InterruptResult says how many calls were released, and whether the flag is set. */
+export interface InterruptResult {
+  released: number;
+  held: boolean;
+}
+
+/** Kind is what sort of thing a process is: one of the constants, or the type of a resource. */
+export type Kind = "command" | "terminal" | "agent" | "custom" | (string & {});
+
+/** Lease is an open lease. */
+export interface Lease {
+  id: string;
+  /** Inherited names the live processes taken over from a departed lease. */
+  inherited?: string[];
+}
+
+/** LeaseRequest opens or resumes the lease named by Caller. The lease lasts while the stream is open, and for Grace after that. */
+export interface LeaseRequest {
+  grace_seconds: Duration;
+  /** Agent marks the holder as a model. Its commands get no editor, pager or git prompt; ids of other workspaces look unknown to it; and it takes over what a departed agent with the same owner and workspace left. */
+  agent?: boolean;
+}
+
+/** Lifetime says whether a process ends with the leases that hold it. */
+export type Lifetime = "lease" | "keep" | (string & {});
+
+/** Line is a line of output, and the cursor at which it begins. */
+export interface Line {
+  cursor: number;
+  text: string;
+}
+
+/** ListRequest asks for the workspace's processes. */
+export interface ListRequest {
+  /** All adds the ended ones that have left the list. */
+  all?: boolean;
+  everywhere?: boolean;
+}
+
+/** ListResult holds processes, oldest first. */
+export interface ListResult {
+  events?: Event[];
+  receipt?: Receipt;
+  processes: Process[] | null;
+  /** Elsewhere counts the live processes of other workspaces. */
+  elsewhere: number;
+  /** Strays are orphans that fit no tree. They end at shutdown. */
+  strays?: Member[];
+}
+
+/** LogFormat says how a log's bytes are sent. */
+export type LogFormat = "text" | "masked" | "raw" | "terminal" | (string & {});
+
+/** LogsRequest streams a process's retained output. It moves no lease's place. */
+export interface LogsRequest {
+  name: string;
+  format?: LogFormat;
+  /** The stream begins at Cursor, else at the last Tail lines, else at the start. */
+  cursor?: number;
+  tail?: number;
+  /** Grep keeps the lines that match. It needs the text format. */
+  grep?: string;
+  /** Follow goes on until the process has ended. */
+  follow?: boolean;
+  /** Foreground also ends the stream when the process moves to the background. */
+  foreground?: boolean;
+  /** MaxLag, if set, skips ahead whenever the reader is more than this many bytes behind. */
+  max_lag?: number;
+}
+
+/** MarkReadRequest marks notifications as read; with no IDs, all of them. */
+export interface MarkReadRequest {
+  ids?: string[];
+}
+
+/** Member is one OS process. */
+export interface Member {
+  pid: number;
+  parent: number;
+  command: string;
+  memory_bytes: number;
+  cpu_seconds: Duration;
+}
+
+/** Metadata is whatever its starter has attached to a process. */
+export type Metadata = Record<string, unknown>;
+
+/** MonitorRequest arms the caller's monitor on a process, in place of any earlier one. */
+export interface MonitorRequest {
+  filter: string;
+  filter_exclude?: boolean;
+  /** CooldownMS is how long matches gather after the first of a batch; 1,000 if nil. */
+  cooldown_ms?: number;
+  /** MaxEvents retires the monitor after so many matching lines. */
+  max_events?: number;
+  name: string;
+  /** Off removes it. */
+  off?: boolean;
+}
+
+/** MonitorSpec says which lines become events. */
+export interface MonitorSpec {
+  filter: string;
+  filter_exclude?: boolean;
+  /** CooldownMS is how long matches gather after the first of a batch; 1,000 if nil. */
+  cooldown_ms?: number;
+  /** MaxEvents retires the monitor after so many matching lines. */
+  max_events?: number;
+}
+
+/** MonitorStatus is a monitor and what it has found. */
+export interface MonitorStatus {
+  filter: string;
+  filter_exclude?: boolean;
+  /** CooldownMS is how long matches gather after the first of a batch; 1,000 if nil. */
+  cooldown_ms?: number;
+  /** MaxEvents retires the monitor after so many matching lines. */
+  max_events?: number;
+  owner: string;
+  /** Mine is set on the caller's own monitor. */
+  mine?: boolean;
+  retired?: boolean;
+  total: number;
+  dropped: number;
+  recent?: string[];
+}
+
+/** Notification is a message from an agent to the person. Its text is the agent's own. */
+export interface Notification {
+  /** ID is tend's, such as "n12". The agent is answered under its own id, if it sent one. */
+  id: string;
+  agent: string;
+  time: string;
+  type: NotificationType;
+  title: string;
+  message: string;
+  tool?: string;
+  tool_args?: unknown;
+  actions?: unknown;
+  read: boolean;
+  /** Pending is set on a permission request that can still be answered. */
+  pending: boolean;
+  /** ExpiresAt is when a pending request is denied, if it has a timeout. */
+  expires_at?: string;
+  /** Answer stays empty if the run that asked ended first. */
+  answer?: Answer;
+  /** AnsweredBy is who answered, or "timeout" or "remembered". */
+  answered_by?: string;
+}
+
+/** NotificationListResult holds notifications, oldest first, and the remembered answers. */
+export interface NotificationListResult {
+  notifications: Notification[] | null;
+  remembered: Remembered[] | null;
+}
+
+/** NotificationType is "info", "error", "security_alert", "status_change" or PermissionRequest. */
+export type NotificationType = "permission_request" | (string & {});
+
+/** Origin is what a command inherits from its caller. The Go client fills it in. */
+export interface Origin {
+  dir: string;
+  /** Environ is KEY=value entries, each ended by a NUL. */
+  environ: string | null;
+  umask?: number;
+  /** Limits holds soft resource limits, by name. */
+  limits?: Record<string, number>;
+  /** Nice is the scheduling priority, as nice(1) gives it. */
+  nice?: number;
+  /** Sandbox describes the caller's namespaces. It must match the keeper's. */
+  sandbox?: string;
+}
+
+/** Outcome is a process after a stop. */
+export interface Outcome {
+  id: string;
+  name: string;
+  kind: Kind;
+  workspace: string;
+  owner: string;
+  capability: string;
+  description: string;
+  metadata: Metadata | null;
+  command: string;
+  cwd: string;
+  pid: number;
+  state: State;
+  ready: boolean;
+  /** Healthy is nil unless the process has a health check that has given an answer. */
+  healthy?: boolean;
+  waiting_for_input: Waiting;
+  /** HiddenInput is set at a prompt that does not echo, as for a password. */
+  hidden_input?: boolean;
+  ports: number[] | null;
+  /** Leftovers are members of the tree that outlived its first process. */
+  leftovers: number[] | null;
+  lifetime: Lifetime;
+  /** EndsAt is set once every lease that holds the process has gone: it is then stopped at this time. */
+  ends_at?: string;
+  /** Mine is set if the caller's lease started or reused the process. */
+  mine?: boolean;
+  /** Foreground is set while a call is blocked on the process; see Background. */
+  foreground?: boolean;
+  monitors?: MonitorStatus[];
+  restarts: number;
+  started_at: string;
+  ended_at: string | null;
+  log_path: string;
+  /** Exit is set once ended, and in backoff. */
+  exit?: Exit;
+  /** Usage is set by Show, and by Watch when asked for. */
+  usage?: Usage;
+  /** Signal is the last one that was needed; empty if nothing was left to signal. */
+  signal: string;
+  /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
+  gone: boolean;
+  survivors?: number[];
+}
+
+/** Output is text for a model: cleaned, masked and within a budget. */
+export interface Output {
+  text: string;
+  /** Cursor is where the next read begins. */
+  cursor: number;
+  /** More says that a read from a cursor stopped at its budget. */
+  more?: boolean;
+  /** Screen says that Text is a terminal's rendered screen. */
+  screen?: boolean;
+}
+
+/** Place is a stretch of a process's output that a result consumed. */
+export interface Place {
+  process: string;
+  from: number;
+  to: number;
+  /** Whole says that all of it was shown, so that its matches need no event. */
+  whole?: boolean;
+}
+
+/** Process is one entry of the registry. Its environment is never returned. */
+export interface Process {
+  id: string;
+  name: string;
+  kind: Kind;
+  workspace: string;
+  owner: string;
+  capability: string;
+  description: string;
+  metadata: Metadata | null;
+  command: string;
+  cwd: string;
+  pid: number;
+  state: State;
+  ready: boolean;
+  /** Healthy is nil unless the process has a health check that has given an answer. */
+  healthy?: boolean;
+  waiting_for_input: Waiting;
+  /** HiddenInput is set at a prompt that does not echo, as for a password. */
+  hidden_input?: boolean;
+  ports: number[] | null;
+  /** Leftovers are members of the tree that outlived its first process. */
+  leftovers: number[] | null;
+  lifetime: Lifetime;
+  /** EndsAt is set once every lease that holds the process has gone: it is then stopped at this time. */
+  ends_at?: string;
+  /** Mine is set if the caller's lease started or reused the process. */
+  mine?: boolean;
+  /** Foreground is set while a call is blocked on the process; see Background. */
+  foreground?: boolean;
+  monitors?: MonitorStatus[];
+  restarts: number;
+  started_at: string;
+  ended_at: string | null;
+  log_path: string;
+  /** Exit is set once ended, and in backoff. */
+  exit?: Exit;
+  /** Usage is set by Show, and by Watch when asked for. */
+  usage?: Usage;
+}
+
+/** ProjectPlan is what an Up would start, each process after its dependencies. Asking for it claims no port. */
+export interface ProjectPlan {
+  file: string;
+  processes: Declared[] | null;
+  notes?: string[];
+}
+
+/** ProjectRequest picks a project, and some of its processes. Relative paths start from the caller's directory. */
+export interface ProjectRequest {
+  /** File is by default the nearest tend.toml, Procfile or Procfile.dev, up to the workspace's folder. */
+  file?: string;
+  /** Names are taken with what they depend on. The default is every process. */
+  names?: string[];
+  /** EnvFiles are read in place of the project's own. */
+  env_files?: string[];
+  /** Port moves the project's first PORT there, for later starts too. */
+  port?: number;
+  origin?: Origin;
+}
+
+/** Protocol is what an agent speaks on its stdin and stdout. */
+export type Protocol = "jsonrpc" | "mcp" | (string & {});
+
+/** PruneRequest deletes ended processes and their logs, ending their leftovers first. */
+export interface PruneRequest {
+  everywhere?: boolean;
+}
+
+/** RPCError is a JSON-RPC error object. */
+export interface RPCError {
+  code: number;
+  message: string;
+  data?: unknown;
+}
+
+/** ReadRequest reads what the caller's lease has not seen; with no lease, everything. */
+export interface ReadRequest {
+  name: string;
+  /** Wait bounds the wait for a line that passes the filter. */
+  wait_seconds?: Duration;
+  filter?: string;
+  filter_exclude?: boolean;
+  /** Cursor reads a page from there, and Tail the last lines. Neither moves the lease's place. */
+  cursor?: number;
+  tail?: number;
+  max_bytes?: number;
+  /** Screen asks for a terminal's rendered screen. The default is to give it for a full-screen program. */
+  screen?: boolean;
+}
+
+/** Readiness says when a run is ready: once all of its conditions have held. */
+export interface Readiness {
+  /** Pattern is a regular expression for a line of the run's output. */
+  pattern?: string;
+  /** Port is a TCP port that the tree listens on; 0 means any. */
+  port?: number;
+  /** URL answers with a status below 500. */
+  url?: string;
+  /** Exit marks a task, such as a migration: it is never ready, and its dependents wait for it to exit with code 0. */
+  exit?: boolean;
+}
+
+/** Reason says why tend stopped a process, or why it failed. */
+export type Reason = "requested" | "timeout" | "memory_limit" | "lease_ended" | "shutdown" | "unhealthy" | "spawn" | "crash_loop" | "dependency" | (string & {});
+
+/** Receipt lists what a result used up. Until it is acknowledged, the same events and output are given again. */
+export interface Receipt {
+  events?: number[];
+  places?: Place[];
+}
+
+/** Remembered is an answer that tend gives by itself whenever that agent asks about that tool. */
+export interface Remembered {
+  agent: string;
+  tool: string;
+  answer: Answer;
+  time: string;
+}
+
+/** Report is a process, with what there is to say of it. */
+export interface Report {
+  process: Process;
+  /** Output is nil if the call did not read any. */
+  output?: Output;
+  /** Notes are single lines of fact or advice, such as who holds a port. */
+  notes?: string[];
+}
+
+/** ResizeRequest changes a terminal's size. */
+export interface ResizeRequest {
+  name: string;
+  size: Size;
+}
+
+/** RespondRequest answers a permission request. The first answer wins. */
+export interface RespondRequest {
+  /** ID is tend's id, or the agent's own if only one pending request has it. */
+  id: string;
+  answer: Answer;
+  remember?: boolean;
+}
+
+/** RestartPolicy says which exits are followed by a new run. The default is never. */
+export type RestartPolicy = "never" | "on-failure" | "always" | (string & {});
+
+/** RestartRequest stops a process and starts it again as it was. */
+export interface RestartRequest {
+  name: string;
+  /** Wait and MaxBytes are as in StartRequest. */
+  wait_seconds?: Duration;
+  max_bytes?: number;
+}
+
+/** Result answers a call about one process. */
+export interface Result {
+  process: Process;
+  /** Output is nil if the call did not read any. */
+  output?: Output;
+  /** Notes are single lines of fact or advice, such as who holds a port. */
+  notes?: string[];
+  events?: Event[];
+  receipt?: Receipt;
+  /** Woke is empty if the call did not wait. */
+  woke?: Woke;
+  /** Reused says that a start returned a process that was already live. */
+  reused?: boolean;
+}
+
+/** Screen is a terminal's contents, for a viewer that has no emulator. */
+export interface Screen {
+  size: Size;
+  rows: Span[][] | null;
+  cursor_col: number;
+  cursor_row: number;
+  /** CursorHidden is set if the program has hidden its cursor. */
+  cursor_hidden?: boolean;
+}
+
+/** ShutdownRequest ends every process, then the daemon and keeper. */
+export interface ShutdownRequest {
+  /** Confirmed must be set if anything is live; else the answer is a Conflict. */
+  confirmed?: boolean;
+}
+
+/** Size is a terminal's size in cells. */
+export interface Size {
+  cols: number;
+  rows: number;
+}
+
+/** SkippedServer is a server that was not imported, and why. */
+export interface SkippedServer {
+  name: string;
+  line: number;
+  reason: string;
+}
+
+/** Span is a run of text in one style. */
+export interface Span {
+  text: string;
+  /** FG and BG are empty for the default, "0" to "15" for a palette colour, else "#rrggbb". */
+  fg?: string;
+  bg?: string;
+  bold?: boolean;
+  faint?: boolean;
+  italic?: boolean;
+  underline?: boolean;
+  reverse?: boolean;
+  strike?: boolean;
+}
+
+/** StartRequest starts a process. */
+export interface StartRequest {
+  /** Name is unique among the workspace's live processes. The default is the id. */
+  name?: string;
+  /** Command is shell text. With neither it nor Args, Name must be declared in a project file. */
+  command?: string;
+  /** Args is an argument vector, passed on unchanged, in place of Command. */
+  args?: string[];
+  /** Cwd is relative to the caller's directory. */
+  cwd?: string;
+  /** Env is added to the caller's environment. */
+  env?: Record<string, string>;
+  capability?: string;
+  description?: string;
+  metadata?: Record<string, unknown>;
+  /** Terminal runs the command on a pseudo-terminal, of Size if that is given. */
+  terminal?: boolean;
+  size?: Size;
+  ready?: Readiness;
+  health?: HealthCheck;
+  /** DependsOn names processes of the workspace. This one is pending until each is ready, or running if it has no readiness, or has exited with code 0. */
+  depends_on?: string[];
+  restart?: RestartPolicy;
+  /** Timeout is a run's longest life. */
+  timeout_seconds?: Duration;
+  /** MemoryLimit bounds the resident memory of the whole tree. */
+  memory_limit_bytes?: number;
+  log_limit_bytes?: number;
+  /** StopSignal is sent in place of TERM. */
+  stop_signal?: string;
+  /** StopGrace is how long the tree has to end before KILL. */
+  stop_grace_seconds?: Duration;
+  /** StopCommand runs before any signal, as "docker compose down" needs to. */
+  stop_command?: string;
+  /** Origin, if nil, is the environment that the keeper was started in. */
+  origin?: Origin;
+  /** Keep lets the process outlive the caller's lease. A caller with no lease always keeps. */
+  keep?: boolean;
+  /** Reuse returns a live process with the same command and directory, if there is one. */
+  reuse?: boolean;
+  /** Foreground marks the caller as blocked on the process's log; see Chunk. */
+  foreground?: boolean;
+  monitor?: MonitorSpec;
+  /** Wait bounds the wait for a process with a readiness or a terminal to be ready, ended or prompting. With 0, or with neither of those, the call returns at once. */
+  wait_seconds?: Duration;
+  max_bytes?: number;
+}
+
+/** State is where a process is in its life. */
+export type State = "pending" | "running" | "stopping" | "backoff" | "exited" | "stopped" | "failed" | "lost" | (string & {});
+
+/** Status describes the daemon and keeper. */
+export interface Status {
+  version: string;
+  keeper_version: string;
+  daemon_pid: number;
+  keeper_pid: number;
+  home: string;
+  started_at: string;
+  /** Live counts the processes of all workspaces that have not ended, or have leftovers. */
+  live: number;
+  leases: number;
+  goroutines: number;
+}
+
+/** StopRequest selects processes by Names, or by Owner, Capability or All. For an agent's lease, a selection other than by name reaches only its own processes. */
+export interface StopRequest {
+  names?: string[];
+  owner?: string;
+  capability?: string;
+  all?: boolean;
+  everywhere?: boolean;
+  /** Force skips the grace time. */
+  force?: boolean;
+}
+
+/** StopResult holds what a stop did to each process. */
+export interface StopResult {
+  events?: Event[];
+  receipt?: Receipt;
+  stopped: Outcome[] | null;
+  notes?: string[];
+}
+
+/** TailRequest reads the bytes of one of tend's logs, or of a file in the workspace. */
+export interface TailRequest {
+  /** Path is absolute, or relative to the workspace. */
+  path: string;
+  /** StartOffset, if nil or negative, is the end of the file. */
+  start_offset?: number;
+  follow_seconds?: Duration;
+}
+
+/** TailResult holds undigested bytes, with secrets masked at equal length. */
+export interface TailResult {
+  events?: Event[];
+  receipt?: Receipt;
+  path: string;
+  start_offset: number;
+  end_offset: number;
+  data: string | null;
+  truncated: boolean;
+  /** Follow is the time that was allowed, after its limit. */
+  follow_seconds: Duration;
+  notes?: string[];
+}
+
+/** Target names one process: by name in the caller's workspace, or by id. */
+export interface Target {
+  name: string;
+}
+
+/** UI says how to reach the dashboard's port. */
+export interface UI {
+  /** URL is the dashboard, with its token; for a page, the address to connect to. */
+  url: string;
+  token: string;
+  /** LaunchURL leads to URL once, within a minute. It is for a browser's command line, which other users can read. */
+  launch_url?: string;
+  /** Origin is the page's, as browsers write it, and Module is where it can import the registry from. */
+  origin?: string;
+  module?: string;
+  /** Exposed says that other machines can reach the port. */
+  exposed?: boolean;
+}
+
+/** UICloseRequest closes the port and revokes every token, or with PageOrigin, revokes only that origin's. */
+export interface UICloseRequest {
+  page_origin?: string;
+}
+
+/** UIRequest opens the dashboard's port, unless it is open already. */
+export interface UIRequest {
+  /** Listen is PORT or HOST:PORT. The default is loopback, on the last port used if that is free. */
+  listen?: string;
+  /** PageOrigin asks for a token with which pages of that origin can list their own resources, and no more. */
+  page_origin?: string;
+}
+
+/** UpRequest starts those of a project's processes that are not live. */
+export interface UpRequest {
+  /** File is by default the nearest tend.toml, Procfile or Procfile.dev, up to the workspace's folder. */
+  file?: string;
+  /** Names are taken with what they depend on. The default is every process. */
+  names?: string[];
+  /** EnvFiles are read in place of the project's own. */
+  env_files?: string[];
+  /** Port moves the project's first PORT there, for later starts too. */
+  port?: number;
+  origin?: Origin;
+  /** Keep is as in StartRequest. */
+  keep?: boolean;
+  /** Wait bounds the wait for every process to have started, and to be ready if it has a readiness. */
+  wait_seconds?: Duration;
+}
+
+/** UpResult holds what a start answered for each process, in the order of starting. */
+export interface UpResult {
+  file: string;
+  results: Result[] | null;
+  notes?: string[];
+}
+
+/** Usage is what a whole tree, or one member of it, consumes. */
+export interface Usage {
+  /** CPUPercent is of one core, since the previous sample, else since the start. */
+  cpu_percent: number;
+  memory_bytes: number;
+}
+
+/** WaitRequest blocks until something happens to some processes. */
+export interface WaitRequest {
+  /** Names defaults to the live processes of the caller's lease, or with none, of the workspace. */
+  names?: string[];
+  /** Until is exit, ready, input, quiet or event. The default is exit, or Pattern if given. */
+  until?: Woke;
+  /** Pattern looks at this run's unread output, or from Cursor; -1 means from now. */
+  pattern?: string;
+  cursor?: number;
+  /** MinCompleted is how many of the processes must get there; 1 by default. */
+  min_completed?: number;
+  wait_seconds: Duration;
+  max_bytes?: number;
+}
+
+/** WaitResult reports on every process waited for, those that ended the wait first. */
+export interface WaitResult {
+  events?: Event[];
+  receipt?: Receipt;
+  woke: Woke;
+  reports: Report[] | null;
+}
+
+/** Waiting says whether a process waits for input. In JSON it is false, true or "maybe". */
+export type Waiting = boolean | "maybe";
+
+/** WakeRequest waits for events that an agent of the workspace has yet to be told of, and that this session has not been woken for. It consumes none. */
+export interface WakeRequest {
+  /** Session is the host's id of the conversation. A later wait of the same session ends this one. */
+  session: string;
+}
+
+/** WakeResult has no events if the wait was replaced, or there is nothing to wait for. */
+export interface WakeResult {
+  events?: Event[];
+}
+
+/** WatchRequest asks for every change to the list, as it happens. */
+export interface WatchRequest {
+  /** All adds the ended ones that have left the list. */
+  all?: boolean;
+  everywhere?: boolean;
+  /** Usage samples CPU, memory and ports for as long as the stream is open. */
+  usage?: boolean;
+}
+
+/** Woke says why a waiting call returned. */
+export type Woke = "exit" | "ready" | "pattern" | "output" | "input" | "quiet" | "event" | "interrupted" | "timeout" | (string & {});
