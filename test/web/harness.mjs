@@ -13,6 +13,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import axe from 'axe-core';
 import { chromium } from 'playwright-core';
+import { needForFile } from '../needs/need.mjs';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -20,7 +21,7 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const PATIENCE = Number(process.env.TEND_TEST_PATIENCE_MS ?? 60_000);
 
 export const launchOptions = {
-  executablePath: process.env.TEND_TEST_CHROMIUM ?? '/usr/bin/chromium',
+  executablePath: process.env.TEND_TEST_CHROMIUM ?? needForFile('chromium'),
   ignoreDefaultArgs: ['--disable-back-forward-cache'],
 };
 
