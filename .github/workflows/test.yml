@@ -23,8 +23,9 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - name: Let the tests have namespaces of their own
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: scripts/test
       - run: scripts/cross
+      # As root, since CI may skip no test, and sshd cannot run in a user namespace.
+      - run: sudo --preserve-env env "PATH=$PATH" scripts/test
 
   # The other packages' tests are written for Linux's tools and /proc.
   native:

@@ -58,7 +58,7 @@ func startSSH(ts *testscript.TestScript, extraConfig []string) *sshServer {
 	t := ts.Value(testKey{}).(testing.TB)
 	sshd, ssh := testenv.Need(t, "sshd"), testenv.Need(t, "ssh")
 	if uids, _ := os.ReadFile("/proc/self/uid_map"); strings.HasSuffix(string(uids), " 1\n") && os.Getuid() == 0 {
-		t.Skip("sshd cannot drop privileges in a user namespace that has only root")
+		testenv.Skip(t, "sshd cannot drop privileges in a user namespace that has only root; run the tests as root")
 	}
 	if os.Getuid() == 0 {
 		ts.Check(os.MkdirAll("/run/sshd", 0o755)) // its service would have made this

@@ -43,11 +43,11 @@ var environ = []string{"PATH=/usr/bin:/bin", "USER=ada", "TEND_HOME=" + stateDir
 // onMachine unpacks an archive, if there is one, runs use, and leaves nothing running or mounted.
 func onMachine(t *testing.T, archive []byte, use func(machine)) {
 	if !testenv.Isolated() {
-		t.Skip("the tests have no namespaces of their own")
+		testenv.Skip(t, "this system gives the tests no namespaces of their own")
 	}
 	binary := testenv.Binary(t)
 	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=32m,mode=755"); err != nil {
-		t.Skip("cannot mount a small disk:", err)
+		testenv.Skip(t, "cannot mount a small disk: "+err.Error())
 	}
 	defer func() { must(t, syscall.Unmount(disk, syscall.MNT_DETACH)) }()
 	must(t, os.Mkdir(stateDir, 0o700))
