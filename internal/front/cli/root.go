@@ -18,7 +18,7 @@ import (
 func Main(args []string) int {
 	a := newApp()
 	defer a.close()
-	root := a.rootFor(args)
+	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	return a.report(cmd, err)
@@ -27,20 +27,7 @@ func Main(args []string) int {
 // Root returns the tree of commands, from which the reference and man pages are made.
 func Root() *cobra.Command { return newApp().root() }
 
-// rootFor returns as much of the tree as args need. Defining every verb's flags
-// is a twentieth of the time of the verbs that scripts call most.
-func (a *app) rootFor(args []string) *cobra.Command {
-	frequent := map[string]func(*app) *cobra.Command{"start": startCommand, "stop": stopCommand, "ps": psCommand}
-	if len(args) == 0 || frequent[args[0]] == nil {
-		return a.root()
-	}
-	root := a.bareRoot()
-	root.AddCommand(frequent[args[0]](a))
-	classifyMisuse(root)
-	return root
-}
-
-func (a *app) bareRoot() *cobra.Command {
+func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tend",
 		Short: "Supervise what AI agents and people leave running",
@@ -68,11 +55,7 @@ seconds or bytes. tend exits with 1 on a failure, 2 on a wrong command line, and
 	flags.BoolVar(&a.json, "json", false, "print JSON: one value, or one a line for a stream")
 	flags.StringVarP(&a.workspace, "workspace", "w", "", "use the names of this `WORKSPACE` (default: the git worktree, else this directory)")
 	flags.StringVar(&a.host, "host", "", "work on another `HOST`: ssh://user@box, exec:COMMAND or local (default: $TEND_HOST)")
-	return root
-}
 
-func (a *app) root() *cobra.Command {
-	root := a.bareRoot()
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
