@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 	"sync"
-
-	"github.com/tend/tend/internal/sys/quickio"
 )
 
 // Source is a whole log, or one stream of it in offsets of its own.
@@ -156,9 +154,6 @@ func (r *Reader) dropNewest() {
 }
 
 func readAt(file *os.File, p []byte, off int64) (int, error) {
-	if len(p) <= 4<<10 && quickio.ReadCached(file, p, off) {
-		return len(p), nil
-	}
 	n, err := file.ReadAt(p, off)
 	if errors.Is(err, io.EOF) {
 		err = nil
