@@ -58,6 +58,9 @@ func fill[T any](into *T, t template, lookup dotenv.Lookup, parse func(string) (
 	return nil
 }
 
+// maxEnvironments bounds the variables of all of a plan's processes, since each has a copy of the shared ones.
+const maxEnvironments = 32 << 20
+
 // Options say what to start, and for whom.
 type Options struct {
 	// Names are the processes to start, with what they depend on. The default is all.
@@ -144,10 +147,17 @@ func (p *Plan) Specs(base int) ([]api.Spec, error) {
 	p.warn(warnings)
 	maps.Copy(shared, fixed)
 	var specs []api.Spec
+	size := 0
 	for _, i := range p.order {
 		spec, err := p.spec(p.project.Processes[i], maps.Clone(shared), ports[i])
 		if err != nil {
 			return nil, err
+		}
+		for name, value := range spec.Env {
+			size += len(name) + len(value)
+		}
+		if size > maxEnvironments {
+			return nil, p.project.Processes[i].at.errorf("the processes' variables come to more than %d MiB in all; keep long values in files of their own", maxEnvironments>>20)
 		}
 		specs = append(specs, spec)
 	}
@@ -237,6 +247,7 @@ func (p *Plan) lookup(env, fixed map[string]string) dotenv.Lookup {
 // that a URL built from PORT moves with it.
 func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []string, err error) {
 	lookup := p.lookup(env, fixed)
+	var size dotenv.Tally
 	for _, source := range e.files {
 		text, err := p.read(source)
 		if err != nil {
@@ -246,12 +257,20 @@ func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []st
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(env, file.Map())
+		for _, v := range file.Vars {
+			if err := size.Add(v.Name, v.Value); err != nil {
+				return nil, place{source.path, v.Line}.errorf("%.80s: %w", v.Name, err)
+			}
+			env[v.Name] = v.Value
+		}
 		warnings = append(warnings, file.Warnings...)
 	}
 	for _, v := range e.variables {
-		if env[v.name], err = dotenv.Expand(v.text, lookup); err != nil {
-			return nil, v.at.errorf("%s: %w", v.name, err)
+		if env[v.name], err = dotenv.Expand(v.text, lookup); err == nil {
+			err = size.Add(v.name, env[v.name])
+		}
+		if err != nil {
+			return nil, v.at.errorf("%.80s: %w", v.name, err)
 		}
 	}
 	return warnings, nil

@@ -41,6 +41,9 @@ func (p *Project) parseTOML(text []byte) error {
 	}
 	processes, _ := file.Values["processes"].(map[string]any)
 	for _, name := range file.Names("processes") {
+		if len(p.Processes) > maxProcesses {
+			break // which Parse refuses; each takes longer to add than the one before
+		}
 		if err := r.process(name, processes[name]); err != nil {
 			return err
 		}

@@ -120,6 +120,9 @@ func (f Files) Program(e Entry, starter Starter) (Program, error) {
 	for _, arg := range args {
 		p.Args = append(p.Args, x.expand(arg))
 	}
+	if x.tooLarge != nil {
+		return p, api.Errorf(api.Limit, "in %s, %v", f.ManifestPath(), x.tooLarge)
+	}
 	if x.missing != "" {
 		return p, api.Errorf(api.Invalid, "it needs the variable %s, which is not set; export it, or give a default as ${%[1]s:-value} in %s", x.missing, f.ManifestPath())
 	}
@@ -204,6 +207,9 @@ type expander struct {
 	workspace string
 	// missing is the first variable that was needed and not set.
 	missing string
+	// tooLarge is set once references have added more than a program could be given.
+	tooLarge error
+	size     dotenv.Tally
 }
 
 func (x *expander) lookup(name string) (string, bool) {
@@ -221,7 +227,9 @@ func (x *expander) expand(text string) string {
 		}
 		name, fallback, optional := strings.Cut(whole[2:len(whole)-1], ":-")
 		value, set := x.lookup(name)
-		switch {
+		switch x.tooLarge = x.size.Add(name, value); {
+		case x.tooLarge != nil:
+			return ""
 		case optional:
 			return cmp.Or(value, fallback)
 		case set:
