@@ -4,16 +4,18 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf16"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/net/html/charset"
 )
 
 // MaxSize bounds what [Read] takes, so that a wrong path cannot fill memory.
@@ -91,8 +93,8 @@ func readBounded(path string) ([]byte, error) {
 	return raw, err
 }
 
-// Decode turns UTF-8, UTF-16 or Windows-1252, with any line endings, into UTF-8
-// with "\n" and no byte order mark. Its error is an [Error] with no path.
+// Decode turns UTF-8, Windows-1252 or UTF-16 with its byte order mark, with any line
+// endings, into UTF-8 with "\n" and no mark. Its error is an [Error] with no path.
 func Decode(raw []byte) ([]byte, error) {
 	text, err := toUTF8(raw)
 	if err != nil {
@@ -104,54 +106,23 @@ func Decode(raw []byte) ([]byte, error) {
 		text = bytes.ReplaceAll(text, []byte(ending), []byte("\n"))
 	}
 	if at := bytes.IndexByte(text, 0); at >= 0 {
-		return nil, Errorf("", LineAt(text, at), "a NUL byte: this is not text, or mixes encodings; save it as UTF-8")
+		return nil, Errorf("", LineAt(text, at), "a NUL byte: this is not text, or is UTF-16 with no byte order mark, or mixes encodings; save it as UTF-8")
 	}
 	return text, nil
 }
+
+// beyondASCII finds a file's first bytes that are not ASCII, with the byte before them.
+var beyondASCII = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s).?[^[:ascii:]]+`) })
 
 func toUTF8(raw []byte) ([]byte, error) {
-	switch {
-	case bytes.HasPrefix(raw, []byte("\xff\xfe")), len(raw) >= 2 && raw[0] != 0 && raw[1] == 0:
-		return fromUTF16(raw, binary.LittleEndian)
-	case bytes.HasPrefix(raw, []byte("\xfe\xff")), len(raw) >= 2 && raw[0] == 0 && raw[1] != 0:
-		return fromUTF16(raw, binary.BigEndian)
-	case utf8.Valid(raw):
-		return raw, nil
-	default:
-		return fromWindows1252(raw)
-	}
-}
-
-func fromUTF16(raw []byte, order binary.ByteOrder) ([]byte, error) {
-	units := make([]uint16, len(raw)/2)
-	for i := range units {
-		units[i] = order.Uint16(raw[2*i:])
-	}
-	text := []byte(string(utf16.Decode(units)))
-	if len(raw)%2 != 0 {
-		return nil, Errorf("", LineAt(text, len(text)), "UTF-16 that ends in the middle of a character; save it as UTF-8")
-	}
-	return text, nil
-}
-
-// fromWindows1252 refuses a file that is UTF-8 in part, since either reading would garble some of it.
-func fromWindows1252(raw []byte) ([]byte, error) {
-	var text []byte
-	firstBad, mixed := -1, false
-	for at := 0; at < len(raw); {
-		r, size := utf8.DecodeRune(raw[at:])
-		if r == utf8.RuneError && size == 1 {
-			if firstBad < 0 {
-				firstBad = at
-			}
-			r = charmap.Windows1252.DecodeByte(raw[at])
-		}
-		mixed = mixed || size > 1 || r == utf8.RuneError
-		text = utf8.AppendRune(text, r)
-		at += size
-	}
-	if mixed {
-		return nil, Errorf("", LineAt(raw, firstBad), "byte %#x is not UTF-8; save the file as UTF-8", raw[firstBad])
+	// The library looks at 1,024 bytes and ignores the last character, so it is shown the part that tells.
+	_, name, _ := charset.DetermineEncoding(slices.Concat(beyondASCII().Find(raw), []byte("\n")), "text/plain")
+	encoding, _ := charset.Lookup(name)
+	text, err := encoding.NewDecoder().Bytes(raw)
+	// A decoder replaces what it cannot read, which would change a password without a word.
+	if again, _ := encoding.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, raw) {
+		line := LineAt(text, bytes.IndexRune(text, utf8.RuneError))
+		return nil, Errorf("", line, "the file begins as %s, but this line is not; save the file as UTF-8", strings.ToUpper(name))
 	}
 	return text, nil
 }

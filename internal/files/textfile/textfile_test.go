@@ -19,26 +19,43 @@ import (
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	const clean = "web: café €\nworker: b\n"
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
-	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
-		text, _ := unicode.UTF16(order, mark).NewEncoder().String(crlf)
+	utf16 := func(order unicode.Endianness) string {
+		text, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf)
 		return text
 	}
 	for name, raw := range map[string]string{
-		"clean":             clean,
-		"CRLF":              crlf,
-		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
-		"CRLF twice":        strings.ReplaceAll(clean, "\n", "\r\r\n"),
-		"BOM":               "\ufeff" + clean,
-		"joined files":      "\ufeffweb: café €\n\ufeffworker: b\n",
-		"Ctrl-Z":            crlf + "\x1a",
-		"Windows-1252":      "web: caf\xe9 \x80\r\nworker: b\r\n",
-		"UTF-16LE":          utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":          utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE, no mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE, no mark": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"clean":        clean,
+		"CRLF":         crlf,
+		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
+		"CRLF twice":   strings.ReplaceAll(clean, "\n", "\r\r\n"),
+		"BOM":          "\ufeff" + clean,
+		"joined files": "\ufeffweb: café €\n\ufeffworker: b\n",
+		"Ctrl-Z":       crlf + "\x1a",
+		"Windows-1252": "web: caf\xe9 \x80\r\nworker: b\r\n",
+		"UTF-16LE":     utf16(unicode.LittleEndian),
+		"UTF-16BE":     utf16(unicode.BigEndian),
 	} {
 		if text, err := textfile.Decode([]byte(raw)); err != nil || string(text) != clean {
 			t.Errorf("%s: got %q, %v", name, text, err)
+		}
+	}
+}
+
+func TestTheEncodingIsFoundWhereverItFirstShows(t *testing.T) {
+	long := strings.Repeat("# nothing but ASCII\n", 1000)
+	for raw, want := range map[string]string{
+		"":                           "",
+		"é":                          "é",
+		"\xe9":                       "é",
+		long + "A=é":                 long + "A=é",
+		long + "A=\x93b\x94":         long + "A=“b”",
+		strings.Repeat("日本語", 1000):  strings.Repeat("日本語", 1000),
+		"A=<meta charset=koi8-r> é":  "A=<meta charset=koi8-r> é",
+		"A=é <meta charset=koi8-r>":  "A=é <meta charset=koi8-r>",
+		"# garbled long ago: \ufffd": "# garbled long ago: \ufffd",
+	} {
+		if text, err := textfile.Decode([]byte(raw)); err != nil || string(text) != want {
+			t.Errorf("%.40q: got %.40q, %v", raw, text, err)
 		}
 	}
 }
@@ -50,8 +67,10 @@ func TestFaultsNameFileAndLine(t *testing.T) {
 	}
 	for raw, want := range map[string]string{
 		"aa\nb\x00c":           ":2: a NUL byte",
-		"é\n\n\xe9":            ":3: byte 0xe9 is not UTF-8",
-		"\xff\xfea\x00\n\x00b": ":2: UTF-16 that ends",
+		"é\n\n\xe9":            ":3: the file begins as UTF-8, but this line is not",
+		"a\x00\n\x00":          ":1: a NUL byte: this is not text, or is UTF-16 with no byte order mark",
+		"a\n\xff\xfeb\x00":     ":2: a NUL byte",
+		"\xff\xfea\x00\n\x00b": ":2: the file begins as UTF-16LE",
 	} {
 		if err := os.WriteFile(path, []byte(raw), 0o600); err != nil {
 			t.Fatal(err)
