@@ -14,8 +14,13 @@ import (
 	"github.com/tend/tend/internal/files/textfile"
 )
 
-// maxDepth bounds a path, of which every key under it has a copy.
-const maxDepth = 32
+// A document takes many times its size in memory.
+const (
+	maxSize = 8 << 20
+	maxKeys = 100_000
+	// maxDepth bounds a path, of which every key under it has a copy.
+	maxDepth = 32
+)
 
 // File is a decoded document.
 type File struct {
@@ -72,6 +77,9 @@ func (k Key) Under(path ...string) bool {
 
 // Parse decodes text. Its error is a [textfile.Error] for path.
 func Parse(path string, text []byte) (*File, error) {
+	if len(text) > maxSize {
+		return nil, textfile.Errorf(path, 0, "larger than %d MiB; check that this is the right file", maxSize>>20)
+	}
 	document := newTable(header)
 	file := &File{Values: document.values}
 	var parser unstable.Parser
@@ -89,6 +97,9 @@ func Parse(path string, text []byte) (*File, error) {
 		}
 		if err != nil {
 			return nil, syntaxError(path, text, file.Keys[first].Start, err)
+		}
+		if len(file.Keys) > maxKeys {
+			return nil, textfile.Errorf(path, 0, "more than %d keys; check that this is the right file", maxKeys)
 		}
 	}
 	if err := parser.Error(); err != nil {

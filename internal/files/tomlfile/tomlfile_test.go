@@ -29,6 +29,8 @@ func TestKeysKeepTheirLinesAndOrder(t *testing.T) {
 func TestErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a = 1\n\na = 2":                        `f:3: not valid TOML: "a" is already defined`,
+		strings.Repeat("[[a]]\n", 100_001):      "f: more than 100000 keys",
+		strings.Repeat(" ", 9<<20):              "f: larger than 8 MiB",
 		"[a]\n[b]\n[a]":                         `f:3: not valid TOML: "a" is already defined`,
 		"a = 1\nb = 2026-13-01":                 "f:2: not valid TOML",
 		"a = 1\nb = “c”\nd = 1":                 "f:2: not valid TOML",
@@ -36,7 +38,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"\n[" + strings.Repeat("a.", 40) + "a]": "f:2: not valid TOML: tables are nested more than 32 deep",
 	} {
 		if _, err := tomlfile.Parse("f", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("%q: got %v, want %s", text, err, want)
+			t.Errorf("%.40q: got %v, want %s", text, err, want)
 		}
 	}
 }
