@@ -27,6 +27,9 @@ The exit status is 1 if a check fails; a warning leaves it 0.`,
 			if stage != "" {
 				return doctor.Probe(stage)
 			}
+			if _, err := os.Getwd(); err != nil {
+				_ = os.Chdir(os.TempDir()) // the checks start commands, and any directory will do
+			}
 			binary, checks := "tend", []doctor.Check{}
 			dir, err := os.Getwd()
 			if !a.remote() && err == nil {
