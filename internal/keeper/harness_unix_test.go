@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
+
+	"github.com/tend/tend/internal/testenv"
 )
 
 // tempFolder is short enough for a socket, and open to a second user.
@@ -48,13 +50,7 @@ func (r *rig) copyProgram(from, name string) string {
 	return path
 }
 
-func need(t testing.TB, program string) string {
-	path, err := exec.LookPath(program)
-	if err != nil {
-		t.Skipf("%s is not installed", program)
-	}
-	return path
-}
+func need(t testing.TB, program string) string { return testenv.Need(t, program) }
 
 // openWitness returns a FIFO for a tree to inherit, and a function that
 // reports whether any process still holds it, whatever its pid is by now.
