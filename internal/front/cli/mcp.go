@@ -13,6 +13,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/front/mcpserver"
 	"github.com/tend/tend/internal/sys/home"
+	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/wire/httpguard"
 )
 
@@ -23,6 +24,8 @@ type mcpOptions struct {
 	grace  api.Duration
 	listen string
 	hosts  []string
+
+	adopt, inheritEnv bool
 }
 
 func mcpCommand(a *app) *cobra.Command {
@@ -33,6 +36,10 @@ func mcpCommand(a *app) *cobra.Command {
 		Long: `Serve tend's tools over MCP, on stdin and stdout. An agent's host runs this
 command; "tend setup" adds it to one. What the agent starts is stopped when the
 grace time has passed since this command ended, unless the agent said keep.
+
+With --adopt, what the host's own shell leaves running is listed too, and is
+stopped when the grace time has passed since the host ended. That holds for
+Claude Code, Codex, Gemini CLI and opencode in a terminal, and never for an editor.
 
 With --listen it serves streamable HTTP, and prints its URL. Every request needs
 a bearer token: $TEND_MCP_TOKEN, else the one in mcp.token in the state folder.`,
@@ -47,6 +54,10 @@ a bearer token: $TEND_MCP_TOKEN, else the one in mcp.token in the state folder.`
 			if len(options.hosts) > 0 && !listening {
 				return misusef("--allow-host needs --listen")
 			}
+			if listening && (options.adopt || options.inheritEnv) {
+				return misusef("--adopt and --inherit-env are for a host that starts this command itself; leave out --listen")
+			}
+			parent := mcpParent(options)
 			open, err := a.mcpOpener(ctx, options)
 			switch {
 			case err != nil:
@@ -54,16 +65,36 @@ a bearer token: $TEND_MCP_TOKEN, else the one in mcp.token in the state folder.`
 			case listening:
 				return a.serveMCPOverHTTP(ctx, open, options)
 			default:
-				return mcpserver.ServeStdio(ctx, open, a.stdin, a.stdout)
+				return mcpserver.ServeStdio(ctx, open, parent, a.stdin, a.stdout)
 			}
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.owner, "owner", "", "record the agent's processes under this `OWNER` (default: the client's name)")
 	flags.Var(durationFlag(&options.grace), "grace", "keep the agent's processes for this `DURATION` after it has gone")
+	flags.BoolVar(&options.adopt, "adopt", false, "also list and stop what the host's own shell leaves running")
+	flags.BoolVar(&options.inheritEnv, "inherit-env", false, "give commands the host's variables, also those that it keeps from MCP servers")
 	flags.StringVar(&options.listen, "listen", "", "serve HTTP on this `ADDRESS`: PORT on loopback, or HOST:PORT")
 	flags.StringArrayVar(&options.hosts, "allow-host", nil, "also answer requests for this host `NAME`, as through a proxy")
 	return cmd
+}
+
+// mcpParent describes the host that started us, and takes over its variables if that is asked for.
+func mcpParent(options mcpOptions) api.AttachRequest {
+	parent := api.AttachRequest{Speaker: api.Speaker{Host: tree.HostOf(os.Getpid()), Boot: tree.BootID()}}
+	if options.adopt {
+		parent.Adopt = os.Getpid()
+	}
+	if options.inheritEnv && parent.Host != 0 {
+		for _, variable := range tree.DetailsOf(parent.Host).Env {
+			// The entry alone says which tend to use.
+			name, value, _ := strings.Cut(variable, "=")
+			if _, set := os.LookupEnv(name); !set && !strings.HasPrefix(name, "TEND_") {
+				_ = os.Setenv(name, value) // it fails only for a name that no program could read
+			}
+		}
+	}
+	return parent
 }
 
 func (a *app) mcpOpener(ctx context.Context, options mcpOptions) (mcpserver.Opener, error) {

@@ -25,11 +25,19 @@ type call struct {
 	delivery api.Delivery
 	// cutShort is set if the model asked for a longer wait than its host allows.
 	cutShort bool
+	// task is set if no request is held open for the call, so that it can wait for long.
+	task   bool
+	failed bool
 }
+
+var errShuttingDown = errors.New("tend mcp is shutting down")
 
 // wait returns how long to block: what the model asked for, else fallback.
 func (c *call) wait(asked *api.Duration, fallback api.Duration) api.Duration {
-	if asked == nil {
+	switch {
+	case asked == nil && c.task:
+		return c.host.patience
+	case asked == nil:
 		return fallback
 	}
 	c.cutShort = *asked > c.host.limit
@@ -44,51 +52,59 @@ func (c *call) woke(why api.Woke) {
 	}
 }
 
-// handler runs a tool, and settles its delivery once the transport has dealt with the reply.
+// handler runs a tool while its request waits.
 func (s *server) handler(t tool) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		if !s.admit() {
-			return nil, errors.New("tend mcp is shutting down")
+			return nil, errShuttingDown
 		}
 		defer s.calls.Done()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
-		w := s.windowOf(request)
-		defer w.onCancel(cancel)()
-
+		w := s.agentWindow(ctx, request)
 		c := &call{host: w.host}
 		stopProgress := sendProgress(ctx, request)
-		err := c.run(ctx, w, t, request.Params.Arguments)
+		finished := s.execute(ctx, w, c, t, request.Params.Arguments)
 		stopProgress()
-		if err != nil {
-			c.reply = reply{}
-			c.line(t.Name + ": " + err.Error())
-		}
-
-		inherited := w.takeInherited()
-		if len(inherited) > 0 {
-			c.note("you have taken over from an earlier session; still running, and now yours: " + strings.Join(inherited, ", "))
-		}
-		for _, event := range c.delivery.Events {
-			c.field("event", event.String())
-		}
-
-		e := s.exchanges.find(request.Extra.Header)
-		if ctx.Err() != nil {
-			e.cancel()
-		}
-		settled := w.replying()
-		e.answer(func(written bool) {
-			defer settled()
-			c.settle(written)
-			if !written {
-				w.returnInherited(inherited)
-			}
-		})
-		// Text alone: given structured content too, some hosts show the model only that.
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: c.String()}}, IsError: err != nil}, nil
+		return s.answer(w, c, request, !finished), nil
 	}
+}
+
+// execute fills in c's reply, and reports whether the call ran to its end without being cancelled.
+func (s *server) execute(ctx context.Context, w *window, c *call, t tool, arguments []byte) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	defer w.onCancel(cancel)()
+	if err := c.run(ctx, w, t, arguments); err != nil {
+		c.reply, c.failed = reply{}, true
+		c.line(t.Name + ": " + err.Error())
+	}
+	return ctx.Err() == nil
+}
+
+// answer makes a call's result, and settles its delivery once the transport has dealt with the request.
+func (s *server) answer(w *window, c *call, request mcp.Request, cancelled bool) *mcp.CallToolResult {
+	inherited := w.takeInherited()
+	if len(inherited) > 0 {
+		c.note("you have taken over from an earlier session; still running, and now yours: " + strings.Join(inherited, ", "))
+	}
+	for _, event := range c.delivery.Events {
+		c.field("event", event.String())
+	}
+
+	e := s.exchanges.find(request.GetExtra().Header)
+	if cancelled {
+		e.cancel()
+	}
+	settled := w.replying()
+	e.answer(func(written bool) {
+		defer settled()
+		c.settle(written)
+		if !written {
+			w.returnInherited(inherited)
+		}
+	})
+	// Text alone: given structured content too, some hosts show the model only that.
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: c.String()}}, IsError: c.failed}
 }
 
 func (c *call) run(ctx context.Context, w *window, t tool, raw []byte) error {

@@ -22,7 +22,7 @@ const (
 // Each session has a lease. The stateless revision has no sessions, so its
 // clients have one for each client name.
 func ServeHTTP(ctx context.Context, open Opener, listener net.Listener, guard httpguard.Guard) error {
-	s := newServer(ctx, open, httpWindowKey)
+	s := newServer(ctx, open, httpConnection)
 	defer s.shutDown()
 	// The SDK serves the new revision only when stateless, and then ignores older
 	// clients' cancellations: hence one handler for each.
@@ -43,7 +43,7 @@ func ServeHTTP(ctx context.Context, open Opener, listener net.Listener, guard ht
 	return nil
 }
 
-func httpWindowKey(sessionID, clientName string) string {
+func httpConnection(sessionID, clientName string) string {
 	if sessionID != "" {
 		return "session " + sessionID
 	}
@@ -73,7 +73,7 @@ func (f *httpFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	writer := &replyWriter{ResponseWriter: w, request: r.Context(), exchange: f.exchanges.begin(r.Header)}
 	if id := r.Header.Get(sessionHeader); id != "" {
-		defer f.attend(httpWindowKey(id, ""), r, writer)()
+		defer f.attend(windowKey{connection: httpConnection(id, "")}, r, writer)()
 	}
 	handler.ServeHTTP(writer, r)
 	f.exchanges.end(writer.exchange, writer.written)
@@ -82,7 +82,7 @@ func (f *httpFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // attend follows whether a session's client is still there. Few clients say
 // goodbye with DELETE, and a killed one cannot; but its event stream closes. The
 // lease is then let go, and taken over again should the client come back.
-func (f *httpFront) attend(key string, r *http.Request, writer *replyWriter) (leave func()) {
+func (f *httpFront) attend(key windowKey, r *http.Request, writer *replyWriter) (leave func()) {
 	f.mu.Lock()
 	w := f.windows[key]
 	f.mu.Unlock()

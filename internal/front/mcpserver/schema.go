@@ -114,9 +114,5 @@ func (all properties) MarshalJSON() ([]byte, error) {
 }
 
 func (t Tool) definition() *mcp.Tool {
-	definition := &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schemaOf(Argument{Type: "object", Fields: t.Arguments})}
-	if t.ReadOnly {
-		definition.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
-	}
-	return definition
+	return &mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: schemaOf(Argument{Type: "object", Fields: t.Arguments})}
 }

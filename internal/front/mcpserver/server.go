@@ -7,11 +7,14 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tend/tend"
+	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/version"
 )
 
@@ -40,32 +43,46 @@ type server struct {
 	life context.Context
 	end  context.CancelFunc
 	open Opener
-	// windowKey says which agent window a request comes from.
-	windowKey func(sessionID, clientName string) string
-	sdk       *mcp.Server
-	exchanges exchanges
+	// parent describes the host that started this server. Over HTTP there is none.
+	parent api.AttachRequest
+	// firstSession is the host's id of the session that made the first call, if the host gives one.
+	firstSession atomic.Pointer[string]
+	// connectionOf says which client a request comes from.
+	connectionOf func(sessionID, clientName string) string
+	sdk          *mcp.Server
+	tools        map[string]tool
+	exchanges    exchanges
+	tasks        tasks
 
 	mu      sync.Mutex
-	windows map[string]*window
+	windows map[windowKey]*window
 	calls   sync.WaitGroup
 }
 
-func newServer(ctx context.Context, open Opener, windowKey func(sessionID, clientName string) string) *server {
-	s := &server{open: open, windowKey: windowKey, windows: map[string]*window{}}
+// windowKey names an agent. The speaker of a connection's first agent is zero.
+type windowKey struct {
+	connection string
+	speaker    api.Speaker
+}
+
+func newServer(ctx context.Context, open Opener, connectionOf func(sessionID, clientName string) string) *server {
+	s := &server{open: open, connectionOf: connectionOf, tools: map[string]tool{}, windows: map[windowKey]*window{}}
 	s.life, s.end = context.WithCancel(ctx)
 	s.sdk = mcp.NewServer(
 		&mcp.Implementation{Name: "tend", Version: version.String()},
 		&mcp.ServerOptions{Instructions: Instructions, Capabilities: capabilities()},
 	)
 	for _, t := range tools() {
+		s.tools[t.Name] = t
 		s.sdk.AddTool(t.definition(), s.handler(t))
 	}
-	s.sdk.AddReceivingMiddleware(s.greet, correctSDK)
+	s.offerTasks()
+	s.sdk.AddReceivingMiddleware(s.greet, correctSDK, s.annotate, s.serveTasks)
 	return s
 }
 
 func capabilities() *mcp.ServerCapabilities {
-	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}
+	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Extensions: map[string]any{tasksExtension: struct{}{}}}
 }
 
 // greet starts to open the lease at the first message that names the client,
@@ -74,7 +91,12 @@ func (s *server) greet(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, request)
 		if err == nil && clientName(request) != "" && (method == "initialize" || method == "server/discover" || method == "tools/list") {
-			s.windowOf(request).prepare()
+			if opening := s.windowOf(request).prepare(); s.parent.Adopt != 0 {
+				select {
+				case <-opening.done:
+				case <-time.After(adoptionWait):
+				}
+			}
 		}
 		return result, err
 	}
@@ -113,14 +135,14 @@ func clientName(request mcp.Request) string {
 	return ""
 }
 
-// windowOf returns the window that a request comes from, making it if it is new.
+// windowOf returns the window of the first agent of a request's connection, making it if it is new.
 func (s *server) windowOf(request mcp.Request) *window {
 	name := clientName(request)
-	key := s.windowKey(request.GetSession().ID(), name)
+	key := windowKey{connection: s.connectionOf(request.GetSession().ID(), name)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.windows[key] == nil {
-		s.windows[key] = newWindow(s.life, s.open, name)
+		s.windows[key] = newWindow(s.life, s.attached(name, api.Speaker{}), name)
 	}
 	return s.windows[key]
 }

@@ -23,9 +23,11 @@ import (
 // the pipe to stop us would send TERM after two seconds.
 const drainTime = 1500 * time.Millisecond
 
-// ServeStdio serves one client, with one lease, until in ends or ctx does.
-func ServeStdio(ctx context.Context, open Opener, in io.Reader, out io.Writer) error {
+// ServeStdio serves one client until in ends or ctx does. parent describes the
+// client's process, and is zero if that is unknown.
+func ServeStdio(ctx context.Context, open Opener, parent api.AttachRequest, in io.Reader, out io.Writer) error {
 	s := newServer(ctx, open, func(string, string) string { return "" })
+	s.parent = parent
 	defer s.shutDown()
 	conn := newLineConn(&s.exchanges, out)
 	defer conn.Close()

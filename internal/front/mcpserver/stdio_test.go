@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tend/tend"
+	"github.com/tend/tend/api"
 )
 
 // Whatever comes first, every line that the server writes is JSON, and a last request is answered.
@@ -24,7 +25,7 @@ func FuzzStdio(f *testing.F) {
 		const last = `{"jsonrpc":"2.0","id":"the last request","method":"ping"}` + "\n"
 		in, toServer := io.Pipe()
 		fromServer, out := io.Pipe()
-		go func() { out.CloseWithError(ServeStdio(t.Context(), noDaemon, in, out)) }()
+		go func() { out.CloseWithError(ServeStdio(t.Context(), noDaemon, api.AttachRequest{}, in, out)) }()
 		go func() { _, _ = io.WriteString(toServer, input+"\n"+last) }()
 		defer toServer.Close()
 		defer fromServer.Close()
