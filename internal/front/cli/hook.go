@@ -2,69 +2,95 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tend/tend"
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/front/hook"
 )
 
-// hookInput is what hosts write to a hook's stdin.
-type hookInput struct {
-	Session string   `json:"session_id"`
-	Cwd     string   `json:"cwd"`
-	Roots   []string `json:"workspace_roots"`
+// The host waits for its hook, so a daemon that doesn't answer is given up on.
+const (
+	hookPatience       = 2 * time.Second
+	remoteHookPatience = 5 * time.Second
+)
+
+func hookCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "hook",
+		Short: "Answer a hook of an agent's host",
+		Long: `Read a hook's JSON from stdin, and print what the model is to be told: what is
+running when a session starts, events after any tool, and a digest in place of
+output that the host has cut. "tend setup --hooks" has hosts run this.
+
+It starts no daemon, never approves or denies anything, prints nothing when there
+is nothing to say, and always succeeds.`,
+		Example:           `  echo '{"hook_event_name":"SessionStart"}' | tend hook`,
+		Args:              arguments(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			input := enterHook(a)
+			ctx, cancel := hookDeadline(cmd.Context(), a)
+			defer cancel()
+			hook.Run(ctx, input, func(ctx context.Context) (hook.Daemon, error) {
+				c, err := a.client(ctx)
+				return tend.Hooks{Client: c}, err
+			}, a.stdout)
+			return nil
+		},
+	}
 }
 
-// withHook gives a verb the --hook flag that "tend setup --hooks" writes. A hook
-// starts no daemon and keeps its own failures to itself: hosts add its stdout to
-// the prompt, and take status 2 to refuse the user's message.
-func (a *app) withHook(cmd *cobra.Command, usage string, hook func(context.Context, hookInput) error) *cobra.Command {
+// withHook gives a verb the --hook flag that "tend setup --hooks" writes. A hook keeps its own
+// failures to itself: hosts add its stdout to the prompt, and take status 2 to refuse the user's message.
+func withHook(a *app, cmd *cobra.Command, usage string, answer func(context.Context, hook.Input) error) *cobra.Command {
 	asHook, run := cmd.Flags().Bool("hook", false, usage), cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*asHook {
 			return run(cmd, args)
 		}
-		a.noStart = true
-		input := a.readHookInput()
-		// The workspace is the one that the host's "tend mcp" was started in. Cursor runs
-		// a user's hooks in its own folder, and Claude Code wherever its agent has gone since.
-		for _, dir := range append(append([]string{os.Getenv("CLAUDE_PROJECT_DIR")}, input.Roots...), input.Cwd) {
-			if os.Chdir(dir) == nil {
-				break
-			}
-		}
-		return hook(cmd.Context(), input)
+		return answer(cmd.Context(), enterHook(a))
 	}
 	return cmd
 }
 
-func (a *app) readHookInput() hookInput {
-	read := make(chan hookInput, 1)
-	go func() {
-		var input hookInput
-		if !isTerminal(a.stdin) {
-			_ = json.NewDecoder(io.LimitReader(a.stdin, 64<<20)).Decode(&input) // without it, our directory will do
+// enterHook reads a hook's input, and moves to the workspace that it is about.
+func enterHook(a *app) (input hook.Input) {
+	a.noStart = true
+	if !isTerminal(a.stdin) {
+		read := make(chan hook.Input, 1)
+		go func() { read <- hook.Read(a.stdin) }()
+		select {
+		case input = <-read:
+		case <-time.After(time.Second):
 		}
-		read <- input
-	}()
-	select {
-	case input := <-read:
-		return input
-	case <-time.After(time.Second):
-		return hookInput{}
 	}
+	for _, dir := range input.Dirs() {
+		if os.Chdir(dir) == nil {
+			break
+		}
+	}
+	return input
+}
+
+func hookDeadline(ctx context.Context, a *app) (context.Context, context.CancelFunc) {
+	if a.remote() {
+		return context.WithTimeout(ctx, remoteHookPatience)
+	}
+	return context.WithTimeout(ctx, hookPatience)
 }
 
 func (a *app) withInterruptHook(cmd *cobra.Command) *cobra.Command {
 	const usage = "run as a host's hook: start no daemon, print nothing, and always succeed"
-	return a.withHook(cmd, usage, func(ctx context.Context, _ hookInput) error {
-		// The user's message waits for us.
-		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	return withHook(a, cmd, usage, func(ctx context.Context, input hook.Input) error {
+		if !input.FromPerson() {
+			return nil
+		}
+		ctx, cancel := hookDeadline(ctx, a)
 		defer cancel()
 		if c, err := a.client(ctx); err == nil {
 			_, _ = c.Interrupt(ctx, api.InterruptRequest{})
@@ -75,7 +101,7 @@ func (a *app) withInterruptHook(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) withWakeHook(cmd *cobra.Command) *cobra.Command {
 	const usage = "run as Claude Code's Stop hook: wait for an event, and wake the agent with status 2"
-	return a.withHook(cmd, usage, func(ctx context.Context, input hookInput) error {
+	return withHook(a, cmd, usage, func(ctx context.Context, input hook.Input) error {
 		// Only an interactive session goes on without us. "claude --print" would hang until
 		// the next event, and so would the editors that borrow Claude Code's hooks.
 		if os.Getenv("CLAUDE_CODE_ENTRYPOINT") != "cli" || os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0" {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 
 func setupCommand(a *app) *cobra.Command {
 	var request setup.Request
+	var adopt, noAdopt bool
 	cmd := &cobra.Command{
 		Use:   "setup HOST",
 		Short: "Add tend to Claude Code, Codex, Gemini CLI, Cursor, VS Code or opencode",
@@ -24,8 +26,12 @@ vscode or opencode. Everything else in the host's file stays as it is, comments
 too, and a second run changes nothing. --host, --workspace and TEND_HOME are
 written into the entry.
 
-With --hooks, a message that you send releases the agent's blocked waits, and in
-Claude Code an exit or a monitor's match wakes an idle agent.`,
+A new entry for a host that runs in a terminal adopts it: what the agent leaves
+running through the host's own shell is listed, and is stopped after the session.
+
+With --hooks, the agent hears of events after any tool and is told what is running
+when it starts; a message that you send releases its blocked waits; and in Claude
+Code an exit or a monitor's match wakes an idle agent.`,
 		Example: `  tend setup claude-code --hooks
   tend setup vscode --print
   tend setup codex --remove`,
@@ -38,15 +44,26 @@ Claude Code an exit or a monitor's match wakes an idle agent.`,
 			if err != nil {
 				return misusef("%w", err)
 			}
+			switch {
+			case adopt && (!host.CanAdopt(nil) || a.remote()):
+				return misusef("--adopt is for a host that runs in a terminal, on Linux or macOS and without --host")
+			case adopt:
+				request.Adopt = setup.Always
+			case noAdopt:
+				request.Adopt = setup.Never
+			}
 			return a.setUp(host, request)
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Hooks, "hooks", false, "add the hooks too; with --remove, remove only those")
+	flags.BoolVar(&adopt, "adopt", false, "have an older entry adopt its host too")
+	flags.BoolVar(&noAdopt, "no-adopt", false, "leave alone what the host's own shell starts")
 	flags.BoolVar(&request.Remove, "remove", false, "take tend and its hooks out again")
 	flags.BoolVar(&request.Blank, "print", false, "print what would be added, and change nothing")
 	choiceFlag(cmd, &request.Scope, "scope", "change the files of `SCOPE`: user or project (default: project for cursor and vscode, else user)", string(setup.User), string(setup.Project))
 	cmd.MarkFlagsMutuallyExclusive("print", "remove")
+	cmd.MarkFlagsMutuallyExclusive("adopt", "no-adopt")
 	return cmd
 }
 
@@ -62,9 +79,6 @@ func (a *app) setUp(host setup.Host, request setup.Request) error {
 	changes, err := host.Plan(request)
 	if err != nil {
 		return fmt.Errorf("cannot set up %s, and nothing was changed: %w", host.Title, err)
-	}
-	if request.Hooks && !host.HasHooks() {
-		a.notef("%s has no hook that runs a command; its agent hears of events with its next tend call", host.Title)
 	}
 	if request.Blank {
 		return a.printSetup(changes)
@@ -99,7 +113,7 @@ func (a *app) server(scope setup.Scope) (setup.Server, error) {
 			binary = "tend"
 		}
 	}
-	server := setup.Server{Command: binary}
+	server := setup.Server{Command: binary, Windows: runtime.GOOS == "windows"}
 	if a.remote() {
 		server.Flags = append(server.Flags, "--host", a.hostName())
 	}
@@ -162,6 +176,17 @@ func (a *app) reportSetup(host setup.Host, request setup.Request, changes []setu
 			}
 		}
 	case changed:
+		_, command, _ := host.Command(request.Scope, request.Dir) // it has just been written
+		if setup.Adopts(command) {
+			a.notef("what the agent leaves running through %s's own shell now shows in tend ps, and is stopped after the session has ended; "+
+				"tend keep NAME spares one, and --no-adopt turns this off", host.Title)
+		}
+		if setup.Inherits(command) {
+			a.notef("commands get all of your variables, as in %s's own shell; --inherit-env=false in the entry turns this off", host.Title)
+		}
+		for _, note := range host.Notes {
+			a.notef("%s", note)
+		}
 		a.notef("next, %s", host.Next)
 		if request.Hooks && host.HooksNext != "" {
 			a.notef("%s", host.HooksNext)

@@ -93,6 +93,10 @@ func checkHosts(binary, workspace string) []Check {
 			default:
 				checks = append(checks, checkf(host.Name, OK, "%s runs this tend", file))
 			}
+			if host.CanAdopt(command) && !setup.Adopts(command) {
+				const unseen = "%s has no --adopt, so what %s's own shell leaves running is neither listed nor stopped; %s --adopt"
+				checks = append(checks, checkf("adoption", Warn, unseen, file, host.Title, remedy))
+			}
 		}
 	}
 	if len(checks) == 0 {

@@ -28,8 +28,12 @@ type Host struct {
 	Scope Scope
 	// Next is what to do once the server is added, and HooksNext once the hooks are.
 	Next, HooksNext string
+	// Notes is what else someone who sets it up should know.
+	Notes []string
 
-	aliases []string
+	// terminal is set for a host that can be adopted. An editor's children are the person's.
+	terminal bool
+	aliases  []string
 	// servers is the key that holds MCP servers.
 	servers string
 	// kind is the "type" of a server on stdio, if the host needs one.
@@ -42,23 +46,16 @@ type Host struct {
 	flatHooks bool
 	// hookVersion is the "version" that a file of hooks must have, if any.
 	hookVersion int
+	// plugin is set if hookFile is a program that tend writes, and there are no hooks.
+	plugin bool
+	// bashOnWindows is set if hooks run in Git's bash there, rather than in PowerShell.
+	bashOnWindows bool
+	// stripsEnv is set if its MCP servers get fewer variables than its own shell.
+	stripsEnv bool
 }
 
 // file is where a host keeps something, for each scope.
 type file struct{ user, project string }
-
-// hook runs a tend verb on one of a host's events.
-type hook struct {
-	event, verb string
-	// extra is what the handler has beside its command.
-	extra object
-}
-
-// The verbs that hooks run.
-const (
-	interruptVerb = "interrupt --hook"
-	wakeVerb      = "events --hook"
-)
 
 // Hosts returns the hosts that tend can set up. It reads the variables that move their files.
 func Hosts() []Host {
@@ -75,7 +72,13 @@ func Hosts() []Host {
 	gemini := file{under(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini", "settings.json"), ".gemini/settings.json"}
 	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), under(home, ".config"))
 	interrupt := func(event string, timeout int) hook {
-		return hook{event, interruptVerb, object{{"timeout", timeout}}}
+		return hook{event: event, verb: interruptVerb, extra: object{{"timeout", timeout}}}
+	}
+	tell := func(timeout int, events ...string) (hooks []hook) {
+		for _, event := range events {
+			hooks = append(hooks, hook{event: event, verb: tellVerb, extra: object{{"timeout", timeout}}})
+		}
+		return hooks
 	}
 	const day = 24 * 60 * 60
 	return []Host{{
@@ -84,7 +87,11 @@ func Hosts() []Host {
 		servers: "mcpServers", kind: "stdio",
 		config:   file{under(cmp.Or(claude, home), ".claude.json"), ".mcp.json"},
 		hookFile: file{under(cmp.Or(claude, under(home, ".claude")), "settings.json"), ".claude/settings.json"},
-		hooks:    []hook{interrupt("UserPromptSubmit", 10), {"Stop", wakeVerb, object{{"asyncRewake", true}, {"timeout", day}}}},
+		hooks: append(tell(10, "SessionStart", "PostToolUse", "PostToolUseFailure", "SubagentStop"),
+			hook{event: "PreToolUse", verb: tellVerb, matcher: "mcp__(plugin_tend_)?tend__.*", extra: object{{"timeout", 10}}},
+			interrupt("UserPromptSubmit", 10),
+			hook{event: "Stop", verb: wakeVerb, extra: object{{"asyncRewake", true}, {"timeout", day}}}),
+		terminal: true, bashOnWindows: true,
 	}, {
 		Name: "codex", Title: "Codex", aliases: []string{"codex-cli"}, Scope: User,
 		Next:      `start a new session; "codex mcp list" shows it`,
@@ -92,12 +99,19 @@ func Hosts() []Host {
 		servers:   "mcp_servers",
 		config:    file{under(codex, "config.toml"), ".codex/config.toml"},
 		hookFile:  file{under(codex, "hooks.json"), ".codex/hooks.json"},
-		hooks:     []hook{interrupt("UserPromptSubmit", 10)},
+		// Codex allows the hook of a session's end three seconds at most.
+		hooks:    slices.Concat(tell(10, "SessionStart", "PostToolUse", "SubagentStop"), tell(3, "SessionEnd"), []hook{interrupt("UserPromptSubmit", 10)}),
+		terminal: true, stripsEnv: true,
+		Notes: []string{
+			"commands that go through tend's tools run outside Codex's sandbox, so Codex asks before each",
+			`"codex exec" cannot ask; to approve them there, pass -c 'mcp_servers.tend.default_tools_approval_mode="approve"'`,
+		},
 	}, {
 		Name: "gemini", Title: "Gemini CLI", aliases: []string{"gemini-cli"}, Scope: User,
 		Next:    `start a new session in a trusted folder; "gemini mcp list" shows it`,
 		servers: "mcpServers", config: gemini, hookFile: gemini,
-		hooks: []hook{interrupt("BeforeAgent", 10_000)}, // in milliseconds
+		hooks:    append(tell(10_000, "SessionStart", "AfterTool", "PreCompress"), interrupt("BeforeAgent", 10_000)), // in milliseconds
+		terminal: true, stripsEnv: true,
 	}, {
 		Name: "cursor", Title: "Cursor", Scope: Project,
 		Next:    "enable it among Cursor's MCP servers",
@@ -111,12 +125,14 @@ func Hosts() []Host {
 		servers: "servers", kind: "stdio",
 		config:   file{under(appData, "Code", "User", "mcp.json"), ".vscode/mcp.json"},
 		hookFile: file{under(home, ".copilot", "hooks", "tend.json"), ".github/hooks/tend.json"},
-		hooks:    []hook{interrupt("UserPromptSubmit", 10)}, flatHooks: true,
+		hooks:    []hook{interrupt("UserPromptSubmit", 10)}, flatHooks: true, hookVersion: 1,
 	}, {
 		Name: "opencode", Title: "opencode", Scope: User,
 		Next:    `start a new session; "opencode mcp list" shows it`,
 		servers: "mcp", kind: "local", argv: true,
-		config: file{under(xdg, "opencode", "opencode.json"), "opencode.json"},
+		config:   file{under(xdg, "opencode", "opencode.json"), "opencode.json"},
+		hookFile: file{under(xdg, "opencode", "plugins", "tend.js"), ".opencode/plugins/tend.js"},
+		plugin:   true, terminal: true,
 	}}
 }
 
@@ -140,9 +156,6 @@ func Lookup(name string) (Host, error) {
 	return Host{}, fmt.Errorf("unknown host %q; there are %s, and any other can run \"tend mcp\" on stdio", name, strings.Join(Names(), ", "))
 }
 
-// HasHooks reports whether the host can run a command when its user sends a message.
-func (h Host) HasHooks() bool { return len(h.hooks) > 0 }
-
 // path returns where a file is for a scope; dir is the project's folder.
 func (h Host) path(f file, scope Scope, dir string) (string, error) {
 	path := filepath.Join(dir, f.project)
@@ -152,7 +165,7 @@ func (h Host) path(f file, scope Scope, dir string) (string, error) {
 		}
 	}
 	// opencode takes either ending. Add to the file that the person already has.
-	if _, err := os.Stat(path + "c"); h.argv && err == nil {
+	if _, err := os.Stat(path + "c"); h.argv && f == h.config && err == nil {
 		return path + "c", nil
 	}
 	return path, nil

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/sys/home"
 )
 
@@ -21,6 +19,8 @@ type Server struct {
 	// Flags are --host and --workspace, for the server and for hooks.
 	Flags []string
 	Env   map[string]string
+	// Windows says that the host runs there.
+	Windows bool
 
 	args []string
 }
@@ -30,6 +30,8 @@ type entry struct {
 	// command is nil if there is none.
 	command []string
 	home    string
+	// filtered is set if the person has limited the variables that the host's own shell gets.
+	filtered bool
 }
 
 // over returns the server as it is to replace an earlier entry. What that has and s does
@@ -68,6 +70,46 @@ func (s Server) over(old entry) (Server, error) {
 	return s, nil
 }
 
+// The flags of "tend mcp" that suit some hosts.
+const (
+	adoptFlag   = "--adopt"
+	inheritFlag = "--inherit-env"
+)
+
+// Adopts reports whether an entry's command line adopts its host.
+func Adopts(command []string) bool {
+	return slices.Contains(command, adoptFlag) || slices.Contains(command, adoptFlag+"=true")
+}
+
+// CanAdopt reports whether an entry with this command line could adopt the host, on this system.
+func (h Host) CanAdopt(command []string) bool {
+	_, remote := findFlag(command, "--host")
+	return h.terminal && remote == "" && runtime.GOOS != "windows"
+}
+
+// suit adds the flags that a host needs, where they can work. An older entry adopts only if that is asked for.
+func (h Host) suit(req Request, old entry) []string {
+	args := req.Server.args
+	names := func(flag string) func(string) bool {
+		return func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") }
+	}
+	wanted := req.Adopt == Always || req.Adopt == IfNew && old.command == nil
+	switch {
+	case req.Adopt == Never:
+		args = slices.DeleteFunc(args, names(adoptFlag))
+	case wanted && h.CanAdopt(args) && !Adopts(args):
+		args = append(slices.DeleteFunc(args, names(adoptFlag)), adoptFlag)
+	}
+	// Both flags need a view of the host's process.
+	if h.stripsEnv && h.CanAdopt(args) && !old.filtered && !slices.ContainsFunc(args, names(inheritFlag)) {
+		args = append(args, inheritFlag)
+	}
+	return args
+}
+
+// Inherits reports whether an entry's command line takes over its host's variables.
+func Inherits(command []string) bool { return slices.Contains(command, inheritFlag) }
+
 // findFlag returns a flag's value, and the index of the argument that ends with it.
 func findFlag(args []string, flag string) (at int, value string) {
 	for i, arg := range args {
@@ -78,29 +120,6 @@ func findFlag(args []string, flag string) (at int, value string) {
 		}
 	}
 	return 0, ""
-}
-
-// shellText returns the command of a hook.
-func (s Server) shellText(verb string) string {
-	var words []string
-	if runtime.GOOS != "windows" {
-		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			words = append(words, name+"="+quote(s.Env[name]))
-		}
-	}
-	words = append(words, quote(filepath.ToSlash(s.Command)), verb)
-	for _, flag := range s.Flags {
-		words = append(words, quote(flag))
-	}
-	return strings.Join(words, " ")
-}
-
-func quote(word string) string {
-	quoted := api.ShellWord(word)
-	if runtime.GOOS == "windows" && quoted != word {
-		return `"` + word + `"`
-	}
-	return quoted
 }
 
 // Resolves reports where a command leads, and whether that is this binary.

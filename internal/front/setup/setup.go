@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/tend/tend/internal/files/textfile"
@@ -25,7 +26,18 @@ type Request struct {
 	Hooks, Remove bool
 	// Blank takes every file as empty, so that a change shows only tend's part.
 	Blank bool
+	Adopt Adoption
 }
+
+// Adoption says whether the entry is to adopt its host.
+type Adoption int
+
+// The choices.
+const (
+	IfNew Adoption = iota
+	Always
+	Never
+)
 
 // Change is the new text of one file.
 type Change struct {
@@ -44,6 +56,9 @@ func (c Change) Apply() error {
 	if !c.Needed() {
 		return nil
 	}
+	if len(c.Text) == 0 && filepath.Ext(c.Path) == ".js" {
+		return os.Remove(c.Path)
+	}
 	return textfile.Write(c.Path, textfile.Restyle(c.Text, c.raw), c.perm)
 }
 
@@ -61,9 +76,14 @@ func (h Host) Plan(req Request) ([]Change, error) {
 			return nil, err
 		}
 	}
+	if req.Scope == Project && !old.filtered {
+		_, user, _ := h.entry(User, req.Dir) // a file that can't be read filters nothing
+		old.filtered = user.filtered
+	}
 	if req.Server, err = req.Server.over(old); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	req.Server.args = h.suit(req, old)
 	server := onJSON(func(top node) error { return h.addJSONServer(top, req.Server) })
 	hooks := onJSON(func(top node) error { return h.addHooks(top, req.Server) })
 	switch {
@@ -74,11 +94,17 @@ func (h Host) Plan(req Request) ([]Change, error) {
 	case h.isTOML():
 		server = h.addTOMLServer(req.Server)
 	}
+	switch {
+	case h.plugin && req.Remove:
+		hooks = writePlugin(nil)
+	case h.plugin:
+		hooks = writePlugin(&req.Server)
+	}
 	var changes []Change
 	if !req.Remove || !req.Hooks {
 		changes, err = h.plan(changes, req, h.config, server)
 	}
-	if err == nil && h.HasHooks() && (req.Hooks || req.Remove) {
+	if err == nil && (req.Hooks || req.Remove) {
 		changes, err = h.plan(changes, req, h.hookFile, hooks)
 	}
 	return changes, err
@@ -128,11 +154,12 @@ func (h Host) entry(scope Scope, dir string) (path string, found entry, err erro
 		if err != nil {
 			return path, found, err
 		}
-		return path, entry{h.tomlCommand(file), h.tomlHome(file)}, nil
+		return path, entry{h.tomlCommand(file), h.tomlHome(file), file.Values["shell_environment_policy"] != nil}, nil
 	}
 	doc, err := parseJSON(path, text)
 	if err != nil {
 		return path, found, err
 	}
-	return path, entry{h.jsonCommand(doc.top()), h.jsonHome(doc.top())}, nil
+	filtered := doc.top().get("security").get("environmentVariableRedaction").Value != nil
+	return path, entry{h.jsonCommand(doc.top()), h.jsonHome(doc.top()), filtered}, nil
 }

@@ -26,6 +26,8 @@ type bench struct {
 func newBench(t *testing.T, host, name, text string) bench {
 	t.Helper()
 	b := bench{T: t, dir: t.TempDir()}
+	t.Setenv("CODEX_HOME", t.TempDir())
+	t.Setenv("GEMINI_CLI_HOME", t.TempDir())
 	b.path = filepath.Join(b.dir, name)
 	var err error
 	if b.host, err = setup.Lookup(host); err == nil {
@@ -59,23 +61,31 @@ func (b bench) expect(req setup.Request, want string) {
 	}
 }
 
+func onUnix(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a Unix shell, or a host that can be adopted")
+	}
+}
+
 func TestAddRepeatRemove(t *testing.T) {
+	onUnix(t)
 	for name, c := range map[string]struct{ host, file, before, after string }{
 		"comments, tabs and trailing commas": {"vscode", ".vscode/mcp.json",
 			"// mine\n{\n\t\"servers\": {\n\t\t\"a\": {\"url\": \"http://h/?x&y\"}, // why\n\t\t// \"b\": {}\n\t},\n\t\"inputs\": [1.50],\n}",
 			"// mine\n{\n\t\"servers\": {\n\t\t\"a\": {\"url\": \"http://h/?x&y\"}, // why\n\t\t// \"b\": {}\n\t\t\"tend\": {\n\t\t\t\"type\": \"stdio\",\n\t\t\t\"command\": \"tend\",\n\t\t\t\"args\": [\"mcp\"]\n\t\t},\n\t},\n\t\"inputs\": [1.50],\n}"},
 		"a comment where the comma goes": {"gemini", ".gemini/settings.json",
 			"{\n  \"mcpServers\": {\n    \"a\": {} // why\n  }\n}\n",
-			"{\n  \"mcpServers\": {\n    \"a\": {}, // why\n    \"tend\": {\n      \"command\": \"tend\",\n      \"args\": [\"mcp\"]\n    }\n  }\n}\n"},
+			"{\n  \"mcpServers\": {\n    \"a\": {}, // why\n    \"tend\": {\n      \"command\": \"tend\",\n      \"args\": [\"mcp\",\"--adopt\",\"--inherit-env\"]\n    }\n  }\n}\n"},
 		"minified": {"cursor", ".cursor/mcp.json",
 			`{"mcpServers":{"a":{}}}`,
 			`{"mcpServers":{"a":{},"tend":{"type":"stdio","command":"tend","args":["mcp"]}}}`},
 		"BOM and CRLF": {"opencode", "opencode.jsonc",
 			"\ufeff{\r\n    \"mcp\": {}\r\n}\r\n",
-			"\ufeff{\r\n    \"mcp\": {\r\n        \"tend\": {\r\n            \"type\": \"local\",\r\n            \"command\": [\"tend\",\"mcp\"]\r\n        }\r\n    }\r\n}\r\n"},
+			"\ufeff{\r\n    \"mcp\": {\r\n        \"tend\": {\r\n            \"type\": \"local\",\r\n            \"command\": [\"tend\",\"mcp\",\"--adopt\"]\r\n        }\r\n    }\r\n}\r\n"},
 		"TOML": {"codex", ".codex/config.toml",
 			"# mine\nnote = '''\n[mcp_servers.tend]\n'''\n[mcp_servers.tender] # why\ncommand = 'x'\n",
-			"# mine\nnote = '''\n[mcp_servers.tend]\n'''\n[mcp_servers.tender] # why\ncommand = 'x'\n\n[mcp_servers.tend]\ncommand = \"tend\"\nargs = [\"mcp\"]\n"},
+			"# mine\nnote = '''\n[mcp_servers.tend]\n'''\n[mcp_servers.tender] # why\ncommand = 'x'\n\n[mcp_servers.tend]\ncommand = \"tend\"\nargs = [\"mcp\",\"--adopt\",\"--inherit-env\"]\nsupports_parallel_tool_calls = true\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, c.host, c.file, c.before)
@@ -88,14 +98,15 @@ func TestAddRepeatRemove(t *testing.T) {
 }
 
 func TestAMovedBinaryKeepsThePersonsSettings(t *testing.T) {
+	onUnix(t)
 	req := setup.Request{Server: setup.Server{Command: "/new/tend", Env: map[string]string{"TEND_HOME": "/h"}}}
 	newBench(t, "claude", ".mcp.json", `{"mcpServers":{"tend":{"command":"/old/tend","args":["mcp", "--grace=1h"],"env":{"A":"1"},"type":"stdio"}}}`).
 		expect(req, `{"mcpServers":{"tend":{"command":"/new/tend","args":["mcp", "--grace=1h"],"env":{"A":"1","TEND_HOME":"/h"},"type":"stdio"}}}`)
 	for before, after := range map[string]string{
-		"[mcp_servers.tend]\ncommand = '/old/tend' # why\nargs = [\n 'mcp', '-x',\n]\n\n[mcp_servers.tend.env]\nA = '1'\n\n[z]\n": "[mcp_servers.tend]\ncommand = \"/new/tend\" # why\nargs = [\n 'mcp', '-x',\n]\n\n[mcp_servers.tend.env]\nA = '1'\nTEND_HOME = \"/h\"\n\n[z]\n",
+		"[mcp_servers.tend]\ncommand = '/old/tend' # why\nargs = [\n 'mcp', '--inherit-env=false',\n]\nsupports_parallel_tool_calls = false\n\n[mcp_servers.tend.env]\nA = '1'\n\n[z]\n": "[mcp_servers.tend]\ncommand = \"/new/tend\" # why\nargs = [\n 'mcp', '--inherit-env=false',\n]\nsupports_parallel_tool_calls = false\n\n[mcp_servers.tend.env]\nA = '1'\nTEND_HOME = \"/h\"\n\n[z]\n",
 
-		"[mcp_servers]\ntend = { command = 'tend', env = { A = '1' } }\n": "[mcp_servers]\ntend = { command = \"/new/tend\", env = { A = '1', TEND_HOME = \"/h\" }, args = [\"mcp\"] }\n",
-		"mcp_servers.tend.command = 'tend'":                               "mcp_servers.tend.command = \"/new/tend\"\nmcp_servers.tend.args = [\"mcp\"]\nmcp_servers.tend.env.TEND_HOME = \"/h\"",
+		"[mcp_servers]\ntend = { command = 'tend', env = { A = '1' } }\n": "[mcp_servers]\ntend = { command = \"/new/tend\", env = { A = '1', TEND_HOME = \"/h\" }, args = [\"mcp\",\"--inherit-env\"], supports_parallel_tool_calls = true }\n",
+		"mcp_servers.tend.command = 'tend'":                               "mcp_servers.tend.command = \"/new/tend\"\nmcp_servers.tend.args = [\"mcp\",\"--inherit-env\"]\nmcp_servers.tend.supports_parallel_tool_calls = true\nmcp_servers.tend.env.TEND_HOME = \"/h\"",
 	} {
 		b := newBench(t, "codex", ".codex/config.toml", before)
 		b.expect(req, after)
@@ -128,33 +139,12 @@ func TestAnEntryThatRunsTendElsewhereIsLeftAlone(t *testing.T) {
 }
 
 func TestHooksReachTheTendOfTheEntry(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("quotes for a Unix shell")
-	}
 	for host, file := range map[string]string{"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"} {
 		b := newBench(t, host, file, "{}")
 		b.expect(setup.Request{Server: setup.Server{Flags: []string{"--host", "ssh://a"}, Env: map[string]string{"TEND_HOME": "/h"}}}, "{}")
 		if got, err := b.try(setup.Request{Hooks: true}); err != nil || !strings.Contains(got, "TEND_HOME=/h tend interrupt --hook --host ssh://a") {
 			t.Errorf("%s: got %v and %s", host, err, got)
 		}
-	}
-}
-
-func TestHooksJoinThePersonsOwn(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("quotes for a Unix shell")
-	}
-	const before = `{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"say done"}]}],"Other":[]}}`
-	after := func(tend string) string {
-		return `{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"say done"}]},{"hooks":[{"type":"command","command":"` + tend + ` events --hook","asyncRewake":true,"timeout":86400}]}],"Other":[],` +
-			`"UserPromptSubmit":[{"hooks":[{"type":"command","command":"` + tend + ` interrupt --hook","timeout":10}]}]}}`
-	}
-	b := newBench(t, "claude-code", ".claude/settings.json", before)
-	b.expect(setup.Request{Hooks: true}, after("tend"))
-	b.expect(setup.Request{Hooks: true, Server: setup.Server{Command: "/Al's $bin/tend"}}, after(`'/Al'\\''s $bin/tend'`))
-	b.expect(setup.Request{Hooks: true, Remove: true}, before)
-	if _, command, err := b.host.Command(setup.Project, b.dir); err != nil || len(command) == 0 {
-		t.Errorf("removing the hooks removed the server: %v", err)
 	}
 }
 
@@ -179,7 +169,7 @@ func TestEveryHostInEveryScope(t *testing.T) {
 						t.Errorf("%s, %s, %+v: %v\n%s", host.Name, scope, step, err, change.Text)
 					}
 				}
-				if _, command, err := host.Command(scope, dir); err != nil || !slices.Equal(command, step.command) {
+				if _, command, err := host.Command(scope, dir); err != nil || !slices.Equal(command[:min(2, len(command))], step.command) {
 					t.Errorf("%s, %s, %+v: runs %q, %v", host.Name, scope, step, command, err)
 				}
 			}

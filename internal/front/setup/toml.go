@@ -14,6 +14,9 @@ import (
 	"github.com/tend/tend/internal/sys/home"
 )
 
+// parallelKey lets Codex make other calls while one of tend's waits.
+const parallelKey = "supports_parallel_tool_calls"
+
 // tomlEntry returns tend's table of a decoded file, or nil.
 func (h Host) tomlEntry(file *tomlfile.File) map[string]any {
 	servers, _ := file.Values[h.servers].(map[string]any)
@@ -58,6 +61,9 @@ func (h Host) addTOMLServer(server Server) edit {
 			text = fmt.Appendf(text, "[%s.%s]\n", h.servers, serverName)
 		}
 		values := object{{"command", server.Command}, {"args", server.args}}
+		if h.tomlEntry(file)[parallelKey] == nil {
+			values = append(values, member{parallelKey, true})
+		}
 		for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 			values = append(values, member{"env." + name, server.Env[name]})
 		}
