@@ -1,6 +1,7 @@
 package tend
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os/exec"
@@ -33,12 +34,15 @@ func (c *Client) Dial(ctx context.Context) (net.Conn, error) {
 		if err == nil {
 			return conn, nil
 		}
+		if refused := sandboxError(err); refused != nil {
+			return nil, refused
+		}
 		running := c.home.KeeperRunning()
 		if !running && (c.options.NoStart || !MayStart(ctx)) {
 			return nil, api.Errorf(api.Unavailable, "tend is not running; it starts with the first command")
 		}
 		if err := c.launch(running); err != nil {
-			return nil, api.Errorf(api.Unavailable, "%v", err)
+			return nil, cmp.Or(sandboxError(err), error(api.Errorf(api.Unavailable, "%v", err)))
 		}
 		// A keeper that gave up tries again when Launch knocks, which takes a moment.
 		if failure := c.home.Failure(); failure != nil && retry.failing() > time.Second {
