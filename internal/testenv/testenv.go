@@ -54,10 +54,19 @@ func isolate() int {
 }
 
 // Root returns the top folder of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root }
+
+// root is looked for before any test changes directory. A source file's path would not do under -trimpath.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
 
 var binary = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("TEND_TEST_BINARY"); path != "" {
