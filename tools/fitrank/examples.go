@@ -46,28 +46,41 @@ func prepare(cases []labelled.Case) ([]example, error) {
 	return examples, nil
 }
 
-// locate marks the lines of the cause: each stretch of the log that holds as many of them, in order, as any does.
+// locate marks the lines of the cause: each stretch of the log that holds as many
+// of them in order as any does, and then the same for the lines that remain.
 func locate(texts, cause []string) []bool {
-	const skips = 4 // lines in a row that a label may have left out
+	const (
+		skips  = 4 // lines in a row that a label may have left out
+		copies = 3 // a lone line that is found more often than this is found by chance
+	)
 	letters := make([]string, len(texts))
 	for i, text := range texts {
 		letters[i] = labelled.Letters(text)
 	}
-	marks, most := make([]bool, len(texts)), 1
-	for lo := 0; lo < len(letters); lo++ {
-		found, hi := 0, lo
-		for i := lo; i < len(letters) && found < len(cause) && i <= hi+skips*min(found, 1); i++ {
-			if strings.Contains(letters[i], cause[found]) {
-				found, hi = found+1, i+1
+	marks := make([]bool, len(texts))
+	for len(cause) > 0 {
+		var stretches [][2]int
+		most := 1
+		for lo := range letters {
+			found, hi := 0, lo
+			for i := lo; i < len(letters) && found < len(cause) && i <= hi+skips*min(found, 1); i++ {
+				if strings.Contains(letters[i], cause[found]) {
+					found, hi = found+1, i+1
+				}
+			}
+			if found > most {
+				most, stretches = found, nil
+			}
+			if found == most {
+				stretches = append(stretches, [2]int{lo, hi})
 			}
 		}
-		if found > most {
-			most = found
-			clear(marks)
+		for _, s := range stretches {
+			for i := s[0]; i < s[1] && (most > 1 || len(stretches) <= copies); i++ {
+				marks[i] = true
+			}
 		}
-		for i := lo; i < hi && found == most; i++ {
-			marks[i] = true
-		}
+		cause = cause[most:]
 	}
 	return marks
 }

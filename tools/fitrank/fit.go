@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	passes = 12
+	passes = 20
 	// shrink pulls each weight towards 0, so that none rests on a few repositories.
 	shrink = 0.02
 )
@@ -24,7 +24,7 @@ func fit(examples []example) rank.Weights {
 	w := make([]float32, len(names))
 	random := rand.New(rand.NewPCG(1, 1))
 	for pass := range passes {
-		rate := 0.3 * math.Pow(0.03, float64(pass)/float64(passes-1))
+		rate := 0.2 * math.Pow(0.02, float64(pass)/float64(passes-1))
 		for _, i := range random.Perm(len(examples)) {
 			examples[i].descend(w, rate*examples[i].weight)
 		}

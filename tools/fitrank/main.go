@@ -83,7 +83,7 @@ func heldOut(examples []example, folds int) map[string]rank.Weights {
 }
 
 func report(cases []labelled.Case, weights map[string]rank.Weights, misses bool) error {
-	for _, budget := range []int{digest.DefaultBudget, 4000, 2000, 1200} {
+	for _, budget := range []int{digest.DefaultBudget, 2000} {
 		var ours, tail labelled.Score
 		for _, c := range cases {
 			if !c.Tests(budget) {

@@ -19,11 +19,12 @@ const (
 // once it is cleaned; with nil words, of every line. It reports whether fn
 // wants more.
 func candidates(data []byte, words *match.Set, fn func(lo, hi int) bool) bool {
-	return candidatesBut(data, words, nil, fn)
+	return candidatesBut(data, words, nil, func(lo, hi int) (int, bool) { return hi, fn(lo, hi) })
 }
 
 // candidatesBut is [candidates] without the words that idle, if given, rules out from the bytes around data[lo:hi].
-func candidatesBut(data []byte, words *match.Set, idle func(data []byte, lo, hi int) bool, fn func(lo, hi int) bool) bool {
+// Its fn also returns where to go on, which may be some lines later.
+func candidatesBut(data []byte, words *match.Set, idle func(data []byte, lo, hi int) bool, fn func(lo, hi int) (next int, more bool)) bool {
 	word, splice := -1, -1
 	for pos := 0; pos < len(data); {
 		lo, hit := pos, pos
@@ -44,7 +45,8 @@ func candidatesBut(data []byte, words *match.Set, idle func(data []byte, lo, hi 
 		if words != nil && word >= pos && pos-lo >= longLine && !words.Spelled(data[lo:pos], added) {
 			continue
 		}
-		if !fn(lo, pos) {
+		next, more := fn(lo, pos)
+		if pos = next; !more {
 			return false
 		}
 	}

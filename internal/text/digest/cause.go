@@ -33,18 +33,21 @@ func (c *collector) describe(lines []*rank.Line, i int) string {
 	if c.entries[i].note {
 		return ""
 	}
-	place := ""
+	text, place := c.entries[i].text, ""
 	if at := rank.PlaceOf(lines, i); at >= 0 {
-		if place = rank.Place(c.entries[at].text, MaxCause/3); place != "" {
+		if place = rank.Place(c.entries[at].text, text, MaxCause/3); place != "" {
 			place = " (" + place + ")"
 		}
 	}
-	text := []byte(strings.Join(strings.Fields(c.entries[i].text), " "))
-	_, alarm := rank.Judge(text)
+	if next := i + 1; strings.HasSuffix(strings.TrimSpace(text), ":") && next < len(c.entries) && c.entries[next].joined && !c.entries[next].note {
+		text += c.entries[next].text // the message is on the next line
+	}
+	line := []byte(strings.Join(strings.Fields(text), " "))
+	_, alarm := rank.Judge(line)
 	if alarm < MaxCause/2 {
 		alarm = 0
 	}
-	return excerpt(text, alarm, MaxCause-len(place)) + place
+	return excerpt(line, alarm, MaxCause-len(place)) + place
 }
 
 // Fingerprint returns the fingerprint of a run that passed, for [Options.Passed].

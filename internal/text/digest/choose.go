@@ -1,9 +1,7 @@
 package digest
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tend/tend/internal/text/rank"
 )
@@ -20,74 +18,102 @@ type choice struct {
 	entries []entry
 	keep    []bool
 	size    int // an upper bound: each gap counts as the longest note that any could get
+	budget  int
 	gapCost int
 	vital   int // the entry without which the digest is of little use
 }
 
-// choose picks entries, the most useful first, until budget is spent. With
-// fill, it goes on to the less useful ones although the run failed.
+// choose picks entries, the most useful first, until budget is spent. Without
+// fill, it stops once it has what bears on a failure.
 func (c *collector) choose(budget int, fill bool) *choice {
-	ch := &choice{entries: c.entries, keep: make([]bool, len(c.entries))}
 	last := len(c.entries) - 1
+	ch := &choice{entries: c.entries, keep: make([]bool, len(c.entries)), budget: budget, vital: last}
 	ch.gapCost = len(c.gapNote(c.total, c.entries[last].end)) + len("\n9,999 bytes")
 	ch.size = ch.gapCost
-	share := func(percent int) int { return min(ch.size+budget*percent/100, budget) }
 
-	var failures, repeats, suspects, notes []int
-	for i := range c.entries {
-		switch e := &c.entries[i]; {
-		case e.note:
-			notes = append(notes, i)
-		case e.Known:
-		case e.Severity == rank.Failure && e.Repeat:
-			repeats = append(repeats, i)
-		case e.Severity == rank.Failure:
-			failures = append(failures, i)
-		case e.Severity == rank.Suspect && !e.Repeat:
-			suspects = append(suspects, i)
-		}
-	}
-	var odds []float64
-	if ch.vital = last; c.Failed || len(failures)+len(repeats)+len(suspects) > 0 {
+	found := c.sort()
+	odds, place := []float64(nil), -1
+	if c.Failed || len(found.failures)+len(found.repeats)+len(found.suspects) > 0 {
 		lines := c.lines()
 		scores := c.weights().Score(lines)
-		ch.vital, odds = rank.Telling(lines, scores), rank.Odds(lines, scores)
+		ch.vital = rank.Telling(lines, scores)
+		odds, place = rank.Odds(lines, scores), rank.PlaceOf(lines, ch.vital)
 	}
-
 	ch.take(ch.vital, budget)
-	ch.take(last, budget)
-	for i := last; i > 0 && c.entries[i].Blank() && ch.take(i-1, budget); {
+	for i := last; ch.take(i, budget) && i > 0 && c.entries[i].Blank(); {
 		i--
 	}
-	ch.takeEach(notes, share(25))
+	if place >= 0 {
+		ch.take(place, budget)
+	}
+	ch.takeEach(found.notes, ch.share(25))
+
 	if c.Failed {
-		ch.takeLikeliest(odds, budget)
+		// A larger budget keeps some room for one error of each kind, in case the ranking is wrong.
+		ch.takeLikeliest(odds, budget-max(budget-3000, 0)/6)
+		ch.takeEach(found.failures, ch.share(25))
+		ch.grow(odds, budget)
 	} else {
 		ch.take(0, budget)
-		ch.walk(last, -1, 10, share(12), nil)
-		ch.walk(0, 1, 5, share(6), nil)
+		ch.walk(last, -1, 10, ch.share(12), nil)
+		ch.walk(0, 1, 5, ch.share(6), nil)
 		for i := range odds {
 			if c.entries[i].alike {
 				odds[i] = 0 // with no failure to explain, standing near the end is not enough
 			}
 		}
-		ch.takeLikeliest(odds, share(50))
+		ch.takeLikeliest(odds, ch.share(50))
+		ch.takeEach(found.failures, ch.share(25))
 	}
-	ch.takeEach(failures, share(25))
-	ch.takeContexts(failures, budget*9/10)
-	ch.takeEach(repeats, budget*9/10)
-	ch.takeEach(suspects, min(share(15), budget*9/10))
 	if fill {
-		ch.takeContexts(repeats, budget*8/10)
-		dull := func(e *entry) bool { return e.alike || e.inner || e.aside }
-		ch.walk(last, -1, last, ch.size+(budget-ch.size)*2/3, dull)
-		ch.walk(0, 1, last, budget, dull)
-		ch.walk(last, -1, last, budget, dull)
-		ch.walk(0, 1, last, budget, func(e *entry) bool { return !e.inner || e.alike || e.aside })
+		ch.fill(found)
 	}
 	ch.closeGaps(budget)
 	return ch
 }
+
+// kinds holds the indexes of the entries that aren't ordinary lines.
+type kinds struct {
+	failures []int // the first of each shape
+	repeats  []int // the other failures
+	suspects []int // the first of each shape
+	notes    []int
+}
+
+func (c *collector) sort() (k kinds) {
+	for i := range c.entries {
+		switch e := &c.entries[i]; {
+		case e.note:
+			k.notes = append(k.notes, i)
+		case e.Known:
+		case e.Severity == rank.Failure && e.Repeat:
+			k.repeats = append(k.repeats, i)
+		case e.Severity == rank.Failure:
+			k.failures = append(k.failures, i)
+		case e.Severity == rank.Suspect && !e.Repeat:
+			k.suspects = append(k.suspects, i)
+		}
+	}
+	return k
+}
+
+// fill spends the rest of the budget on lesser errors, then on more of the end and of the start.
+func (ch *choice) fill(found kinds) {
+	last, most := len(ch.entries)-1, ch.budget*9/10
+	ch.takeContexts(found.failures, most)
+	ch.takeEach(found.repeats, most)
+	ch.takeEach(found.suspects, min(ch.share(15), most))
+	ch.takeContexts(found.repeats, ch.budget*8/10)
+
+	dull := func(e *entry) bool { return e.alike || e.inner || e.aside }
+	ch.walk(last, -1, last, ch.size+(ch.budget-ch.size)*2/3, dull)
+	ch.walk(0, 1, last, ch.budget, dull)
+	ch.walk(last, -1, last, ch.budget, dull)
+	ch.walk(0, 1, last, ch.budget, func(e *entry) bool { return !e.inner || e.alike || e.aside })
+}
+
+// share returns the limit that lets the next step spend a part of the budget.
+func (ch *choice) share(percent int) int { return min(ch.size+ch.budget*percent/100, ch.budget) }
 
 // take keeps entry i if the digest then stays within limit.
 func (ch *choice) take(i, limit int) bool {
@@ -166,78 +192,4 @@ func (ch *choice) closeGaps(limit int) {
 		}
 		lo = hi
 	}
-}
-
-// digest renders the collected output in at most budget bytes, and reports
-// whether all of it is there.
-func (c *collector) digest(budget int) (text string, whole bool) {
-	var out strings.Builder
-	note := func(s string) {
-		if text := out.String(); text != "" && !strings.HasSuffix(text, "\n") {
-			out.WriteByte('\n')
-		}
-		out.WriteString(s)
-	}
-	write := func(e entry) {
-		if e.note {
-			note(e.text)
-		} else {
-			out.WriteString(e.text)
-		}
-	}
-	if !c.pruned {
-		for _, e := range c.entries {
-			write(e)
-		}
-		if out.Len() <= budget {
-			return out.String(), true
-		}
-		out.Reset()
-	}
-
-	ch := c.choose(budget-1, !c.Failed)
-	shown, cursor, gap := tally{}, c.from, false
-	for i, e := range c.entries {
-		if gap = gap || !e.joined || !ch.keep[i]; !ch.keep[i] {
-			continue
-		}
-		if gap {
-			note(c.gapNote(e.before.minus(shown), cursor))
-		}
-		write(e)
-		shown, cursor, gap = e.after, e.end, false
-	}
-	if gap {
-		note(c.gapNote(c.total.minus(shown), cursor))
-	}
-	if out.Len() > budget || !ch.keep[ch.vital] {
-		return c.scrap(c.entries[ch.vital].text, budget), false
-	}
-	return out.String(), false
-}
-
-// scrap is the digest for a budget too small for one line and its gap notes.
-func (c *collector) scrap(line string, budget int) string {
-	text := strings.TrimSuffix(line, "\n")
-	note := fmt.Sprintf("\n[... more at cursor: %d]", c.printed(c.from))
-	if budget < len(note)+min(len(text), 16) {
-		return Clip(text, budget)
-	}
-	return Clip(text, budget-len(note)) + note
-}
-
-func (c *collector) gapNote(missing tally, cursor int64) string {
-	cursor = c.printed(cursor)
-	noun, failures := "line", ""
-	if c.Filter != nil {
-		noun = "matching line"
-	}
-	if missing.failures > 0 {
-		failures = ", " + commas(missing.failures) + " with errors"
-	}
-	if missing.lines == 0 {
-		return fmt.Sprintf("[... %s left out; read on with cursor: %d ...]\n", byteSize(missing.bytes), cursor)
-	}
-	return fmt.Sprintf("[... %s (%s) left out%s; read them with cursor: %d ...]\n",
-		plural(missing.lines, noun), byteSize(missing.bytes), failures, cursor)
 }

@@ -59,17 +59,37 @@ func (ch *choice) takeLikeliest(odds []float64, limit int) {
 	}
 	ch.keep, ch.size = best, bestSize
 
-	// A block that is too long as a whole still gives its best lines.
-	perByte := func(i int) float64 { return worth[i] / float64(len(ch.entries[i].text)) }
-	var rest []int
-	for i := range worth {
-		if !ch.keep[i] && perByte(i) > leastOdds {
-			rest = append(rest, i)
+	ch.grow(odds, limit)
+}
+
+// grow lengthens the runs that are kept, at the likeliest end first, so that a
+// block that is too long as a whole still gives its best lines.
+func (ch *choice) grow(odds []float64, limit int) {
+	var ends []int
+	offer := func(i int) {
+		if i > 0 && ch.entries[i].joined {
+			ends = append(ends, i-1)
+		}
+		if i+1 < len(ch.entries) && ch.entries[i+1].joined {
+			ends = append(ends, i+1)
 		}
 	}
-	slices.SortStableFunc(rest, func(a, b int) int { return cmp.Compare(perByte(b), perByte(a)) })
-	for _, i := range rest {
-		ch.take(i, limit)
+	for i, kept := range ch.keep {
+		if kept {
+			offer(i)
+		}
+	}
+	for {
+		ends = slices.DeleteFunc(ends, func(i int) bool { return ch.keep[i] || odds[i] < leastOdds })
+		if len(ends) == 0 {
+			return
+		}
+		i := slices.MaxFunc(ends, func(a, b int) int { return cmp.Compare(odds[a], odds[b]) })
+		if ch.take(i, limit) {
+			offer(i)
+		} else {
+			ends = slices.DeleteFunc(ends, func(j int) bool { return j == i })
+		}
 	}
 }
 

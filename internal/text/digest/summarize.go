@@ -2,14 +2,16 @@ package digest
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/tend/tend/internal/text/rank"
 )
 
 // Summarize consumes the output from the cursor to the end, and returns its
 // digest. What fits the budget once it is cleaned comes back whole. Otherwise
-// the digest keeps the start, the end, and the lines that look like errors with
-// their context, and says at each gap what is missing and how to read it.
+// the digest keeps the blocks that most likely say what went wrong, and the end,
+// and says at each gap what is missing and how to read it.
 func (l Log) Summarize(from int64, o Options) (Result, error) {
 	from = l.clamp(from)
 	c, r, err := l.collect(from, o)
@@ -99,25 +101,30 @@ func skim(r *reader, c *collector, b block, owed int) int {
 	if show(0, owed); c.tracing {
 		showException(0)
 	}
-	// A flood of one error is common, and comparing is quicker than judging.
-	refused, refusedAs := []byte(nil), rank.Ordinary
-	candidatesBut(b.data, rank.Alarms(), rank.NamesCaller, func(lo, hi int) bool {
-		line := r.cleaner.line(b.data[lo:hi])
-		s := refusedAs
-		if s != rank.Failure || !sameButDigits(line, refused) {
-			if s, _ = rank.Judge(line); s != rank.Ordinary && c.wants(s, line) {
+	// A flood of one error is common, and comparing is quicker than searching and judging.
+	var refused []byte
+	candidatesBut(b.data, rank.Alarms(), rank.NamesCaller, func(lo, hi int) (int, bool) {
+		if !sameButDigits(b.data[lo:hi], refused) {
+			line := r.cleaner.line(b.data[lo:hi])
+			s, _ := rank.Judge(line)
+			if s != rank.Ordinary && c.wants(s, line) {
 				traceback := rank.OpensTraceback(line)
 				if show(lo, 1+contextAfter); traceback {
 					showException(lineEnd(b.data, lo))
 				}
-				return true
+				return hi, true
 			}
-			refused, refusedAs = append(refused[:0], line...), s
+			if s != rank.Failure {
+				return hi, true
+			}
+			refused = b.data[lo:hi]
 		}
-		if s == rank.Failure && lo >= done {
-			failures++
+		for n := len(refused); lo+n <= len(b.data) && sameButDigits(b.data[lo:lo+n], refused); lo += n {
+			if lo >= done {
+				failures++
+			}
 		}
-		return true
+		return lo, true
 	})
 	show(len(b.data), owed) // the next block may open with an error
 	r.flush()
@@ -129,14 +136,19 @@ func sameButDigits(a, b []byte) bool {
 	if len(a) != len(b) {
 		return false
 	}
-	for i := 0; i < len(a); i += 8 {
-		if i+8 <= len(a) && [8]byte(a[i:]) == [8]byte(b[i:]) {
-			continue
-		}
-		for j := i; j < min(i+8, len(a)); j++ {
-			if a[j] != b[j] && (!isDigit(a[j]) || !isDigit(b[j])) {
+	i := 0
+	for ; i+8 <= len(a); i += 8 {
+		for differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0; {
+			j := bits.TrailingZeros64(differ) / 8
+			if !isDigit(a[i+j]) || !isDigit(b[i+j]) {
 				return false
 			}
+			differ &^= 0xff << (8 * j)
+		}
+	}
+	for ; i < len(a); i++ {
+		if a[i] != b[i] && (!isDigit(a[i]) || !isDigit(b[i])) {
+			return false
 		}
 	}
 	return true

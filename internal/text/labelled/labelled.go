@@ -98,9 +98,12 @@ var addedPlace = regexp.MustCompile(` \(\S+:\d+\)$`)
 // Includes reports whether a line that [digest.Log.Cause] gave is one of the labelled lines.
 func (c Case) Includes(line string) bool {
 	line = Letters(addedPlace.ReplaceAllString(line, ""))
-	// A label may start in the middle of a line, and a long line is cut short.
-	return line != "" && slices.ContainsFunc(c.Cause, func(labelled string) bool {
-		return strings.Contains(labelled, line) || 2*len(labelled) >= len(line) && strings.Contains(line, labelled)
+	if line != "" && strings.Contains(strings.Join(c.Cause, ""), line) {
+		return true
+	}
+	// A label may start in the middle of a line.
+	return slices.ContainsFunc(c.Cause, func(labelled string) bool {
+		return 2*len(labelled) >= len(line) && strings.Contains(line, labelled)
 	})
 }
 

@@ -31,5 +31,5 @@ func continues(head *Line, rest []*Line) bool {
 	if l.Gap > 0 || head.has(blank) || l.has(passing) {
 		return false
 	}
-	return l.indent > head.indent || l.has(frame|quote) || l.has(compares|diff) && l.Severity != Failure && l.indent == head.indent
+	return l.indent > head.indent || l.has(frame|quote|raised) || l.has(compares|diff) && l.Severity != Failure && l.indent == head.indent
 }

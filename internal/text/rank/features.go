@@ -3,6 +3,7 @@ package rank
 import (
 	"iter"
 	"math"
+	"slices"
 )
 
 type named struct {
@@ -13,8 +14,8 @@ type named struct {
 // own are the signals that count for the line that shows them.
 var own = [...]named{
 	{"failure", failure}, {"suspect", suspect}, {"fresh", fresh}, {"exception", exception}, {"labelled", labelled},
-	{"place", place}, {"located", located}, {"frame", frame}, {"foreign", foreign}, {"compares", compares},
-	{"complains", complains}, {"diff", diff}, {"quote", quote}, {"warning", warning}, {"passing", passing},
+	{"verdict", verdict}, {"place", place}, {"located", located}, {"frame", frame}, {"foreign", foreign}, {"compares", compares},
+	{"complains", complains}, {"diff", diff}, {"quote", quote}, {"passing", passing},
 	{"progress", progress}, {"command", command}, {"summary", summary}, {"status", status}, {"advice", advice},
 	{"numbered", numbered}, {"heading", heading}, {"rule", rule}, {"url", url}, {"logged", logged},
 	{"blank", blank}, {"indented", indented}, {"long", long}, {"red", red}, {"green", green}, {"yellow", yellow},
@@ -22,9 +23,9 @@ var own = [...]named{
 
 // shared are the signals that also count for the lines around.
 var shared = [...]named{
-	{"failure", failure}, {"fresh", fresh}, {"labelled", labelled | exception}, {"located", located}, {"frame", frame},
-	{"compares", compares}, {"complains", complains | suspect}, {"quote", quote}, {"warning", warning},
-	{"noise", passing | progress | command}, {"summary", summary}, {"status", status}, {"numbered", numbered}, {"red", red},
+	{"failure", failure}, {"fresh", fresh}, {"labelled", labelled | exception}, {"verdict", verdict}, {"located", located}, {"frame", frame},
+	{"compares", compares}, {"complains", complains | suspect}, {"quote", quote},
+	{"noise", passing | progress | command}, {"summary", summary}, {"status", status}, {"numbered", numbered}, {"logged", logged}, {"red", red},
 }
 
 // Features yields each feature's name, and its value for every line. The values
@@ -42,6 +43,10 @@ func Features(lines []*Line) iter.Seq2[string, []float32] {
 			t.near("after "+s.name, s.signal, 1, 0.93)
 			t.near("before "+s.name, s.signal, -1, 0.75)
 		}
+		// Warnings are the cause where they count as errors, and noise beside a real one.
+		reported := slices.ContainsFunc(t.signals, func(s signal) bool { return s&failure != 0 })
+		t.each("block warns, and others fail", func(i int) float32 { return one(reported && blocks[i]&(warning|failure) == warning) })
+		t.each("block has a complaint, and none fails", func(i int) float32 { return one(!reported && blocks[i]&(warning|place|complains|suspect) != 0) })
 		t.rarity()
 		t.position()
 	}
@@ -63,7 +68,7 @@ func newTable(lines []*Line, yield func(string, []float32) bool) *table {
 			t.signals[i] = l.signals&(blank|indented|passing|progress) | when(l.Gap > 0, afterGap)
 			continue
 		}
-		reports := l.Severity == Failure && !l.has(status)
+		reports := l.Severity == Failure && !l.has(status|advice)
 		t.signals[i] = l.signals | when(reports, failure) | when(reports && !l.Repeat, fresh) |
 			when(l.Severity == Suspect, suspect) | when(l.Gap > 0, afterGap)
 	}
@@ -132,19 +137,22 @@ func (t *table) blocks() []signal {
 
 // rarity tells a line that stands alone from one of many.
 func (t *table) rarity() {
-	shapes, kinds := make(map[uint64]int32), make(map[uint64]int32)
-	for _, l := range t.lines {
-		shapes[l.Shape]++
-		kinds[l.kind]++
-	}
-	for i, l := range t.lines {
-		// A line stays common after the others like it have been dropped.
-		if l.alike, l.akin = max(l.alike, shapes[l.Shape]), max(l.akin, kinds[l.kind]); l.akin > 20 && !l.has(blank|frame) {
-			t.signals[i] |= common
+	for k, name := range [...]string{"lines of its shape", "lines that start like it", "lines that end like it"} {
+		key := func(l *Line) uint64 { return [...]uint64{l.Shape, l.opening, l.closing}[k] }
+		counts := make(map[uint64]int32)
+		for _, l := range t.lines {
+			counts[key(l)]++
 		}
+		t.each(name, func(i int) float32 {
+			// A line stays common after the others like it have been dropped.
+			l := t.lines[i]
+			if l.alike[k] = max(l.alike[k], counts[key(l)]); l.has(blank) {
+				return 0
+			}
+			t.signals[i] |= when(l.alike[k] > 20 && !l.has(frame|quote), common)
+			return magnitude(int64(l.alike[k] - 1))
+		})
 	}
-	t.each("lines of its shape", func(i int) float32 { return magnitude(int64(t.lines[i].alike - 1)) })
-	t.each("lines that start like it", func(i int) float32 { return magnitude(int64(t.lines[i].akin - 1)) })
 	t.near("just after common", common, 1, 0.7)
 	t.near("before common", common, -1, 0.75)
 }
@@ -153,7 +161,7 @@ func (t *table) rarity() {
 func (t *table) position() {
 	size := func(i int) int64 { return int64(t.lines[i].Size) + t.lines[i].Gap }
 	count := func(s signal) func(int) int64 {
-		return func(i int) int64 { return int64(min(t.signals[i]&s, 1)) }
+		return func(i int) int64 { return int64(one(t.signals[i]&s != 0)) }
 	}
 	t.sum("bytes before", 1, size, magnitude)
 	t.sum("bytes after", -1, size, magnitude)
@@ -178,6 +186,13 @@ func (t *table) sum(name string, step int, amount func(i int) int64, scale func(
 		total += amount(i)
 	}
 	t.emit(name)
+}
+
+func one(holds bool) float32 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // magnitude is 0 for none, and grows by 1 each time n grows 16 times.

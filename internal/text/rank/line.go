@@ -6,9 +6,7 @@
 // knows a tool by its name, so what holds for one tool carries over to the next.
 package rank
 
-import (
-	"bytes"
-)
+import "bytes"
 
 // Colour is the set of colours that a line was printed in.
 type Colour uint8
@@ -32,11 +30,14 @@ type Line struct {
 	Repeat bool  // an earlier error has its shape
 	Known  bool  // the last run that passed printed it too
 
-	signals signal
-	indent  int
-	kind    uint64 // a hash of how it starts, which the items of one list share
-	alike   int32  // the most lines that were ever seen beside it with its shape,
-	akin    int32  // and with its kind
+	signals     signal
+	indent      int
+	verdictForm uint8
+
+	// The items of one list start or end with the same two words, of which these are hashes.
+	opening, closing uint64
+	// alike counts the most lines that were ever seen beside it with its shape, its opening and its closing.
+	alike [3]int32
 }
 
 // signal is a set of things that a line can show.
@@ -48,6 +49,7 @@ const (
 	fresh                        // a failure, and the first of its shape
 	exception                    // KeyError: 'rate'
 	labelled                     // error: something
+	verdict                      // --- FAIL: TestTotal
 	place                        // cart.ts:12:5
 	located                      // it starts with a place, as a compiler's message does
 	frame                        // at total (cart.ts:12:5)
@@ -74,6 +76,8 @@ const (
 	red
 	green
 	yellow
+	inner  // a later part of a long line
+	raised // it ends a traceback
 	common // many lines start as it does
 	afterGap
 )
@@ -85,19 +89,27 @@ const readBytes = 400
 func Read(text []byte, colour Colour) Line {
 	l := Line{Shape: Shape(text), Size: len(text) + 1}
 	l.Severity, l.Alarm = Judge(text)
+	text = text[tagLen(text):]
 	body := bytes.TrimLeft(text, " \t")
 	l.indent = len(text) - len(body)
 	l.indent += 3 * bytes.Count(text[:l.indent], []byte("\t"))
 	if body = bytes.TrimRight(body[:min(len(body), readBytes)], " \t"); len(body) == 0 {
-		l.signals = blank
+		l.Severity, l.signals = Ordinary, blank
 		return l
 	}
-	l.signals, l.kind = readWords(body)
+	l.signals, l.opening, l.closing = readWords(body)
 	l.signals |= readLayout(body, l.indent) |
 		when(l.indent > 0, indented) | when(len(text) > 200, long) |
 		when(colour&Red != 0, red) | when(colour&Green != 0, green) | when(colour&Yellow != 0, yellow)
+	if l.has(quote) && isDigit(bytes.TrimLeft(body, "> ")[0]) {
+		l.Severity, l.signals = Ordinary, l.signals&^(labelled|exception) // the words of a program's source
+	}
+	if l.Severity == Suspect && l.has(located) && l.has(labelled) {
+		l.Severity = Failure // a linter's columns: "17:21  error  x is not defined"
+	}
 	if l.Severity == Failure {
-		l.signals &^= passing | progress
+		l.verdictForm = verdictForm(body)
+		l.signals = l.signals&^(passing|progress) | when(l.verdictForm > 0, verdict)
 	}
 	if l.has(passing) && l.has(summary) {
 		l.signals &^= passing
@@ -108,10 +120,18 @@ func Read(text []byte, colour Colour) Line {
 	return l
 }
 
+// tagLen returns the length of a level such as "[ERROR] " that a build tool puts before every line.
+func tagLen(text []byte) int {
+	if hasAnyPrefix(text, "[INFO]", "[info]", "[ERROR]", "[error]") {
+		return min(bytes.IndexByte(text, ']')+2, len(text))
+	}
+	return 0
+}
+
 // MarkException notes that the line ends a traceback, and so names what was raised.
 func (l *Line) MarkException() {
 	l.Severity = Failure
-	l.signals = l.signals&^(passing|progress) | exception | labelled
+	l.signals = l.signals&^(passing|progress) | exception | labelled | raised
 }
 
 // Part returns what is known of the bytes from lo to hi of a long line.
@@ -120,6 +140,7 @@ func (l Line) Part(lo, hi int) Line {
 		l.Severity = Ordinary
 		l.signals &= long | red | indented
 	}
+	l.signals |= when(lo > 0, inner)
 	l.Size = hi - lo
 	return l
 }
@@ -128,13 +149,11 @@ func (l *Line) has(s signal) bool { return l.signals&s != 0 }
 
 // Noise reports whether the line is a passing test, a word on progress or a frame in other people's code.
 func (l *Line) Noise() bool {
-	return l.Severity != Failure && (l.has(passing|progress) || l.foreignFrame())
+	return l.Severity != Failure && (l.has(passing|progress) || l.has(frame) && l.has(foreign))
 }
 
 // Blank reports whether the line holds nothing but white space.
 func (l *Line) Blank() bool { return l.has(blank) }
-
-func (l *Line) foreignFrame() bool { return l.has(frame) && l.has(foreign) }
 
 // Indented reports whether the line starts with white space, as the details of an error do.
 func (l *Line) Indented() bool { return l.has(indented) }
@@ -142,103 +161,6 @@ func (l *Line) Indented() bool { return l.has(indented) }
 func when(holds bool, s signal) signal {
 	if holds {
 		return s
-	}
-	return 0
-}
-
-// readLayout finds the signals that lie in a line's punctuation. The line has no space at either end.
-func readLayout(body []byte, indent int) signal {
-	lo, hi := findPlace(body)
-	s := when(hi > 0, place) | when(hi > 0 && lo == 0, located)
-	digits := len(body) - len(bytes.TrimLeft(body, "0123456789"))
-	afterNumber := body[digits:]
-	isFrame := hasAnyPrefix(body, "at ", "At ", `File "`, "❯ ") && (indent > 0 || hi > 0) ||
-		hi > 0 && (hasAnyPrefix(body, "from ", "# ", "(") || bytes.Contains(body, []byte(" +0x")) || hasAnyPrefix(body[hi:], ":in ", ": in ")) ||
-		body[0] == '#' && bytes.Contains(body, []byte(" 0x")) ||
-		digits > 0 && hasAnyPrefix(afterNumber, ": ") && (bytes.Contains(body, []byte("::")) || bytes.Contains(body, []byte(" 0x")))
-	if isFrame {
-		s = s&^located | frame
-	}
-	isRule := hasAnyPrefix(body, "====", "----", "____", "****", "####", "⎯⎯", "──", "━━")
-	marks := bytes.TrimLeft(afterNumber, " >")
-	if body[0] == '>' {
-		marks = bytes.TrimLeft(marks, " 0123456789")
-	}
-	return s | when(isRule, rule) |
-		when((isFrame || hi > 0) && isForeign(body), foreign) |
-		when(!isRule && hasAnyPrefix(body, "+", "-", "@@ ", "< "), diff) |
-		when(hasAnyPrefix(marks, "|", "│", "^", "~~") || hasAnySuffix(body, "^", "^~", "~~"), quote) |
-		when(digits > 0 && digits < 4 && hasAnyPrefix(afterNumber, ") ", ". "), numbered) |
-		when(hasAnySuffix(body, ":"), heading) |
-		when(bytes.Contains(body, []byte("://")), url) |
-		when(hasAnyPrefix(body, "$ ", "> ", "+ ", "++") && indent == 0 || bytes.Count(body, []byte(" -")) > 3, command) |
-		when(hasAnyPrefix(body, "√", "[+]", "....") || hasAnySuffix(body, " ok", " OK", "✓"), passing) |
-		when(hasAnyPrefix(body, "E  ", "! ", "!! ", "** ("), complains|labelled) |
-		when(hasAnyPrefix(body, "npm ERR!", "npm error") || bytes.Contains(body, []byte(": *** [")), status) |
-		when(isProgress(body), progress) | when(startsWithTime(body), logged)
-}
-
-func isForeign(line []byte) bool {
-	at, _ := foreignPaths().Index(line)
-	return at >= 0
-}
-
-func isProgress(line []byte) bool {
-	at := bytes.IndexByte(line, '%')
-	return at > 0 && isDigit(line[at-1]) || hasAnySuffix(line, "...", "B/s", "B/s)", "done", "done.", "... yes", "... no")
-}
-
-// startsWithTime reports whether a clock's 12:34:56 is near the start of the line.
-func startsWithTime(line []byte) bool {
-	at := bytes.IndexByte(line[:min(len(line), 24)], ':')
-	return at >= 2 && at+4 < len(line) && isDigit(line[at-1]) && isDigit(line[at-2]) && isDigit(line[at+1]) && line[at+3] == ':' && isDigit(line[at+4])
-}
-
-// findPlace returns the bounds of the first "cart.ts:12:5", "cart.ts(12,5)" or
-// `cart.py", line 12` in a line, with the file's whole path. Both are 0 if there is none.
-func findPlace(line []byte) (lo, hi int) {
-	for dot := 0; ; dot++ {
-		next := bytes.IndexByte(line[dot:], '.')
-		if next < 0 {
-			return 0, 0
-		}
-		dot += next
-		end := dot + 1
-		for end < len(line) && (isLetter(line[end]) || end > dot+1 && isDigit(line[end])) {
-			end++
-		}
-		if dot == 0 || end == dot+1 || end > dot+7 {
-			continue
-		}
-		if hi = positionEnd(line, end); hi == 0 {
-			continue
-		}
-		lo = bytes.LastIndexAny(line[:dot], " \t\"'`([<=") + 1
-		if !hasAnyPrefix(line[lo:], "http", "ws:", "tcp:") { // a host and its port
-			return lo, hi
-		}
-	}
-}
-
-// positionEnd returns the end of the line and column that start at line[at], or 0.
-func positionEnd(line []byte, at int) int {
-	for _, form := range [...]struct{ opens, between, closes string }{
-		{":", ":", ""}, {"(", ",", ")"}, {":[", ",", "]"}, {`", line `, ":", ""}, {" line ", ":", ""},
-	} {
-		number := func(from int) int { return len(line) - len(bytes.TrimLeft(line[from:], "0123456789")) }
-		if !hasAnyPrefix(line[at:], form.opens) {
-			continue
-		}
-		end := number(at + len(form.opens))
-		if end == at+len(form.opens) {
-			continue
-		}
-		if hasAnyPrefix(line[end:], form.between) && number(end+1) > end+1 {
-			end = number(end + 1)
-		}
-		if bytes.HasPrefix(line[end:], []byte(form.closes)) {
-			return end + len(form.closes)
-		}
 	}
 	return 0
 }

@@ -89,7 +89,8 @@ func judgeWord(line []byte, lo, hi int) Severity {
 	}
 	shouted := word[len(word)-1] <= 'Z'
 	if shouted || labelled && hi == stem || len(before) == 0 && hi == stem ||
-		hasAnySuffix(before, "npm ", "level=", `"level":"`, `"level": "`, "] ") && hi == stem || string(word) == "panicked" {
+		hasAnySuffix(before, "npm ", "level=", `"level":"`, `"level": "`, "] ") && hi == stem || string(word) == "panicked" ||
+		string(word) == "Error" && hasAnyPrefix(after, " at ", " in ") {
 		return Failure
 	}
 	return Suspect

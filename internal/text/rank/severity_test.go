@@ -11,7 +11,7 @@ func TestWhatLooksLikeAnError(t *testing.T) {
 			`Exception in thread "main" java.lang.NullPointerException`, "npm ERR! code 1", "npm error code 1", "not ok 3 - sum",
 			"[ERROR] no", `time=1 level=error msg="x"`, `{"level":"error","msg":"x"}`, "  ✕ adds (3 ms)", "WARNING: DATA RACE",
 			"Segmentation fault (core dumped)", "a.o: undefined reference to `f'", "make: *** [a.o] Error 1",
-			"error: null pointer", " × adds 3ms", "  ● cart › adds", "    a_test.go:12: got 1, want 2", "test sum ... FAILED",
+			"error: null pointer", "CMake Error at a.cmake:3 (message):", " × adds 3ms", "  ● cart › adds", "    a_test.go:12: got 1, want 2", "test sum ... FAILED",
 			"./a.go:2:17: undefined: x", "vet: b/a_test.go:1:2: missing return", "make[1]: *** No rule to make target 'x'.  Stop.",
 		},
 		Suspect: {"sh: 1: x: not found", "retrying after an error", "10 errors", "Permission denied", "connect: connection refused"},

@@ -54,23 +54,38 @@ func (w Weights) Score(lines []*Line) []float32 {
 	return scores
 }
 
-// These two are set by judgement, not fitted: the labelled logs come with no
-// passing run, and their labels take in whole stack traces.
+// These are set by judgement, not fitted: the labelled logs come with no passing
+// run, and their labels take in whole stack traces.
 const (
 	knownPenalty   = 3
-	foreignPenalty = 1.2
+	noisePenalty   = 0.8
+	innerPenalty   = 2
+	routinePenalty = 4
+	// deepFrame is the number of frames after which a trace is in a framework, whoever wrote it.
+	deepFrame = 10
 )
 
-// Odds returns how much each line is worth showing, where the best has 1. A line
+// Odds returns how much each line is worth showing, where the best has about 1. A line
 // shares in the best score of its block, so that a block stands or falls as one.
 func Odds(lines []*Line, scores []float32) []float64 {
 	top, odds := slices.Max(scores), make([]float64, len(lines))
+	routine := 0 // passing tests and words on progress, in a row
 	for lo, hi := range Blocks(lines) {
-		best := slices.Max(scores[lo:hi])
+		best, frames := slices.Max(scores[lo:hi]), 0
 		for i := lo; i < hi; i++ {
-			score := (scores[i] + best) / 2
-			if lines[i].foreignFrame() {
-				score -= foreignPenalty
+			l, score := lines[i], (scores[i]+best)/2
+			if l.has(frame) {
+				frames++
+			}
+			if routine++; !l.has(passing|progress) || l.Severity != Ordinary || l.has(place|warning|complains) {
+				routine = 0
+			}
+			if routine > 3 {
+				score -= routinePenalty
+			} else if l.has(inner) {
+				score -= innerPenalty
+			} else if l.Noise() || l.has(frame) && frames > deepFrame {
+				score -= noisePenalty
 			}
 			odds[i] = math.Exp(float64(score - top))
 		}

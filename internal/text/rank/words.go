@@ -42,6 +42,7 @@ var vocabulary = sync.OnceValue(func() map[uint64]meaning {
 	add(meaning{anywhere: complains}, `not, no such, cannot, can t, couldn, doesn, didn, isn, unable, missing, invalid, unknown, undefined,
 		undeclared, unresolved, unexpected, unsupported, unrecognized, unused, illegal, incorrect, incompatible, must, wrong, bad, broken, denied,
 		refused, timeout, timed out, exceeded, conflict, violation, violates, crashed, killed, problem, problems, issues, never, already in`)
+	add(meaning{leading: complains}, `no`)
 	add(meaning{anywhere: warning}, `warning, warnings, warn, deprecated, deprecation, deprecationwarning`)
 	add(meaning{anywhere: passing}, `passed, success, successful, successfully, succeeded, skipped, skipping`)
 	add(meaning{leading: passing}, `ok, pass, skip`)
@@ -53,7 +54,7 @@ var vocabulary = sync.OnceValue(func() map[uint64]meaning {
 		assertions, specs, offenses, skipped, pending`)
 	add(meaning{anywhere: status}, `exit code, exit status, exited, non zero, error code, return code, command failed, build failed,
 		build failure, recipe for, aborting due, not compile, elifecycle`)
-	add(meaning{anywhere: advice}, `for more, more information, more details, please, re run, rerun, run with, try, hint, help, log of, to see`)
+	add(meaning{anywhere: advice}, `for more, more information, more details, please, re run, rerun, run with, try, hint, help, log of, to see, you can`)
 	add(meaning{leading: advice}, `see, note`)
 	add(meaning{leading: logged}, `info, debug, trace`)
 	return words
@@ -68,10 +69,10 @@ func hashWord(word []byte) (hash uint64) {
 
 func pair(first, second uint64) uint64 { return first*1099511628211 + second }
 
-// readWords finds the signals that lie in a line's words, and hashes the first two of those.
-func readWords(line []byte) (s signal, kind uint64) {
+// readWords finds the signals that lie in a line's words, and hashes the first two and the last two of those.
+func readWords(line []byte) (s signal, opening, closing uint64) {
 	known := vocabulary()
-	var previous uint64
+	var previous, last uint64
 	for lo, count := 0, 0; lo < len(line); lo++ {
 		if !isLetter(line[lo]) {
 			continue
@@ -83,9 +84,13 @@ func readWords(line []byte) (s signal, kind uint64) {
 		before, word, after := line[:lo], line[lo:hi], line[hi:]
 		lo = hi
 		hash := hashWord(word)
-		if count++; count <= 2 {
-			kind = pair(kind, hash)
+		if count++; count == 1 && isActivity(word) && hasAnyPrefix(after, " ") {
+			s |= progress
 		}
+		if count <= 2 {
+			opening = pair(opening, hash)
+		}
+		closing, last = pair(last, hash), hash
 		s |= readLabel(word, after)
 		if hasAnySuffix(before, "/", "_", "-") || hasAnyPrefix(after, "/", "_") {
 			previous = 0 // part of a path or a name
@@ -98,7 +103,13 @@ func readWords(line []byte) (s signal, kind uint64) {
 		}
 		previous = hash
 	}
-	return s, kind
+	return s, opening, closing
+}
+
+// isActivity reports whether a line's first word says what a tool is busy with: "Linting", "Bundling".
+func isActivity(word []byte) bool {
+	return word[0] <= 'Z' && hasAnySuffix(word, "ing") &&
+		!hasAnyPrefix(word, "Missing", "Warning", "Failing", "Expecting", "During", "String", "Aborting") && !hasAnySuffix(word, "thing")
 }
 
 // readLabel tells whether a word introduces an error's message.

@@ -1,0 +1,135 @@
+// Package failures lists the failures that a run printed, and says how they
+// differ from those of the run before.
+package failures
+
+import (
+	"bytes"
+	"fmt"
+	"hash/fnv"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tend/tend/internal/text/digest"
+	"github.com/tend/tend/internal/text/rank"
+)
+
+const (
+	maxFailures = 64
+	maxText     = 100
+	// reach is how much of a run's output is searched, back from its end.
+	reach = 4 << 20
+)
+
+// List holds the failures of one run, in at most 64 short lines.
+type List struct {
+	Failures []Failure `json:"failures,omitempty"`
+	Partial  bool      `json:"partial,omitempty"` // the run may have printed others
+}
+
+// Failure is a test that failed, or an error's message.
+type Failure struct {
+	Key  uint32 `json:"key"`  // the same from run to run, wherever in its file the failure moves
+	Text string `json:"text"` // masked
+}
+
+// Find lists the failures in a run's output, which starts at the cursor. They are
+// the tests that it names as failed or, if it names none, its errors' messages.
+// A line that the last passing run printed too is no failure.
+func Find(log digest.Log, from int64, passed rank.Fingerprint) (List, error) {
+	var list List
+	var seen []string
+	form := 0
+	start := max(from, log.End-reach)
+	_, lost, err := log.Scan(start, digest.Query{}, func(line digest.Line) bool {
+		text := []byte(line.Text)
+		if at, _ := rank.Alarms().Index(text); at < 0 {
+			return true
+		}
+		l := rank.Read(text, 0)
+		f := l.Form()
+		if f == 0 || form != 0 && f > form || passed.Has(&l) {
+			return true
+		}
+		if f != form {
+			form, list, seen = f, List{}, nil
+		}
+		// Runners print a failure again in their summary.
+		name := string(bytes.Join(bytes.Fields(text[:min(len(text), 10*maxText)]), []byte(" ")))
+		if name = strings.ToValidUTF8(timing().ReplaceAllString(name, ""), ""); slices.Contains(seen, name) {
+			return true
+		}
+		if len(seen) == maxFailures {
+			list.Partial = true
+			return true
+		}
+		seen = append(seen, name)
+		list.Failures = append(list.Failures, Failure{key(name), digest.Clip(name, maxText)})
+		return true
+	})
+	list.Partial = list.Partial || start > from || lost > 0
+	return list, err
+}
+
+var (
+	// timing matches how long a test took, and the time of day.
+	timing = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(` (Time elapsed: )?\(?[\d.]+ ?(ms|s|sec)\b\)?|\[?(\d+[-/]\d+[-/]\d+[T ])?\d\d:\d\d:\d\d[.,\d]*Z?\]? `)
+	})
+	// moving matches what else changes while a failure stays: its line and column,
+	// its number in a list, an address, and the message after the name of a test of pytest's.
+	moving = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\d*:\d+|[(\[]\d+,\d+[)\]]|^(not ok )?\d+|0x[0-9a-f]+|(::\S+) - .*`)
+	})
+)
+
+func key(name string) uint32 {
+	hash := fnv.New32a()
+	hash.Write([]byte(moving().ReplaceAllString(name, "$2")))
+	return hash.Sum32()
+}
+
+// Compare says in one line which failures of a run are new, which remain from
+// the run before, and which are gone. It is "" if either list is empty or
+// partial, since the answer might then be untrue.
+func Compare(before, now List) string {
+	if before.Partial || now.Partial || len(before.Failures) == 0 || len(now.Failures) == 0 {
+		return ""
+	}
+	gone := slices.Clone(before.Failures)
+	var fresh, remain []Failure
+	for _, f := range now.Failures {
+		if i := slices.IndexFunc(gone, func(old Failure) bool { return old.Key == f.Key }); i >= 0 {
+			gone, remain = slices.Delete(gone, i, i+1), append(remain, f)
+		} else {
+			fresh = append(fresh, f)
+		}
+	}
+	if len(fresh)+len(gone) == 0 {
+		return "the same failures as in the last run: " + names(remain, 1)
+	}
+	var parts []string
+	for _, group := range []struct {
+		label    string
+		failures []Failure
+		named    int
+	}{{"new", fresh, 3}, {"remaining", remain, 1}, {"gone", gone, 2}} {
+		if len(group.failures) > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s: %s", len(group.failures), group.label, names(group.failures, group.named)))
+		}
+	}
+	return "failures since the last run: " + strings.Join(parts, "; ")
+}
+
+// names quotes the first few failures, and counts the rest.
+func names(failures []Failure, few int) string {
+	var quoted []string
+	for _, f := range failures[:min(few, len(failures))] {
+		quoted = append(quoted, `"`+f.Text+`"`)
+	}
+	if rest := len(failures) - few; rest > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), rest)
+	}
+	return strings.Join(quoted, ", ")
+}
