@@ -29,6 +29,16 @@ func (b block) settled() []byte {
 	return b.data[:boundary(b.data[:len(b.data)-b.pending])]
 }
 
+// peeked is settled for a reader who will not come back for the rest. The last few
+// bytes stay although they may start a secret: they give nothing away, and without
+// them a wait for a prompt could hang.
+func (b block) peeked() []byte {
+	if b.pending < minFragment {
+		b.pending = 0
+	}
+	return b.settled()
+}
+
 // blocks passes the log to fn, from the cursor on, until fn returns false. A
 // line longer than blockSize comes in pieces, cut so as to spare a match of
 // q. Where blocks end depends on the bytes alone, never on how they were written

@@ -24,10 +24,16 @@ type passage struct {
 	count      int
 	open       bool // no newline follows
 	colour     rank.Colour
+	cells      []cell // the characters of text with their pens, unless it is plain; as short-lived as text
+}
+
+type cell struct {
+	char rune
+	pen  pen
 }
 
 type row struct {
-	cells   []rune
+	cells   []cell
 	start   int64
 	ended   bool // a newline was written on it
 	redrawn bool
@@ -39,18 +45,20 @@ type row struct {
 // reach it. A row's cursors are those of its first drawing.
 type canvas struct {
 	emit   func(passage)
+	pens   *pens // nil if colours are dropped
+	pen    pen
 	cols   int  // the terminal's width, or 0
 	atEdge bool // the last character filled a line of the terminal, and the cursor has not wrapped yet
 	rows   []row
 	y, x   int
-	pen    rank.Colour
+	colour rank.Colour
 	saved  struct {
 		y, x int
 		ok   bool
 	}
 	pos   int64 // the cursor after what has been written
 	text  []byte
-	spare [][]rune
+	spare [][]cell
 }
 
 // write draws data, which starts at the cursor at.
@@ -79,7 +87,7 @@ func (c *canvas) repeats(data, line []byte) int {
 		n += step
 	}
 	fresh := len(c.rows) == 0 || c.y == len(c.rows)-1 && c.x == 0 && len(c.rows[c.y].cells) == 0
-	if n <= step || !fresh || !plain(trimEnding(line)) {
+	if n <= step || !fresh || c.pen != 0 || !plain(trimEnding(line)) {
 		return 0
 	}
 	return n/len(line) - depth
@@ -110,7 +118,7 @@ func (c *canvas) draw(line []byte) {
 		case '\b':
 			c.x = max(c.x-1, 0)
 		case esc:
-			c.pen = penAfter(c.pen, line[i:i+n])
+			c.colour = penAfter(c.colour, line[i:i+n])
 			c.escape(line[i+1 : i+n])
 		}
 		i += n
@@ -128,24 +136,24 @@ func (c *canvas) print(b []byte) (n int) {
 		x = len(cells) + 1
 	}
 	for len(cells) < x {
-		cells = append(cells, ' ')
+		cells = append(cells, cell{char: ' '})
 	}
 	r.redrawn = r.redrawn || x < len(cells)
-	r.colour |= c.pen
+	r.colour |= c.colour
 	b = b[:indexControl(bytes.TrimSuffix(b, []byte("\n")))]
 	had := len(cells)
 	cells = slices.Grow(cells, max(x+len(b)-had, 0))
 	into := cells[x : x+len(b)]
 	i := 0
 	for ; i < len(b) && b[i] < utf8.RuneSelf; i++ {
-		into[i] = rune(b[i])
+		into[i] = cell{rune(b[i]), c.pen}
 	}
 	for n = i; n < len(b); i++ {
 		char, size := utf8.DecodeRune(b[n:])
 		if size > 1 && char < 0xa0 {
 			char = utf8.RuneError
 		}
-		into[i] = char
+		into[i] = cell{char, c.pen}
 		n += size
 	}
 	x += i
@@ -187,26 +195,44 @@ func (c *canvas) down(n int) {
 	}
 }
 
-// flush emits every row.
-func (c *canvas) flush() {
-	for n := len(c.rows); n > 0 && !c.rows[n-1].ended && len(c.rows[n-1].cells) == 0; n-- {
-		c.recycle(c.rows[n-1].cells)
-		c.rows = c.rows[:n-1]
+// drawn returns the rows, less those at the end that the cursor has only passed through.
+func (c *canvas) drawn() []row {
+	n := len(c.rows)
+	for n > 0 && !c.rows[n-1].ended && len(c.rows[n-1].cells) == 0 {
+		n--
 	}
-	c.release(len(c.rows))
+	return c.rows[:n]
+}
+
+// flush emits every row, and forgets it.
+func (c *canvas) flush() {
+	c.peek()
+	c.forget(len(c.rows))
 	c.y, c.x, c.saved.ok = 0, 0, false
 }
 
-// release emits the first n rows.
+// peek emits every row as it stands now. A redraw may still change it.
+func (c *canvas) peek() {
+	rows := c.drawn()
+	c.show(rows, len(rows))
+}
+
+// release emits the first n rows, and forgets them.
 func (c *canvas) release(n int) {
-	for i, r := range c.rows[:n] {
-		p := passage{start: r.start, end: c.pos, count: 1, open: !r.ended, colour: r.colour}
-		if i+1 < len(c.rows) {
-			p.end, p.open = c.rows[i+1].start, false
+	c.show(c.rows, n)
+	c.forget(n)
+}
+
+// show emits the first n of rows.
+func (c *canvas) show(rows []row, n int) {
+	for i, r := range rows[:n] {
+		p := passage{start: r.start, end: c.pos, count: 1, open: !r.ended, colour: r.colour, cells: r.cells}
+		if i+1 < len(rows) {
+			p.end, p.open = rows[i+1].start, false
 		}
 		c.text = c.text[:0]
-		for _, char := range r.cells {
-			c.text = utf8.AppendRune(c.text, char)
+		for _, cell := range r.cells {
+			c.text = utf8.AppendRune(c.text, cell.char)
 		}
 		if p.text = c.text; r.redrawn && !p.open {
 			p.text = bytes.TrimRight(p.text, " ") // padding that covered longer text
@@ -214,12 +240,17 @@ func (c *canvas) release(n int) {
 		if r.ended || len(p.text) > 0 {
 			c.emit(p)
 		}
+	}
+}
+
+func (c *canvas) forget(n int) {
+	for _, r := range c.rows[:n] {
 		c.recycle(r.cells)
 	}
 	c.rows = slices.Delete(c.rows, 0, n)
 }
 
-func (c *canvas) recycle(cells []rune) {
+func (c *canvas) recycle(cells []cell) {
 	if cap(cells) > 0 && cap(cells) <= maxWidth && len(c.spare) < 2*depth {
 		c.spare = append(c.spare, cells[:0])
 	}

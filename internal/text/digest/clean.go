@@ -38,14 +38,7 @@ func (c *cleaner) line(raw []byte) []byte {
 }
 
 // peek returns the text of a partial line, for a look that consumes nothing.
-// Its last few bytes stay although they may start a secret: they give nothing
-// away, and without them a wait for a prompt could hang.
-func (c *cleaner) peek(b block) []byte {
-	if b.pending < minFragment {
-		b.pending = 0
-	}
-	return c.line(b.settled())
-}
+func (c *cleaner) peek(b block) []byte { return c.line(b.peeked()) }
 
 func trimEnding(raw []byte) []byte {
 	n := len(raw)

@@ -24,7 +24,13 @@ func (c *canvas) escape(seq []byte) {
 }
 
 func (c *canvas) control(params []byte, final byte) {
-	if final == 'm' || len(params) > 0 && params[0] > ';' {
+	if len(params) > 0 && params[0] > ';' {
+		return
+	}
+	if final == 'm' {
+		if c.pens != nil {
+			c.pen = c.pens.change(params)
+		}
 		return
 	}
 	arg := 0
@@ -144,9 +150,9 @@ func (c *canvas) jump() {
 func (r *row) edit(final byte, arg, x int) {
 	x = min(x, len(r.cells))
 	n := min(max(arg, 1), len(r.cells)-x)
-	blank := func(cells []rune) {
+	blank := func(cells []cell) {
 		for i := range cells {
-			cells[i] = ' '
+			cells[i] = cell{char: ' '}
 		}
 	}
 	switch {
@@ -162,7 +168,7 @@ func (r *row) edit(final byte, arg, x int) {
 	case final == 'P':
 		r.cells = slices.Delete(r.cells, x, x+n)
 	case final == '@':
-		r.cells = slices.Insert(r.cells, x, slices.Repeat([]rune{' '}, min(max(arg, 1), maxPadding))...)
+		r.cells = slices.Insert(r.cells, x, slices.Repeat([]cell{{char: ' '}}, min(max(arg, 1), maxPadding))...)
 	}
 	r.ended = r.ended && len(r.cells) > 0 // a display that shrinks leaves no blank lines
 }
