@@ -96,6 +96,7 @@ func Main(options Options) error {
 	}
 	k.inherit() // before inherited descriptors are closed
 	takeOverProcess(k.signals, k.Detached)
+	defer k.Home.Claim()()
 	if err := k.Home.Prepare(); err != nil {
 		return err
 	}
@@ -110,6 +111,9 @@ func Main(options Options) error {
 	defer func() { k.lock.Unlock() }()
 
 	k.daemonLog = openDaemonLog(k.Home.DaemonLog(), !k.Detached)
+	if k.hello.Warning = surroundingsWarning(); k.hello.Warning != "" {
+		k.daemonLog.printf("%s", k.hello.Warning)
+	}
 	if err := k.prepare(); err != nil {
 		return fmt.Errorf("cannot start the keeper: %w", err)
 	}
@@ -137,7 +141,7 @@ func (k *keeper) prepare() (err error) {
 }
 
 func (k *keeper) watchHome() {
-	err := errors.Join(k.Home.OnKnock(func() { raise(k.knocks) }), k.lock.OnDeleted(func() { raise(k.homeDeleted) }))
+	err := k.Home.Watch(k.lock, func() { raise(k.knocks) }, func() { raise(k.homeDeleted) })
 	if err != nil {
 		k.daemonLog.printf("a deleted socket or state folder may go unnoticed: %v", err)
 	}
@@ -150,12 +154,7 @@ func (k *keeper) rebuildHome() bool {
 	if !k.busy() {
 		return false
 	}
-	// Let `rm -r` finish; it fails on a folder that fills up again.
-	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if _, err := os.Stat(string(k.Home)); err != nil {
-			break
-		}
-	}
+	k.awaitDeletionsEnd()
 	if k.Home.Prepare() != nil {
 		return false
 	}
@@ -171,6 +170,19 @@ func (k *keeper) rebuildHome() bool {
 	k.logs.relink()
 	k.watchHome()
 	return true
+}
+
+// awaitDeletionsEnd lets an `rm -r` finish, which would fail on a folder that fills up again.
+func (k *keeper) awaitDeletionsEnd() {
+	const quiet, patience = 250 * time.Millisecond, time.Second
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		left, err := os.ReadDir(string(k.Home))
+		info, _ := os.Stat(string(k.Home))
+		// With `rm -r HOME/*` the folder itself stays.
+		if err != nil || info == nil || len(left) == 0 && time.Since(info.ModTime()) > quiet {
+			return
+		}
+	}
 }
 
 // notify queues a notice. With no daemon it is dropped: the next one's Hello has the same facts.

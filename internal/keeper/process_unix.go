@@ -28,14 +28,7 @@ func takeOverProcess(shutdown chan<- os.Signal, detached bool) {
 		signal.Notify(shutdown, unix.SIGHUP)
 	}
 
-	// Go opens everything close-on-exec, so any other descriptor was inherited.
-	entries, _ := os.ReadDir(descriptorFolder)
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			_ = unix.Close(fd)
-		}
-	}
+	closeInherited()
 	_ = os.Chdir("/")
 	unix.Umask(0o077)
 	if detached {
@@ -44,6 +37,25 @@ func takeOverProcess(shutdown chan<- os.Signal, detached bool) {
 		shedLimits()
 	}
 }
+
+// closeInherited closes the descriptors that aren't close-on-exec, as all of Go's own are.
+func closeInherited() {
+	folder, err := os.Open(descriptorFolder)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	// Names only: on macOS, ReadDir asks about each entry, and gives up at Go's kqueue.
+	names, _ := folder.Readdirnames(-1)
+	for _, name := range names {
+		fd, _ := strconv.Atoi(name)
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+func surroundingsWarning() string { return "" }
 
 // shedLimits lifts, as far as it may, the limits that whoever happened to start the
 // keeper had set for one command. They would end it, or cut its logs short.

@@ -32,6 +32,8 @@ func takeOverProcess(shutdown chan<- os.Signal, detached bool) {
 		}
 	}
 	_ = os.Unsetenv(orphanVariable)
+	// Whoever started us may ignore Ctrl-C, and every command would inherit that.
+	_, _, _ = windows.NewLazySystemDLL("kernel32.dll").NewProc("SetConsoleCtrlHandler").Call(0, 0)
 	signal.Notify(shutdown, syscall.SIGTERM)
 	if detached {
 		// Commands share this console, and one may send Ctrl-C to all that is on it.
@@ -40,6 +42,18 @@ func takeOverProcess(shutdown chan<- os.Signal, detached bool) {
 		signal.Notify(shutdown, os.Interrupt)
 	}
 	_ = os.Chdir(`\`)
+}
+
+// surroundingsWarning tells of a job that we could not leave, and that will take us with it.
+func surroundingsWarning() string {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	const ownJob = 0
+	err := windows.QueryInformationJobObject(ownJob, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)), nil)
+	if err != nil || limits.BasicLimitInformation.LimitFlags&windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE == 0 {
+		return ""
+	}
+	return "tend and all its processes will end with the program that started it, whose Job Object it cannot leave; " +
+		"to avoid that, run `tend daemon stop` and then `tend ps` in a terminal of your own"
 }
 
 func closeOutput() { _, _ = os.Stdout.Close(), os.Stderr.Close() }

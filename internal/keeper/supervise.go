@@ -69,6 +69,10 @@ func (k *keeper) supervise() error {
 		select {
 		case <-time.After(pause):
 		case <-knocks:
+		case <-k.homeDeleted:
+			if !k.rebuildHome() {
+				return nil
+			}
 		case <-k.signals:
 			return nil
 		}

@@ -129,12 +129,29 @@ func TestGivingUpOnTheDaemon(t *testing.T) {
 
 func TestDeletedSocketGetsANewDaemon(t *testing.T) {
 	r := startRig(t)
-	must(t, os.Remove(r.home.Path("api.sock")))
-	testenv.Eventually(t, "there is a socket again", func() bool {
+	for _, names := range [][]string{{"api.sock"}, {"knock", "api.sock"}} {
+		for _, name := range names {
+			must(t, os.Remove(r.home.Path(name)))
+		}
+		testenv.Eventually(t, "there is a socket again", func() bool {
+			must(t, r.home.Launch(r.program))
+			return !r.home.SocketMissing()
+		})
+		r.connect()
+	}
+}
+
+func TestALaunchRightAfterADeletionStartsNoRival(t *testing.T) {
+	r := startRig(t)
+	j := r.start("cat", openStdin)
+	for _, deletion := range []string{`rm -rf "$TEND_HOME"/*`, `rm -rf "$TEND_HOME"`, `rm "$TEND_HOME/keeper.lock"`} {
+		must(t, r.command("sh", "-c", deletion).Run())
 		must(t, r.home.Launch(r.program))
-		return !r.home.SocketMissing()
-	})
-	r.connect()
+		r.connect()
+		equal(t, deletion+": the keeper", r.Hello().PID, r.process.Process.Pid)
+		j.send(deletion)
+		j.awaitOutput(deletion)
+	}
 }
 
 func TestDeletedStateFolder(t *testing.T) {

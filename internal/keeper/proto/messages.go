@@ -30,6 +30,8 @@ type Hello struct {
 
 	Renewable bool      `json:",omitempty"` // see Client.Renew
 	Features  []Feature `json:",omitempty"` // see Client.Require
+	// Warning is a sentence for the user, if something in the keeper's surroundings puts its commands at risk.
+	Warning string `json:",omitempty"`
 }
 
 // RunInfo describes a run that the keeper holds, from Spawn until Release.
@@ -123,7 +125,9 @@ type Stopped struct {
 	Signal    tree.Signal // the last one needed; empty if nothing was alive
 	Survivors []int       // what could not be ended
 	Spared    []int
-	Exit      *Exit // nil only if the first process is among the survivors
+	// Strays are live orphans that fit no tree and began after this run did, so they may be its own.
+	Strays []int `json:",omitempty"`
+	Exit   *Exit // nil only if the first process is among the survivors
 }
 
 // Typed is the result of Input.

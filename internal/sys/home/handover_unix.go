@@ -37,5 +37,5 @@ func (d Dir) InheritedLock() *Lock {
 	}
 	_ = os.Unsetenv(lockVariable)
 	unix.CloseOnExec(fd)
-	return &Lock{os.NewFile(uintptr(fd), d.Path("keeper.lock"))}
+	return &Lock{os.NewFile(uintptr(fd), d.keeperLock())}
 }

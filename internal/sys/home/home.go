@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 )
 
 // Variable names the environment variable that overrides the default folder.
@@ -38,6 +39,10 @@ func Find() (Dir, error) {
 // Prepare creates the folder and its logs folder, for this user alone. It
 // refuses a folder that another user owns.
 func (d Dir) Prepare() error {
+	if !utf8.ValidString(string(d)) {
+		// The paths of logs travel as JSON, which would change them.
+		return fmt.Errorf("cannot use the state folder %q: its path is not valid UTF-8; set %s to one that is", d, Variable)
+	}
 	err := os.MkdirAll(string(d), 0o700)
 	if err == nil {
 		err = d.makePrivate()

@@ -22,8 +22,8 @@ func shortAlias(dir string) (alias string, done func(), err error) {
 	return alias, done, nil
 }
 
-// awaitDeletion returns a function that blocks until the file may have been deleted or moved.
-func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
+// awaitChange returns a function that blocks until the file may have been touched, deleted or moved.
+func awaitChange(file *os.File) (wait func() error, done func(), err error) {
 	queue, err := unix.Kqueue()
 	if err != nil {
 		return nil, nil, err
@@ -36,7 +36,7 @@ func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
 	done = func() { _, _ = unix.Close(queue), folder.Close() }
 	var events []unix.Kevent_t
 	for _, watched := range []*os.File{file, folder} {
-		events = append(events, unix.Kevent_t{Ident: uint64(watched.Fd()), Filter: unix.EVFILT_VNODE, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: unix.NOTE_DELETE | unix.NOTE_RENAME})
+		events = append(events, unix.Kevent_t{Ident: uint64(watched.Fd()), Filter: unix.EVFILT_VNODE, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: unix.NOTE_ATTRIB | unix.NOTE_DELETE | unix.NOTE_RENAME})
 	}
 	if _, err := unix.Kevent(queue, events, nil, nil); err != nil {
 		done()

@@ -16,8 +16,8 @@ func shortAlias(dir string) (alias string, done func(), err error) {
 	return "/proc/self/fd/" + strconv.Itoa(fd), func() { _ = unix.Close(fd) }, nil
 }
 
-// awaitDeletion returns a function that blocks until the file may have been deleted or moved.
-func awaitDeletion(file *os.File) (wait func() error, done func(), err error) {
+// awaitChange returns a function that blocks until the file may have been touched, deleted or moved.
+func awaitChange(file *os.File) (wait func() error, done func(), err error) {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return nil, nil, err

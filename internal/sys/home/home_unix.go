@@ -17,7 +17,6 @@ import (
 
 const (
 	socketName = "api.sock"
-	knockName  = "knock"
 	// maxSocketPath is the shortest limit among the systems, macOS's.
 	maxSocketPath = 103
 )
@@ -118,67 +117,6 @@ func PeerPID(conn net.Conn) (int, error) {
 		err = errors.New("the peer has no pid here")
 	}
 	return pid, err
-}
-
-// OnKnock calls answer whenever a Launch finds the keeper running, which means
-// that a client can't reach the daemon. Only the keeper calls it.
-func (d Dir) OnKnock(answer func()) error {
-	path := d.Path(knockName)
-	_ = os.Remove(path)
-	if err := unix.Mkfifo(path, 0o600); err != nil {
-		return err
-	}
-	// Open for writing too, or each knocker's close would read as end of file.
-	door, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	go func() {
-		defer door.Close()
-		for knocks := make([]byte, 64); ; answer() {
-			if _, err := door.Read(knocks); err != nil {
-				return
-			}
-		}
-	}()
-	return nil
-}
-
-func (d Dir) knock() {
-	if fd, err := unix.Open(d.Path(knockName), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
-		_, _ = unix.Write(fd, []byte{0})
-		_ = unix.Close(fd)
-	}
-}
-
-// OnDeleted calls lost if the lock's file is deleted or moved, after which the lock excludes nobody.
-func (l *Lock) OnDeleted(lost func()) error {
-	wait, done, err := awaitDeletion(l.file)
-	if err != nil {
-		return err
-	}
-	go func() {
-		defer done()
-		for hasName(l.file) {
-			if wait() != nil {
-				return
-			}
-		}
-		lost()
-	}()
-	return nil
-}
-
-func hasName(file *os.File) bool {
-	info, err := file.Stat()
-	if err != nil {
-		return true
-	}
-	named, err := os.Stat(file.Name())
-	if err != nil {
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	return os.SameFile(info, named)
 }
 
 func lockFile(file *os.File, exclusive bool) error {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestFolderAndSocketArePrivate(t *testing.T) {
@@ -44,5 +46,25 @@ func TestAnotherUsersFolderIsRefused(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "belongs to another user") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+// A lock on a network folder is seen from every machine, but a socket and a FIFO only from their own.
+func TestAKeeperOnAnotherMachineIsNamed(t *testing.T) {
+	t.Parallel()
+	dir := prepared(t, "home")
+	lock, err := dir.LockKeeper()
+	must(t, err)
+	defer lock.Unlock()
+	must(t, unix.Mkfifo(dir.Path(knockName), 0o600))
+	must(t, os.WriteFile(dir.keeperLock(), []byte("\x00login-2"), 0o600))
+	if err := dir.Launch("unused"); err == nil || !strings.Contains(err.Error(), `another machine ("login-2")`) || !strings.Contains(err.Error(), Variable) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPathThatIsNotUTF8IsRefused(t *testing.T) {
+	if err := Dir(t.TempDir() + "/caf\xe9").Prepare(); err == nil || !strings.Contains(err.Error(), `caf\xe9": its path is not valid UTF-8`) {
+		t.Errorf("got %v", err)
 	}
 }

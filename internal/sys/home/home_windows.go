@@ -58,13 +58,21 @@ func (d Dir) makePrivate() error {
 // SocketMissing is always false: a pipe can't be deleted.
 func (Dir) SocketMissing() bool { return false }
 
-// OnKnock does nothing here. A keeper that has given up tries again by the clock.
-func (Dir) OnKnock(func()) error { return nil }
+// Watch does nothing here. A keeper that has given up tries again by the clock,
+// and a lock's file can't be deleted while it is open.
+func (Dir) Watch(*Lock, func(), func()) error { return nil }
 
-func (Dir) knock() {}
+// Claim does nothing, for that last reason.
+func (Dir) Claim() (release func()) { return func() {} }
 
-// OnDeleted does nothing here: a lock's file can't be deleted while it is open.
-func (*Lock) OnDeleted(func()) error { return nil }
+func (Dir) claimed() bool { return false }
+
+// knock only reports whether the keeper is on this machine.
+func (d Dir) knock() bool {
+	ours, _ := os.Hostname()
+	theirs := d.keeperHost()
+	return theirs == "" || theirs == ours
+}
 
 func lockFile(file *os.File, exclusive bool) error {
 	flags := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)

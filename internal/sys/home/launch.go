@@ -17,6 +17,9 @@ import (
 // launchPatience bounds the wait for a new keeper's first daemon.
 const launchPatience = 30 * time.Second
 
+// knockPatience is how long a keeper may hold its lock and hear no knock, as it does while it starts.
+const knockPatience = 3 * time.Second
+
 // Launched is the byte that a detached keeper prints once its daemon listens.
 // Anything else that it prints is the reason for a failure.
 const Launched = 0
@@ -39,8 +42,7 @@ func (d Dir) Launch(binary string) error {
 	defer turn.Unlock()
 	if d.KeeperRunning() {
 		if d.Failure() == nil {
-			d.knock()
-			return nil
+			return d.reachKeeper()
 		}
 		if err := d.retry(binary); err != nil || d.KeeperRunning() {
 			return err
@@ -53,6 +55,22 @@ func (d Dir) Launch(binary string) error {
 	return nil
 }
 
+// reachKeeper knocks until a keeper hears it, or lets go of the lock. One that does neither is on another machine.
+func (d Dir) reachKeeper() error {
+	for deadline := time.Now().Add(knockPatience); !d.knock() && d.KeeperRunning(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().Before(deadline) {
+			continue
+		}
+		where := "another machine"
+		if host := d.keeperHost(); host != "" {
+			where += fmt.Sprintf(" (%q)", host)
+		}
+		return fmt.Errorf("the state folder %s is locked, but no tend on this machine answers; it seems to be in use on %s, "+
+			"and can't be shared; set %s to a folder on this machine's own disk", d, where, Variable)
+	}
+	return nil
+}
+
 // retry gives another try to a keeper that couldn't start its daemon, and has
 // stayed for the sake of its commands. The cause may have been put right.
 func (d Dir) retry(binary string) error {
@@ -60,7 +78,9 @@ func (d Dir) retry(binary string) error {
 		_ = d.SetBinary(binary)
 	}
 	_ = d.SetFailure(nil)
-	d.knock()
+	if err := d.reachKeeper(); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), launchPatience)
 	defer cancel()
 	for ; ctx.Err() == nil && d.KeeperRunning() && d.Failure() == nil; time.Sleep(10 * time.Millisecond) {

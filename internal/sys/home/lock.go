@@ -28,9 +28,28 @@ func (d Dir) LockKeeper() (*Lock, error) {
 	lock, err := d.lock("keeper", time.Second)
 	if err == nil {
 		_ = lock.file.Truncate(1) // a size, unlike content, needs no room on the disk
+		host, _ := os.Hostname()
+		_, _ = lock.file.WriteAt([]byte(host), hostOffset)
 	}
 	return lock, err
 }
+
+// hostOffset is where the keeper's lock has its machine's name. Windows lets nobody read the first byte, which is locked.
+const hostOffset = 1
+
+// keeperHost returns the name of the machine whose keeper took the lock last, or "".
+func (d Dir) keeperHost() string {
+	file, err := os.Open(d.keeperLock())
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	name := make([]byte, 255)
+	n, _ := file.ReadAt(name, hostOffset)
+	return string(name[:n])
+}
+
+func (d Dir) keeperLock() string { return d.Path("keeper.lock") }
 
 // KeeperDied reports whether the last keeper was killed, so that its commands may
 // still run. The next daemon ends them.
@@ -38,7 +57,7 @@ func (d Dir) KeeperDied() bool {
 	if d.KeeperRunning() {
 		return false
 	}
-	info, err := os.Stat(d.Path("keeper.lock"))
+	info, err := os.Stat(d.keeperLock())
 	return err == nil && info.Size() > 0
 }
 
@@ -46,9 +65,24 @@ func (d Dir) KeeperDied() bool {
 // for the daemon of a dead keeper, which may still be ending that keeper's trees.
 func (d Dir) LockDaemon() (*Lock, error) { return d.lock("daemon", 20*time.Second) }
 
-// KeeperRunning reports whether a keeper holds its lock.
+// returnPatience is how long a keeper whose lock was deleted has to take a new one, or to exit.
+const returnPatience = 5 * time.Second
+
+// KeeperRunning reports whether a keeper holds its lock. It waits for one whose
+// lock has just been deleted: a rival would take its place, and so end its commands.
 func (d Dir) KeeperRunning() bool {
-	file, err := os.Open(d.Path("keeper.lock"))
+	for deadline := time.Now().Add(returnPatience); ; time.Sleep(2 * time.Millisecond) {
+		if d.keeperLocked() {
+			return true
+		}
+		if !d.claimed() || time.Now().After(deadline) {
+			return false
+		}
+	}
+}
+
+func (d Dir) keeperLocked() bool {
+	file, err := os.Open(d.keeperLock())
 	if err != nil {
 		return false
 	}
