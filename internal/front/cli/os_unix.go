@@ -17,9 +17,15 @@ func enableEscapes(*os.File) bool { return true }
 
 // inBackground reports whether f is our terminal and another job has it. A read would then suspend us.
 func inBackground(f *os.File) bool {
-	foreground, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
-	own, _ := unix.Getpgid(0)
-	return err == nil && foreground != own
+	return hasOtherForeground(f, func(fd int) (int, error) { return unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
+}
+
+func hasOtherForeground(f *os.File, foregroundOf func(fd int) (int, error)) bool {
+	if !isTerminal(f) { // macOS answers for a pipe too, with 0
+		return false
+	}
+	foreground, err := foregroundOf(int(f.Fd()))
+	return err == nil && foreground != unix.Getpgrp()
 }
 
 // onResize calls resized whenever the terminal may have changed size, until ctx ends.
