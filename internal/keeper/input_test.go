@@ -193,6 +193,25 @@ func TestProbeSeesWhatARunWaitsFor(t *testing.T) {
 	j.awaitProbe("leaves a line unread", func(p proto.Probe) bool { return !p.Reading && p.Unread == len("early\n") })
 }
 
+func TestOnlyTheForegroundCountsOnATerminal(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells")
+	}
+	const busy = `sh -c 'echo pid $$; while :; do :; done'`
+	r := startRig(t)
+	for _, background := range []string{busy + ` &`, `(setsid ` + busy + ` &);`} {
+		j := r.start(`set -m; `+background+` read x; `+busy, onTerminal)
+		j.pids(1)
+		j.awaitProbe("reads, beside a busy job", func(p proto.Probe) bool { return p.Activity == tree.Activity{Reading: true} })
+		j.send("\n")
+		j.awaitProbe("is busy itself", func(p proto.Probe) bool { return p.Activity == tree.Activity{Busy: true} })
+		j.stop(0)
+	}
+	j := r.start(need(t, "script")+` -qc "$BUSY" /dev/null`, onTerminal, func(s *proto.Spec) { s.Env = append(s.Env, "BUSY="+busy) })
+	j.pids(1)
+	j.awaitProbe("is busy on a second terminal", func(p proto.Probe) bool { return p.Busy && p.Polling })
+}
+
 func TestProbeCanBeRefused(t *testing.T) {
 	r := startRig(t, func(r *rig) { r.env = append(r.env, ForceUnknown+"=1") })
 	j := r.start(`echo up; read x`, openStdin)

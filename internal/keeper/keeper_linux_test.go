@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -116,16 +117,29 @@ func TestFullDiskDropsAndCounts(t *testing.T) {
 
 func TestStraysAreListedAndEndedAtShutdown(t *testing.T) {
 	need(t, "prlimit")
-	r := startRig(t)
-	j := r.start(`(env -i setsid prlimit --locks=unlimited ` + sleeper + ` &); echo forked; sleep 300`)
+	r := startRig(t, unprivileged)
+	j := r.start(`(env -i setsid prlimit --locks=unlimited ` + sleeper + ` &); echo forked; exec sleep 300`)
 	pids := j.pids(1)
 	j.awaitOutput("forked")
-	j.stop(0)
+	equal(t, "strays that the stop names", fmt.Sprint(j.stop(0).Strays), fmt.Sprint(pids))
 	strays, err := r.Strays()
 	must(t, err)
 	equal(t, "strays", fmt.Sprint(strays), fmt.Sprint(pids))
 	must(t, errors.Join(r.Shutdown(), r.Close()))
 	equal(t, "alive", len(alive(pids...)), 0)
+}
+
+func TestADaemonStartedThroughSuIsStopped(t *testing.T) {
+	if exec.Command("su", "-", "nobody", "-s", "/bin/sh", "-c", "true").Run() != nil {
+		t.Skip("it takes root and su")
+	}
+	r := startRig(t)
+	const command = `su - nobody -s /bin/sh -c 'sleep 300 >/dev/null 2>&1 & echo pid $!'; echo forked; exec sleep 300`
+	j, other := r.start(command), r.start(command)
+	j.awaitOutput("forked")
+	other.awaitOutput("forked")
+	j.stop(forever)
+	equal(t, "alive", fmt.Sprint(alive(j.pids(1)[0], other.pids(1)[0])), fmt.Sprint(other.pids(1)))
 }
 
 func TestMembersBearTheMark(t *testing.T) {

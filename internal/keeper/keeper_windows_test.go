@@ -49,6 +49,16 @@ var commandRoles = map[string]func() error{
 		<-asked
 		return nil
 	},
+	"burn": func() error {
+		for tree.Measure([]int{os.Getpid()}).CPU < 200*time.Millisecond {
+		}
+		return nil
+	},
+	"inherited": func() error {
+		priority, err := windows.GetPriorityClass(windows.CurrentProcess())
+		fmt.Printf("low: %v, deaf: %v", priority == windows.BELOW_NORMAL_PRIORITY_CLASS, windows.RtlGetCurrentPeb().ProcessParameters.ConsoleFlags&1 != 0)
+		return err
+	},
 	"abandon": func() error {
 		cmd := exec.Command(os.Args[0], "stubborn")
 		cmd.Stdout, cmd.SysProcAttr = os.Stdout, &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS}
@@ -209,4 +219,35 @@ func TestLaunchShedsItsParent(t *testing.T) {
 	must(t, r.home.Launch(r.program))
 	keeper := tree.Describe([]int{r.connectDetached()})[0]
 	testenv.Eventually(t, "the keeper's parent has gone", func() bool { return len(alive(keeper.Parent)) == 0 })
+}
+
+func TestUsageOfEndedMembers(t *testing.T) {
+	r := startRig(t)
+	j := r.start(fmt.Sprintf(`"%s" burn && "%[1]s" burn`, r.program))
+	j.exit()
+	if underWine() {
+		t.Skip("Wine keeps no accounts for a job")
+	}
+	if usage := j.stop(0).Exit.Usage; usage.CPU < 400*time.Millisecond || usage.PeakMemory == 0 {
+		t.Errorf("got %+v", usage)
+	}
+}
+
+func TestAnIgnoredCtrlCIsNotPassedOn(t *testing.T) {
+	// A new process group begins with Ctrl-C ignored. A run on a terminal gets none of its own.
+	r := startRig(t, func(r *rig) { r.attr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP} })
+	j := r.start("", onTerminal, func(s *proto.Spec) { s.Command = `"` + r.program + `" inherited >said` })
+	j.exit()
+	said, _ := os.ReadFile(r.home.Path("said"))
+	equal(t, "the command", string(said), "low: false, deaf: false")
+}
+
+func TestAKeeperInAJobThatEndsWithItsHostSaysSo(t *testing.T) {
+	outer, inner := startRig(t), newRig(t)
+	j := outer.start("", func(s *proto.Spec) { s.Argv, s.Env = []string{inner.program, "launch"}, inner.env })
+	j.exit()
+	inner.connectDetached()
+	if warning := inner.Hello().Warning; !strings.Contains(warning, "will end with the program that started it") {
+		t.Errorf("got %q", warning)
+	}
 }

@@ -5,7 +5,6 @@ package keeper
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -14,9 +13,9 @@ import (
 	"github.com/tend/tend/internal/sys/tree"
 )
 
-// shell is the only program that the keeper executes, and always from "/". An
-// exec that hangs, as on a dead network folder, would freeze every goroutine.
-const shell = "/bin/sh"
+// The keeper executes only these programs, and always from "/". An exec
+// that hangs, as on a dead network folder, would freeze every goroutine.
+const shell, bash = "/bin/sh", "/bin/bash"
 
 // spareDescriptors are kept from runs: a scan that can't open /proc would see an empty tree.
 const spareDescriptors = 24
@@ -56,14 +55,15 @@ func (r *run) launch(spec *proto.Spec) (err error) {
 	if len(spec.Argv) > 0 {
 		argv = append([]string{shell, "-c", tree.ShellPrefix + `exec "$@"`, shell}, spec.Argv...)
 	}
+	program := gateShell(spec.Env)
 	attr := &syscall.ProcAttr{
 		Dir:   "/",
-		Env:   withVariable(spec.Env, "TEND_GATE", gateScript(spec)),
+		Env:   gateEnvironment(spec),
 		Files: []uintptr{uintptr(standard[0]), uintptr(standard[1]), uintptr(standard[2]), uintptr(gate[0])},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil},
 	}
 	r.tree, err = r.keeper.tracker.Start(spec.Run, spec.Mark, r, func() (int, error) {
-		pid, err := syscall.ForkExec(shell, argv, attr)
+		pid, err := syscall.ForkExec(program, argv, attr)
 		if err == nil {
 			r.unmet = setLimits(pid, spec.Limits)
 			if spec.Nice != nil {
@@ -81,25 +81,6 @@ func (r *run) launch(spec *proto.Spec) (err error) {
 	_, _ = unix.Write(gate[1], []byte{'\n'})
 	return nil
 }
-
-// gateScript is what the shell runs ahead of the command. If the keeper dies
-// first, the read fails and the command never runs.
-func gateScript(spec *proto.Spec) string {
-	script := fmt.Sprintf("read -r TEND_GATE <&3 || exit 126; exec 3<&-; unset TEND_GATE; umask %03o%s",
-		spec.Umask&0o777, limitCommands(spec.Limits))
-	if spec.Dir == "" {
-		return script
-	}
-	restore := "unset OLDPWD"
-	for _, entry := range spec.Env {
-		if value, ok := strings.CutPrefix(entry, "OLDPWD="); ok {
-			restore = "OLDPWD=" + quote(value)
-		}
-	}
-	return script + "; cd -- " + quote(spec.Dir) + " || exit 126; " + restore
-}
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // explain adds the remedy to the errors with which a system says that it is full.
 func explain(err error) error {

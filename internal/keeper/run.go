@@ -241,13 +241,16 @@ func (r *run) recount() {
 }
 
 func (r *run) stop(sig tree.Signal, grace time.Duration, spare []string) proto.Stopped {
-	var outcome tree.Outcome
-	if r.tree != nil {
-		outcome = r.keeper.tracker.Stop(r.tree, sig, grace, spare)
+	if r.tree == nil {
+		return proto.Stopped{Exit: r.info.Exit}
 	}
-	stopped := proto.Stopped{Signal: outcome.Signal, Survivors: outcome.Survivors, Spared: outcome.Spared}
+	outcome := r.keeper.tracker.Stop(r.tree, sig, grace, spare)
+	stopped := proto.Stopped{Signal: outcome.Signal, Survivors: outcome.Survivors, Spared: outcome.Spared, Strays: r.keeper.tracker.StraysSince(r.tree)}
 	if isClosed(r.exited) || !slices.Contains(outcome.Survivors, r.info.PID) {
+		// On macOS an exit waits until its terminal's output has been read.
+		resume := r.keeper.logs.holds.suspend(r.log.path)
 		<-r.exited
+		resume()
 		r.recount()
 		stopped.Exit = r.info.Exit
 	}

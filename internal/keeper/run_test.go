@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -50,6 +51,9 @@ func TestLastLineIsLoggedBeforeTheExit(t *testing.T) {
 func TestCommandGetsItsCallersSurroundings(t *testing.T) {
 	r := startRig(t)
 	dir := r.home.Path("it's a $folder\n")
+	if runtime.GOOS == "linux" { // macOS allows only UTF-8
+		dir += "caf\xe9"
+	}
 	must(t, os.Mkdir(dir, 0o700))
 	j := r.start(`pwd; umask; ulimit -Sn; echo "$ODD|$OLDPWD|$TEND_RUN|$TEND_HOME|${TEND_GATE-unset}"; (: <&3) 2>/dev/null || echo closed`, func(s *proto.Spec) {
 		s.Dir, s.Umask, s.Limits = dir, 0o027, map[string]uint64{"nofile": 123}
@@ -57,6 +61,39 @@ func TestCommandGetsItsCallersSurroundings(t *testing.T) {
 	})
 	j.exit()
 	equal(t, "output", j.output(), dir+"\n0027\n123\n\377|/before|"+j.Run+"||unset\nclosed\n")
+}
+
+func TestEveryVariableArrives(t *testing.T) {
+	r := startRig(t)
+	arrives := func(entry string, argv bool) {
+		j := r.start(`printenv "$NAME"`, func(s *proto.Spec) {
+			if s.Env = append(s.Env, entry, "NAME="+nameOf(entry)); argv {
+				s.Argv = []string{"printenv", nameOf(entry)}
+			}
+		})
+		j.exit()
+		equal(t, fmt.Sprint("as an argument vector: ", argv), nameOf(entry)+"="+j.output(), entry+"\n")
+	}
+	for _, entry := range []string{"a.b=1", "my-key=it's", "1st=", "caf\xe9=x", "with space=$x", "ProgramFiles(x86)=y"} {
+		arrives(entry, true)
+		arrives(entry, false)
+	}
+	for _, entry := range []string{"IFS=x", "OPTIND=7", "PS1=> ", "DYLD_LIBRARY_PATH=/it's"} {
+		arrives(entry, true)
+	}
+}
+
+// macOS would remove these from the shell's environment, so they must get there without being in it.
+func TestLoaderVariablesAreSetBehindTheGate(t *testing.T) {
+	r := startRig(t)
+	j := r.start("printenv DYLD_INSERT_LIBRARIES; printenv LD_LIBRARY_PATH", func(s *proto.Spec) {
+		s.Env = append(s.Env, "DYLD_INSERT_LIBRARIES=", "LD_LIBRARY_PATH=/b")
+	})
+	j.exit()
+	equal(t, "output", j.output(), "\n/b\n")
+	for _, entry := range gateEnvironment(&j.Spec) {
+		equal(t, entry, strings.Contains(nameOf(entry), "LD_"), false)
+	}
 }
 
 func TestArgumentsArePassedUnchanged(t *testing.T) {

@@ -150,12 +150,23 @@ func (s *stdio) mode() mode {
 
 func (s *stdio) probe(members []int) proto.Probe {
 	m := s.mode()
+	if s.terminal {
+		members = tree.Foreground(members, s.foreground())
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return proto.Probe{
-		Unread: ioctlInt(s.stdin, bytesToRead), Activity: tree.Observe(members, s.stdin),
+		Unread: unreadInput(s.stdin), Activity: tree.Observe(members, s.stdin),
 		Terminal: m.terminal, Echo: m.echo, Canonical: m.canonical,
 	}
+}
+
+// unreadInput returns how much waits in a terminal, or in a pipe of which fd is the writing end.
+func unreadInput(fd int) int {
+	var stat unix.Stat_t
+	_ = unix.Fstat(fd, &stat)
+	// Linux answers the ioctl, and gives a pipe no size. macOS does the opposite at this end.
+	return max(ioctlInt(fd, bytesToRead), int(stat.Size))
 }
 
 // openInput returns a file whose writes wait without a thread, and end when it is closed.

@@ -23,7 +23,8 @@ const sleeper = `/bin/sh -c 'echo pid $$; exec sleep 300'`
 // stubborn is a sleeper that ignores TERM.
 const stubborn = `/bin/sh -c 'trap "" TERM; echo pid $$; exec /bin/sleep 300'`
 
-// shapes are the ways in which a process gets away from its parent.
+// shapes are the ways in which a process gets away from its parent. None forks after its last
+// line of output: a shell blocks signals while it forks, and that child would miss the TERM.
 var shapes = []struct {
 	name, command string
 	needs         string
@@ -35,14 +36,14 @@ var shapes = []struct {
 	{name: "background children", pids: 2, command: `(` + sleeper + ` & ` + sleeper + ` & wait) & wait`},
 	{name: "a child that ignores TERM", stubborn: true, command: stubborn + ` & wait`},
 	{name: "setsid", needs: "setsid", command: `setsid ` + sleeper + ` & wait`},
-	{name: "double fork and setsid", needs: "setsid", command: `(setsid ` + sleeper + ` &); echo forked; sleep 300`},
-	{name: "double fork and env -i", stubborn: true, command: `(env -i ` + stubborn + ` &); echo forked; sleep 300`},
+	{name: "double fork and setsid", needs: "setsid", command: `(setsid ` + sleeper + ` &); echo forked; exec sleep 300`},
+	{name: "double fork and env -i", stubborn: true, command: `(env -i ` + stubborn + ` &); echo forked; exec sleep 300`},
 	{name: "double fork, setsid and env -i", needs: "setsid", stubborn: true, portableMiss: true,
-		command: `(env -i setsid ` + stubborn + ` &); echo forked; sleep 300`},
+		command: `(env -i setsid ` + stubborn + ` &); echo forked; exec sleep 300`},
 	{name: "a leader that leaves nohup behind", leaderExits: true, command: `nohup ` + sleeper + ` &`},
 	{name: "job control", needs: "bash", pids: 2, command: `exec bash -c 'set -m; sleep 300 & echo pid $!; sleep 300 & echo pid $!; wait'`},
 	{name: "a stopped child", command: `sleep 300 & kill -STOP $!; echo pid $!; wait`},
-	{name: "a reset mark", needs: "prlimit", command: `(setsid prlimit --locks=unlimited ` + sleeper + ` &); echo forked; sleep 300`},
+	{name: "a reset mark", needs: "prlimit", command: `(setsid prlimit --locks=unlimited ` + sleeper + ` &); echo forked; exec sleep 300`},
 	{name: "a child of a thread", needs: "python3",
 		command: `python3 -c 'import subprocess, sys, threading; threading.Thread(target=lambda: subprocess.run(sys.argv[1:], env={}, start_new_session=True)).start()' ` + sleeper},
 }

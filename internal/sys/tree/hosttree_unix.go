@@ -39,7 +39,7 @@ func Send(e Entry, sig Signal) {
 
 // WatchExits returns a function that has ended called when a process ends. Nothing is polled meanwhile.
 func WatchExits(ended func(pid int)) (watch func(Entry), err error) {
-	w, err := newExitWatcher(ended)
+	w, err := newWatcher(ended, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -44,14 +44,7 @@ func lowerSession(leader entry) {
 		if nice, err := strconv.Atoi(value); err != nil || nice >= lowNice {
 			return
 		}
-		fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return
-		}
-		if now, ok := lookup(leader.pid); ok && now.start == leader.start {
-			_, err = unix.Write(fd, []byte(strconv.Itoa(lowNice)))
-		}
-		if _ = unix.Close(fd); !errors.Is(err, unix.EAGAIN) {
+		if now, ok := lookup(leader.pid); !ok || now.start != leader.start || !errors.Is(writeProc(path, lowNice), unix.EAGAIN) {
 			return
 		}
 		time.Sleep(100 * time.Millisecond) // the kernel takes ten changes a second from all users together

@@ -14,6 +14,7 @@ const maxSignal = 31
 
 // From sys/proc_info.h and sys/proc.h.
 const (
+	callListPIDs  = 1
 	callPIDInfo   = 2
 	callPIDFDInfo = 3
 	callPIDRusage = 9
@@ -23,7 +24,9 @@ const (
 	flavorSocketInfo = 3
 	flavorRusageV2   = 2
 
-	stateZombie = 5
+	listByParent = 6
+
+	noDevice = -1
 )
 
 // procInfo is the system call behind libproc, which is out of reach without cgo.
@@ -42,8 +45,9 @@ func toEntry(info *unix.KinfoProc) entry {
 	return entry{
 		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), session: session,
 		start: info.Proc.P_starttime.Nano(), name: unix.ByteSliceToString(info.Proc.P_comm[:]),
-		dead:   info.Proc.P_stat == stateZombie,
-		caught: signalSet(info.Proc.P_sigcatch), ignored: signalSet(info.Proc.P_sigignore),
+		dead:       isEnding(info.Proc.P_stat, info.Proc.P_flag),
+		background: info.Eproc.Tdev != noDevice && info.Eproc.Pgid != info.Eproc.Tpgid,
+		caught:     signalSet(info.Proc.P_sigcatch), ignored: signalSet(info.Proc.P_sigignore),
 	}
 }
 
@@ -69,6 +73,15 @@ func allPIDs() []int {
 	pids := make([]int, len(infos))
 	for i := range infos {
 		pids[i] = int(infos[i].Proc.P_pid)
+	}
+	return pids
+}
+
+func childrenOf(parent entry) (pids []int) {
+	// This call takes the kind of list where the others take a pid. What doesn't fit is left to the next scan.
+	list := procInfo(callListPIDs, listByParent, parent.pid, 0, make([]byte, 4<<10))
+	for ; len(list) >= 4; list = list[4:] {
+		pids = append(pids, int(binary.NativeEndian.Uint32(list)))
 	}
 	return pids
 }
@@ -107,8 +120,10 @@ func readRun(pid int) string {
 }
 
 // macOS has no limit to spare, and doesn't show one process another's.
-func readMark(int) Mark { return 0 }
-func setMark(int, Mark) {}
+func readMark(int) Mark      { return 0 }
+func setMark(int, Mark)      {}
+func readSlack(int) int      { return 0 }
+func setSlack(int, int) bool { return false }
 
 func bootID() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")

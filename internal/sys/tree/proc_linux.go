@@ -112,7 +112,8 @@ func parseStat(text []byte) (stat, bool) {
 	s.entry = entry{
 		pid: pid, parent: int(field[4]), group: int(field[5]), session: int(field[6]),
 		start: field[22], threads: int(field[20]), name: string(text[left+1 : right]),
-		ignored: signalSet(field[33]), caught: signalSet(field[34]),
+		background: field[7] != 0 && field[5] != field[8],
+		ignored:    signalSet(field[33]), caught: signalSet(field[34]),
 		cpu: time.Duration(field[14]+field[15]+field[16]+field[17]) * clockTick, memory: field[24] * int64(os.Getpagesize()),
 	}
 	// A process whose first thread has exited shows as a zombie while the others run.
@@ -177,6 +178,25 @@ func readMark(pid int) Mark {
 // setMark fails where the hard limit has been lowered; the other signs remain.
 func setMark(pid int, mark Mark) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(mark), Max: unix.RLIM_INFINITY}, nil)
+}
+
+// readSlack and setSlack reach another process's timer slack, in nanoseconds. Both need CAP_SYS_NICE.
+func readSlack(pid int) int {
+	text, _ := readProc(procPath(pid, "timerslack_ns"), nil)
+	slack, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return slack
+}
+
+func setSlack(pid, slack int) bool { return writeProc(procPath(pid, "timerslack_ns"), slack) == nil }
+
+func writeProc(path string, value int) error {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	_, err = unix.Write(fd, []byte(strconv.Itoa(value)))
+	return err
 }
 
 func bootID() string {

@@ -1,13 +1,10 @@
 package tree
 
 import (
-	"encoding/binary"
-	"fmt"
 	"net"
 	"os"
 	"slices"
 	"testing"
-	"time"
 )
 
 func TestProcAgreesWithNetlink(t *testing.T) {
@@ -44,13 +41,6 @@ func FuzzStatWithAnyName(f *testing.F) {
 	})
 }
 
-func TestParseProcArgs(t *testing.T) {
-	args, env := parseProcArgs([]byte("\x03\x00\x00\x00/bin/sh\x00\x00\x00sh\x00\x00x\x00A=1\x00B=2\x00\x00ptr_munge=\x00"))
-	if got := fmt.Sprintf("%q %q", args, env); got != `["sh" "" "x"] ["A=1" "B=2"]` {
-		t.Errorf("got %s", got)
-	}
-}
-
 func FuzzKernelText(f *testing.F) {
 	f.Add("0: 0100007F:1F90 00000000:0000 0A 0:0 0:0 0 0 0 77\n")
 	f.Add("tfd: 0 events: 19 data: 0\n")
@@ -72,22 +62,5 @@ func FuzzKernelText(f *testing.F) {
 func BenchmarkListeners(b *testing.B) {
 	for b.Loop() {
 		_, _ = Listeners()
-	}
-}
-
-func TestParseRusageInfo(t *testing.T) {
-	// struct rusage_info_v2, from sys/resource.h.
-	info := struct {
-		UUID                                                                                                       [16]byte
-		User, System, IdleWakeups, InterruptWakeups, Pageins, Wired, Resident, Footprint, Start, Exit              uint64
-		ChildUser, ChildSystem, ChildIdleWakeups, ChildInterruptWakeups, ChildPageins, ChildElapsed, Read, Written uint64
-	}{User: 18e6, System: 6e6, Resident: 900, Footprint: 700, ChildUser: 36e6, ChildSystem: 12e6, ChildElapsed: 1}
-	var data [rusageInfoSize]byte
-	if n, err := binary.Encode(data[:], binary.NativeEndian, info); n != len(data) {
-		t.Fatal(n, err)
-	}
-	const appleTick = 1e9 / 24e6
-	if got := parseRusageInfo(data, appleTick); got.cpu.Round(time.Millisecond) != time.Second || got.childrenCPU.Round(time.Millisecond) != 2*time.Second || got.footprint != 700 {
-		t.Errorf("got %+v", got)
 	}
 }

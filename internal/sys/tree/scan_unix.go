@@ -14,7 +14,8 @@ type entry struct {
 	start                       int64
 	threads                     int
 	name                        string
-	dead                        bool // a zombie
+	dead                        bool // a zombie, or about to be one
+	background                  bool // it has a terminal, and another process group has the foreground there
 	caught, ignored             signalSet
 	// On Linux the row has what measure returns.
 	cpu    time.Duration
@@ -138,7 +139,7 @@ func (p *pass) visit(pid, parent int, owner *Tree, spared bool) {
 		if p.marks && !p.leads(pid) {
 			mark = readMark(pid)
 		}
-		if mark == exemptMark {
+		if mark == exemptMark || !p.marks && isDetachedKeeper(e) {
 			return
 		}
 		if owner == nil {
@@ -158,10 +159,9 @@ func (p *pass) visit(pid, parent int, owner *Tree, spared bool) {
 		spared = spared || (detached && !e.dead && p.rule.covers(pid, e.name))
 		p.found[owner] = append(p.found[owner], member{e, spared})
 	}
-	if !e.dead {
-		for _, child := range p.from.children(e) {
-			p.visit(child, pid, owner, spared)
-		}
+	// One that is still ending has yet to hand its children on.
+	for _, child := range p.from.children(e) {
+		p.visit(child, pid, owner, spared)
 	}
 }
 
@@ -185,6 +185,12 @@ func (t *Tracker) claim(e entry, mark Mark) *Tree {
 	}
 	if tr := t.bySession[e.session]; tr != nil && (e.pid != tr.PID || e.start == tr.StartTime) {
 		return tr
+	}
+	if t.adopts && mark == 0 && len(t.bySlack) > 0 {
+		// A slack is used again, so it says nothing of a process that is older than the tree.
+		if tr := t.bySlack[readSlack(e.pid)]; tr != nil && e.start >= tr.StartTime {
+			return tr
+		}
 	}
 	return nil
 }
@@ -210,9 +216,9 @@ func (t *Tracker) remember(tr *Tree, members []member) {
 			seen = sighting{tree: tr, start: m.start}
 		}
 		seen.child = t.adopts && m.parent == t.self
-		if t.exits != nil && tr.reaped && !m.dead && !seen.watched {
+		if t.watcher != nil && (tr.reaped || reportsForks) && !m.dead && !seen.watched {
 			seen.watched = true
-			t.exits.watch(m.entry)
+			t.watcher.watch(m.entry)
 		}
 		t.known[m.pid] = seen
 	}

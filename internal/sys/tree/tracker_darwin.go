@@ -16,13 +16,16 @@ func forkAside(fork func() (int, error)) (int, error) { return fork() }
 
 func signalProcess(e entry, signals []unix.Signal) { checkAndKill(e, signals) }
 
-// exitWatcher reports the end of processes that aren't our children.
-type exitWatcher struct {
+// reportsForks says that a watcher tells of forks, though not of the child's pid.
+const reportsForks = true
+
+// watcher reports the ends of processes, and their forks if that is wanted.
+type watcher struct {
 	queue int
 	ended func(pid int)
 }
 
-func newExitWatcher(ended func(pid int)) (*exitWatcher, error) {
+func newWatcher(ended, forked func(pid int)) (*watcher, error) {
 	queue, err := unix.Kqueue() // a child never inherits one
 	if err != nil {
 		return nil, err
@@ -34,15 +37,20 @@ func newExitWatcher(ended func(pid int)) (*exitWatcher, error) {
 				return
 			}
 			for _, event := range events[:max(n, 0)] {
-				ended(int(event.Ident))
+				if event.Fflags&unix.NOTE_FORK != 0 && forked != nil {
+					forked(int(event.Ident))
+				}
+				if event.Fflags&unix.NOTE_EXIT != 0 {
+					ended(int(event.Ident))
+				}
 			}
 		}
 	}()
-	return &exitWatcher{queue, ended}, nil
+	return &watcher{queue, ended}, nil
 }
 
-func (w *exitWatcher) watch(e entry) {
-	change := unix.Kevent_t{Ident: uint64(e.pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD | unix.EV_ONESHOT, Fflags: unix.NOTE_EXIT}
+func (w *watcher) watch(e entry) {
+	change := unix.Kevent_t{Ident: uint64(e.pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: unix.NOTE_EXIT | unix.NOTE_FORK}
 	if _, err := unix.Kevent(w.queue, []unix.Kevent_t{change}, nil, nil); errors.Is(err, unix.ESRCH) {
 		go w.ended(e.pid)
 	}

@@ -59,12 +59,9 @@ type descendants struct{ *Tracker }
 func (t *Tracker) descendants() source { return descendants{t} }
 
 func (d descendants) tops(wanted []*Tree) []int {
-	if slices.Contains(wanted, d.strays) {
-		return d.children(entry{pid: d.self})
-	}
 	var tops []int
 	for _, tr := range wanted {
-		if !tr.reaped {
+		if !tr.reaped && tr != d.strays {
 			tops = append(tops, tr.PID)
 		}
 	}
@@ -73,7 +70,12 @@ func (d descendants) tops(wanted []*Tree) []int {
 
 func (descendants) lookup(pid int) (entry, bool) { return lookup(pid) }
 
-func (descendants) children(parent entry) []int {
+func (descendants) children(parent entry) []int { return childrenOf(parent) }
+
+func childrenOf(parent entry) []int {
+	if parent.dead {
+		return nil
+	}
 	var all []int
 	for _, thread := range threadsOf(parent) {
 		all = append(all, threadChildren(parent.pid, thread)...)
@@ -113,12 +115,15 @@ func signalProcess(e entry, signals []unix.Signal) {
 	}
 }
 
-// exitWatcher reports the end of processes that aren't our children.
-type exitWatcher struct{ ended func(pid int) }
+// reportsForks is false: only a privileged process is told of them here, and a subreaper has no need.
+const reportsForks = false
 
-func newExitWatcher(ended func(pid int)) (*exitWatcher, error) { return &exitWatcher{ended}, nil }
+// watcher reports the end of processes that aren't our children.
+type watcher struct{ ended func(pid int) }
 
-func (w *exitWatcher) watch(e entry) {
+func newWatcher(ended, _ func(pid int)) (*watcher, error) { return &watcher{ended}, nil }
+
+func (w *watcher) watch(e entry) {
 	gone := func(uintptr) bool {
 		now, ok := lookup(e.pid)
 		return !ok || now.start != e.start || now.dead

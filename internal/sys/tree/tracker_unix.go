@@ -25,7 +25,7 @@ type Tracker struct {
 	marks        bool // members can be told by their mark
 	adopts       bool // orphans become our children, so only our descendants need a look
 	strays       *Tree
-	exits        *exitWatcher // for leftovers that aren't our children
+	watcher      *watcher // nil where orphans are adopted
 	tablesRead   atomic.Int64
 
 	// mu also pauses reaping, which pins the pids of our children, dead or alive.
@@ -33,6 +33,8 @@ type Tracker struct {
 	byMark    map[Mark]*Tree
 	byRun     map[string]*Tree
 	bySession map[int]*Tree
+	bySlack   map[int]*Tree
+	lastSlack int
 	known     map[int]sighting
 	tables    [2]*snapshot // the latest two
 }
@@ -40,6 +42,7 @@ type Tracker struct {
 // tracking is guarded by the Tracker's lock.
 type tracking struct {
 	reaped  bool
+	slack   int   // see markBySlack
 	members []int // as last seen, and so in Tracker.known
 	meter   meter
 }
@@ -55,7 +58,8 @@ type sighting struct {
 func newTracker(marks bool) *Tracker {
 	return &Tracker{
 		self: os.Getpid(), parent: os.Getppid(), marks: marks, strays: &Tree{},
-		byMark: map[Mark]*Tree{}, byRun: map[string]*Tree{}, bySession: map[int]*Tree{}, known: map[int]sighting{},
+		byMark: map[Mark]*Tree{}, byRun: map[string]*Tree{}, bySession: map[int]*Tree{}, bySlack: map[int]*Tree{},
+		known: map[int]sighting{},
 	}
 }
 
@@ -68,7 +72,7 @@ func NewTracker(portable bool) (*Tracker, error) {
 	t := newTracker(!portable)
 	if t.adopts = !portable && adoptOrphans(); !t.adopts {
 		var err error
-		if t.exits, err = newExitWatcher(t.memberEnded); err != nil {
+		if t.watcher, err = newWatcher(t.memberEnded, t.memberForked); err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +106,28 @@ func (t *Tracker) Start(run string, mark Mark, observer Observer, fork func() (p
 	tr := &Tree{Root: Root{Run: run, Mark: mark, PID: pid, StartTime: first.start}, observer: observer}
 	t.register(tr)
 	t.bySession[pid], t.known[pid] = tr, sighting{tree: tr, start: first.start, child: true}
+	if t.adopts && mark != 0 && os.Geteuid() == 0 {
+		t.markBySlack(tr)
+	}
+	if reportsForks && run != "" {
+		t.watcher.watch(first)
+	}
 	return tr, nil
+}
+
+// markBySlack gives a tree a sign that survives su and sudo, which reset the limits, the
+// environment and the session. It is a timer slack a little above the usual 50 µs.
+func (t *Tracker) markBySlack(tr *Tree) {
+	const usual, choices = 50_000, 9_999
+	for range choices {
+		t.lastSlack = t.lastSlack%choices + 1
+		if slack := usual + t.lastSlack; t.bySlack[slack] == nil {
+			if setSlack(tr.PID, slack) {
+				tr.slack, t.bySlack[slack] = slack, tr
+			}
+			return
+		}
+	}
 }
 
 func (t *Tracker) register(tr *Tree) {
@@ -121,6 +146,7 @@ func (t *Tracker) Forget(tr *Tree) {
 	t.remember(tr, nil)
 	delete(t.byMark, tr.Mark)
 	delete(t.byRun, tr.Run)
+	delete(t.bySlack, tr.slack)
 }
 
 func (t *Tracker) reap() {
@@ -167,18 +193,24 @@ func (t *Tracker) reap() {
 	}
 }
 
-func (t *Tracker) memberEnded(pid int) {
-	t.mu.Lock()
-	tr := t.known[pid].tree
-	t.mu.Unlock()
-	if tr != nil {
-		tr.ended(nil)
-	}
-}
-
 // Strays returns the tree of our descendants that are in no other. It is always
 // empty where orphans aren't adopted.
 func (t *Tracker) Strays() *Tree { return t.strays }
+
+// StraysSince returns the live strays that began after a tree did.
+func (t *Tracker) StraysSince(tr *Tree) (pids []int) {
+	if !t.adopts {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, m := range t.scan(t.descendants(), sparing{}, t.strays)[t.strays] {
+		if !m.dead && m.start >= tr.StartTime {
+			pids = append(pids, m.pid)
+		}
+	}
+	return pids
+}
 
 // Members returns each tree's live pids, parents first, from one quick look.
 func (t *Tracker) Members(trees ...*Tree) [][]int {

@@ -150,6 +150,9 @@ func (t *Tracker) Forget(tr *Tree) {
 // Strays returns a tree that is always empty.
 func (t *Tracker) Strays() *Tree { return t.strays }
 
+// StraysSince returns none.
+func (*Tracker) StraysSince(*Tree) []int { return nil }
+
 // Members returns each tree's live pids, oldest first.
 func (t *Tracker) Members(trees ...*Tree) [][]int {
 	all := make([][]int, len(trees))

@@ -4,6 +4,8 @@ package tree
 
 import (
 	"encoding/binary"
+	"path"
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,20 +33,34 @@ func parseRusageInfo(info [rusageInfoSize]byte, tick float64) rusageInfo {
 	}
 }
 
-// parseProcArgs reads macOS's kern.procargs2: the number of arguments, the
-// program's path, padding, the arguments, and the environment up to an empty string.
+// isEnding reports whether a process with this p_stat and p_flag is as good as dead.
+// kqueue tells of an exit before the process is a zombie, and tells nothing after.
+func isEnding(state int8, flags int32) bool {
+	const zombie, exiting = 5, 0x2000 // SZOMB and P_WEXIT
+	return state == zombie || flags&exiting != 0
+}
+
+// parseProcArgs reads kern.procargs2: the number of arguments, the program's path,
+// padding, the arguments and the environment, which ends with some entries of the system's.
+//
+// A process that sets its title writes that over its arguments, and fills the rest
+// with zeros. The number is then wrong, in either direction.
 func parseProcArgs(data []byte) (args, env []string) {
 	if len(data) < 4 {
 		return nil, nil
 	}
-	_, rest, _ := strings.Cut(string(data[4:]), "\x00")
+	program, rest, _ := strings.Cut(string(data[4:]), "\x00")
 	words := strings.Split(strings.Trim(rest, "\x00"), "\x00")
-	count := min(uint64(binary.NativeEndian.Uint32(data)), uint64(len(words)))
-	args, env = words[:count], words[count:]
-	for i, variable := range env {
-		if variable == "" {
-			return args, env[:i]
+	count := int(min(uint64(binary.NativeEndian.Uint32(data)), uint64(len(words))))
+	// Only then: the argument of a `grep TEND_RUN=ID` must not put it in that tree.
+	if retitled := path.Base(words[0]) != path.Base(program); retitled {
+		for count > 1 && (words[count-1] == "" || isVariable(words[count-1])) {
+			count--
 		}
 	}
-	return args, env
+	return words[:count:count], slices.DeleteFunc(words[count:], func(word string) bool { return word == "" })
+}
+
+func isVariable(word string) bool {
+	return strings.IndexByte(word, '=') > 0 && word[0] != '-'
 }
