@@ -105,10 +105,10 @@ func report(cases []labelled.Case, weights map[string]rank.Weights, misses bool)
 		if err != nil {
 			return err
 		}
-		if c.Includes(line) {
+		if c.Includes(line.Text) {
 			inside++
 		} else if misses {
-			fmt.Printf("  wrong line: %s: %s\n", c.Name, line)
+			fmt.Printf("  wrong line: %s: %s\n", c.Name, line.Text)
 		}
 	}
 	fmt.Printf("  one line: %d logs: inside the cause %.1f%%\n", len(cases), 100*float64(inside)/float64(len(cases)))

@@ -16,16 +16,29 @@ const (
 // Cause returns the line that best says why a run failed, or "" if the run
 // printed nothing. The run's output starts at the cursor. If the line names no
 // file and its block does, as in a stack trace, that place follows in brackets.
-func (l Log) Cause(from int64) (string, error) { return l.CauseWith(from, Options{}) }
+func (l Log) Cause(from int64) (string, error) {
+	cause, err := l.CauseWith(from, Options{})
+	return cause.Text, err
+}
+
+// Cause is the line that best says why a run failed.
+type Cause struct {
+	Text   string
+	Stderr bool // it is known to have been written there
+}
 
 // CauseWith is [Log.Cause] with what o knows of the run. Its budget and filter don't count.
-func (l Log) CauseWith(from int64, o Options) (string, error) {
+func (l Log) CauseWith(from int64, o Options) (Cause, error) {
 	c, _, err := l.collect(max(l.clamp(from), l.End-causeReach), Options{Failed: true, Passed: o.Passed, Weights: o.Weights})
 	if err != nil || len(c.entries) == 0 {
-		return "", err
+		return Cause{}, err
 	}
+	onStderr := func(i int) bool { return l.IsStderr != nil && l.IsStderr(c.entries[i].end-1) }
 	lines := c.lines()
-	return c.describe(lines, rank.Telling(lines, c.weights().Score(lines))), nil
+	scores := c.weights().Score(lines)
+	rank.FavourStderr(scores, onStderr)
+	best := rank.Telling(lines, scores)
+	return Cause{c.describe(lines, best), onStderr(best)}, nil
 }
 
 // describe returns entry i as one short line, with the place that it is about.

@@ -89,11 +89,25 @@ func TestLinesOfThePassingRunGiveWay(t *testing.T) {
 		}
 		o.Passed = passed
 		wantAll(t, must(l.Summarize(0, o)).Text, news)
-		if got := must(l.CauseWith(0, o)); got+"\n" != news {
+		if got := must(l.CauseWith(0, o)).Text; got+"\n" != news {
 			t.Errorf("the cause is %q", got)
 		}
 	}
 	if f := must(ended(prose(20000)).Fingerprint(0)); len(f) != rank.MaxFingerprint {
 		t.Errorf("the fingerprint of a long run has %d bytes", len(f))
+	}
+}
+
+func TestStderrDecidesWhereNoWordDoes(t *testing.T) {
+	const first, second = "the quota of this account is used up\n", "the report will be in the usual folder\n"
+	l := ended(first + second)
+	for want, isStderr := range map[string]func(int64) bool{
+		first:  func(offset int64) bool { return offset < int64(len(first)) },
+		second: func(offset int64) bool { return offset >= int64(len(first)) },
+	} {
+		l.IsStderr = isStderr
+		if got := must(l.CauseWith(0, Options{})); got.Text+"\n" != want || !got.Stderr {
+			t.Errorf("got %+v, want %q", got, want)
+		}
 	}
 }

@@ -28,6 +28,8 @@ type Log struct {
 	// Cursor, unless nil, translates an offset in Source into the cursor that a
 	// reply prints, for a Source that is one stream of a larger log.
 	Cursor func(offset int64) int64
+	// IsStderr, unless nil, tells which stream the byte at an offset was written to.
+	IsStderr func(offset int64) bool
 }
 
 func (l Log) printed(offset int64) int64 {

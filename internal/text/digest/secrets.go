@@ -2,6 +2,7 @@ package digest
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,15 +40,30 @@ func NewSecrets(env []string) *Secrets {
 // command line spells out, as in "GITHUB_TOKEN=ghp_… npm test" or "--password …".
 func (s *Secrets) WithCommand(command string) *Secrets { return s.withFound(secretsInCommand(command)) }
 
-// JoinSecrets returns a set that masks what any of sets does.
+// JoinSecrets returns a set that masks what any of sets does. That is the first
+// of them if the others add nothing, so its search need not be prepared again.
 func JoinSecrets(sets ...*Secrets) *Secrets {
+	var first *Secrets
 	var values []string
 	for _, s := range sets {
-		if s != nil {
-			values = append(values, s.values...)
+		if first = cmp.Or(first, s); s == nil || s == first {
+			continue
+		}
+		for _, value := range s.values {
+			if _, known := slices.BinarySearch(first.values, value); !known {
+				values = append(values, value)
+			}
 		}
 	}
-	return (*Secrets)(nil).with(values)
+	return first.with(values)
+}
+
+// Len returns how many values are masked.
+func (s *Secrets) Len() int {
+	if s == nil {
+		return 0
+	}
+	return len(s.values)
 }
 
 // withFound adds values that only look like secrets, unless masking them would wreck ordinary text.

@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	maxFailures = 64
+	maxFailures = 256
+	maxNamed    = 32
 	maxText     = 100
 	// reach is how much of a run's output is searched, back from its end.
 	reach = 4 << 20
 )
 
-// List holds the failures of one run, in at most 64 short lines.
+// List holds the failures of one run, in at most 256 short lines.
 type List struct {
 	Failures []Failure `json:"failures,omitempty"`
 	Partial  bool      `json:"partial,omitempty"` // the run may have printed others
@@ -30,8 +31,17 @@ type List struct {
 
 // Failure is a test that failed, or an error's message.
 type Failure struct {
-	Key  uint32 `json:"key"`  // the same from run to run, wherever in its file the failure moves
-	Text string `json:"text"` // masked
+	Key  uint32 `json:"key"`            // the same from run to run, wherever in its file the failure moves
+	Text string `json:"text,omitempty"` // masked
+}
+
+// Brief returns the list as it is stored, with the text of its first 32 failures only.
+func (l List) Brief() List {
+	l.Failures = slices.Clone(l.Failures)
+	for i := maxNamed; i < len(l.Failures); i++ {
+		l.Failures[i].Text = ""
+	}
+	return l
 }
 
 // Find lists the failures in a run's output, which starts at the cursor. They are
@@ -106,30 +116,18 @@ func Compare(before, now List) string {
 			fresh = append(fresh, f)
 		}
 	}
-	if len(fresh)+len(gone) == 0 {
-		return "the same failures as in the last run: " + names(remain, 1)
-	}
-	var parts []string
-	for _, group := range []struct {
-		label    string
-		failures []Failure
-		named    int
-	}{{"new", fresh, 3}, {"remaining", remain, 1}, {"gone", gone, 2}} {
-		if len(group.failures) > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s: %s", len(group.failures), group.label, names(group.failures, group.named)))
-		}
-	}
-	return "failures since the last run: " + strings.Join(parts, "; ")
+	return names("new", fresh, 3) + "; " + names("remaining", remain, 2) + "; " + names("gone", gone, 2)
 }
 
-// names quotes the first few failures, and counts the rest.
-func names(failures []Failure, few int) string {
-	var quoted []string
-	for _, f := range failures[:min(few, len(failures))] {
-		quoted = append(quoted, `"`+f.Text+`"`)
+// names counts failures, and quotes the first few.
+func names(label string, failures []Failure, few int) string {
+	text, separator := fmt.Sprintf("%d %s", len(failures), label), ": "
+	named := 0
+	for ; named < min(few, len(failures)) && failures[named].Text != ""; named++ {
+		text, separator = text+separator+`"`+failures[named].Text+`"`, ", "
 	}
-	if rest := len(failures) - few; rest > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), rest)
+	if rest := len(failures) - named; rest > 0 && named > 0 {
+		text += fmt.Sprintf(" and %d more", rest)
 	}
-	return strings.Join(quoted, ", ")
+	return text
 }

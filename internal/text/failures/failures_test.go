@@ -40,10 +40,10 @@ func TestRealRunnersNameEachFailureOnce(t *testing.T) {
 	} {
 		one, two := find(t, recorded(t, tool+"/assertion"), nil), find(t, recorded(t, tool+"/two-failures"), nil)
 		worse, better := Compare(one, two), Compare(two, one)
-		if !strings.Contains(worse, `: 1 new: "`+names[1]) || !strings.HasSuffix(worse, `; 1 remaining: "`+names[0]+`"`) {
+		if !strings.HasPrefix(worse, `1 new: "`+names[1]) || !strings.HasSuffix(worse, `; 1 remaining: "`+names[0]+`"; 0 gone`) {
 			t.Errorf("%s, one more: %s", tool, worse)
 		}
-		if !strings.Contains(better, `: 1 remaining: "`+names[0]+`"; 1 gone: "`+names[1]) {
+		if !strings.Contains(better, `0 new; 1 remaining: "`+names[0]+`"; 1 gone: "`+names[1]) {
 			t.Errorf("%s, one fewer: %s", tool, better)
 		}
 	}
@@ -68,15 +68,15 @@ func TestRealToolsWithOneFailure(t *testing.T) {
 
 func TestCompare(t *testing.T) {
 	for name, c := range map[string]struct{ before, now, want string }{
-		"an error that moved": {"a.c:3:1: error: no x\n", "a.c:90:12: error: no x\n", `the same failures as in the last run: "a.c:90:12: error: no x"`},
-		"a slower test":       {"--- FAIL: TestA (0.10s)\n", "--- FAIL: TestA (2.00s)\n", `the same failures as in the last run: "--- FAIL: TestA"`},
-		"a renumbered test":   {"not ok 3 - a\n", "not ok 4 - a\n", `the same failures as in the last run: "not ok 4 - a"`},
+		"an error that moved": {"a.c:3:1: error: no x\n", "a.c:90:12: error: no x\n", `0 new; 1 remaining: "a.c:90:12: error: no x"; 0 gone`},
+		"a slower test":       {"--- FAIL: TestA (0.10s)\n", "--- FAIL: TestA (2.00s)\n", `0 new; 1 remaining: "--- FAIL: TestA"; 0 gone`},
+		"a renumbered test":   {"not ok 3 - a\n", "not ok 4 - a\n", `0 new; 1 remaining: "not ok 4 - a"; 0 gone`},
 		"another case": {"--- FAIL: TestA/1 (0s)\n", "--- FAIL: TestA/2 (0s)\n",
-			`failures since the last run: 1 new: "--- FAIL: TestA/2"; 1 gone: "--- FAIL: TestA/1"`},
+			`1 new: "--- FAIL: TestA/2"; 0 remaining; 1 gone: "--- FAIL: TestA/1"`},
 		"one of two alike": {"a.ts(1,2): error TS1: x\na.ts(7,2): error TS1: x\n", "a.ts(1,2): error TS1: x\n",
-			`failures since the last run: 1 remaining: "a.ts(1,2): error TS1: x"; 1 gone: "a.ts(7,2): error TS1: x"`},
+			`0 new; 1 remaining: "a.ts(1,2): error TS1: x"; 1 gone: "a.ts(7,2): error TS1: x"`},
 		"many": {"× a\n", "× a\n× b\n× c\n× d\n× e\n× f\n",
-			`failures since the last run: 5 new: "× b", "× c", "× d" and 2 more; 1 remaining: "× a"`},
+			`5 new: "× b", "× c", "× d" and 2 more; 1 remaining: "× a"; 0 gone`},
 		"none recognised now":    {"× a\n", "Killed\n", ""},
 		"none recognised before": {"Killed\n", "× a\n", ""},
 	} {
@@ -100,7 +100,7 @@ func TestTooManyFailuresAreBoundedAndNotCompared(t *testing.T) {
 		fmt.Fprintf(&output, "--- FAIL: Test%d%s (0s)\n", i, strings.Repeat("x", 2000))
 	}
 	many := find(t, output.String(), nil)
-	if stored, _ := json.Marshal(many); len(stored) > 10<<10 || !many.Partial {
+	if stored, _ := json.Marshal(many.Brief()); len(stored) > 10<<10 || !many.Partial {
 		t.Errorf("%d bytes, partial: %v", len(stored), many.Partial)
 	}
 	if got := Compare(many, find(t, "--- FAIL: TestA (0s)\n", nil)); got != "" {
@@ -113,5 +113,16 @@ func TestFailuresAreMasked(t *testing.T) {
 	log.Secrets = digest.NewSecrets([]string{"TOKEN=hunter22"})
 	if list, err := Find(log, 0, nil); err != nil || list.Failures[0].Text != "error: bad key ********" {
 		t.Errorf("got %v, %v", list, err)
+	}
+}
+
+func TestAFailureWhoseTextWasNotStoredIsCounted(t *testing.T) {
+	var output strings.Builder
+	for i := range 99 {
+		fmt.Fprintf(&output, "× case %d\n", i)
+	}
+	got := Compare(find(t, output.String()+"× old\n", nil).Brief(), find(t, output.String()+"× young\n", nil))
+	if want := `1 new: "× young"; 99 remaining: "× case 0", "× case 1" and 97 more; 1 gone`; got != want {
+		t.Errorf("got %s", got)
 	}
 }

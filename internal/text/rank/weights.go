@@ -54,9 +54,20 @@ func (w Weights) Score(lines []*Line) []float32 {
 	return scores
 }
 
+// FavourStderr raises the scores of the lines on stderr. It asks only about those that might then be the best.
+func FavourStderr(scores []float32, onStderr func(line int) bool) {
+	top := slices.Max(scores)
+	for i, score := range scores {
+		if score > top-3*stderrBonus && onStderr(i) {
+			scores[i] += stderrBonus
+		}
+	}
+}
+
 // These are set by judgement, not fitted: the labelled logs come with no passing
-// run, and their labels take in whole stack traces.
+// run and as one stream, and their labels take in whole stack traces.
 const (
+	stderrBonus    = 1
 	knownPenalty   = 3
 	noisePenalty   = 0.8
 	innerPenalty   = 2
