@@ -46,8 +46,21 @@ type Result struct {
 	Woke Woke `json:"woke,omitempty"`
 	// Reused says that a start returned a process that was already live.
 	Reused bool `json:"reused,omitempty"`
+	// Outcome says whether a start or restart came up.
+	Outcome StartOutcome `json:"outcome,omitempty"`
 	Delivery
 }
+
+// StartOutcome is how a start stood when its call returned.
+type StartOutcome string
+
+// The outcomes.
+const (
+	StartUp         StartOutcome = "up" // it is ready, or has no readiness and has not failed, or is a task that succeeded
+	StartFailed     StartOutcome = "failed"
+	StartNeedsInput StartOutcome = "needs_input" // it asked a question before it was ready
+	StartNotYet     StartOutcome = "not_yet"     // the wait ran out or was interrupted, and it is still live
+)
 
 // ReadRequest reads what the caller's lease has not seen; with no lease, everything.
 type ReadRequest struct {

@@ -24,7 +24,7 @@ type State string
 
 // The states.
 const (
-	Pending  State = "pending" // waits for a dependency
+	Pending  State = "pending" // waits for its turn to run; see WaitingFor
 	Running  State = "running"
 	Stopping State = "stopping"
 	Backoff  State = "backoff" // crashed, and will be restarted
@@ -51,6 +51,30 @@ const (
 	ReasonSpawn       Reason = "spawn"
 	ReasonCrashLoop   Reason = "crash_loop"
 	ReasonDependency  Reason = "dependency"
+)
+
+// IsFailure reports whether a stop for this reason cut the process's work short, rather than being wanted.
+func (r Reason) IsFailure() bool { return r == ReasonTimeout || r == ReasonMemoryLimit }
+
+// ProcessStatus is the one fact about a process that matters most to whoever looks at it.
+// The daemon works it out from the other fields, so that every front says the same.
+type ProcessStatus string
+
+// The statuses.
+const (
+	StatusPending          ProcessStatus = "pending"
+	StatusRunning          ProcessStatus = "running"
+	StatusReady            ProcessStatus = "ready"
+	StatusMayNeedInput     ProcessStatus = "may_need_input"
+	StatusNeedsInput       ProcessStatus = "needs_input"
+	StatusNeedsHiddenInput ProcessStatus = "needs_hidden_input"
+	StatusUnhealthy        ProcessStatus = "unhealthy"
+	StatusStopping         ProcessStatus = "stopping"
+	StatusRestarting       ProcessStatus = "restarting" // after a crash
+	StatusSucceeded        ProcessStatus = "succeeded"
+	StatusFailed           ProcessStatus = "failed" // exited with an error, could not start, or was stopped at a limit
+	StatusStopped          ProcessStatus = "stopped"
+	StatusLost             ProcessStatus = "lost"
 )
 
 // Lifetime says whether a process ends with the leases that hold it.
@@ -145,19 +169,22 @@ func (w *Waiting) UnmarshalJSON(data []byte) error {
 
 // Process is one entry of the registry. Its environment is never returned.
 type Process struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Kind        Kind     `json:"kind"`
-	Workspace   string   `json:"workspace"`
-	Owner       string   `json:"owner"`
-	Capability  string   `json:"capability"`
-	Description string   `json:"description"`
-	Metadata    Metadata `json:"metadata"`
-	Command     string   `json:"command"`
-	Cwd         string   `json:"cwd"`
-	PID         int      `json:"pid"`
-	State       State    `json:"state"`
-	Ready       bool     `json:"ready"`
+	ID          string        `json:"id"`
+	Name        string        `json:"name"`
+	Kind        Kind          `json:"kind"`
+	Workspace   string        `json:"workspace"`
+	Owner       string        `json:"owner"`
+	Capability  string        `json:"capability"`
+	Description string        `json:"description"`
+	Metadata    Metadata      `json:"metadata"`
+	Command     string        `json:"command"`
+	Cwd         string        `json:"cwd"`
+	PID         int           `json:"pid"`
+	State       State         `json:"state"`
+	Status      ProcessStatus `json:"status"`
+	// WaitingFor says why a pending process has yet to run.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	Ready      bool   `json:"ready"`
 	// Healthy is nil unless the process has a health check that has given an answer.
 	Healthy         *bool   `json:"healthy,omitempty"`
 	WaitingForInput Waiting `json:"waiting_for_input"`

@@ -67,6 +67,9 @@ type DownRequest struct {
 	File string `json:"file,omitempty"`
 	// Names are names or ids. The default is all of the project's.
 	Names []string `json:"names,omitempty"`
+	// AfterEndOf first waits until one of these processes has ended, other than a oneshot
+	// that succeeded. Only Names are then stopped. The wait ends with the call.
+	AfterEndOf []string `json:"after_end_of,omitempty"`
 	// Force skips the grace time.
 	Force  bool    `json:"force,omitempty"`
 	Origin *Origin `json:"origin,omitempty"`

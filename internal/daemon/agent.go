@@ -17,7 +17,7 @@ import (
 
 func mountAgents(s *Server) error {
 	m, err := agent.New(agent.Options{
-		Registry: s.Registry, Store: s.Store, Files: s.agentFiles(), Settings: s.Settings.Agents,
+		Service: s.Service, Store: s.Store, Files: s.agentFiles(), Settings: s.Settings.Agents,
 		MaxLine: int(s.Settings.Limits.Request), KeeperLife: s.Keeper.Life,
 	})
 	if err != nil {
@@ -68,7 +68,7 @@ func mountNotifications(s *Server, m *agent.Manager) {
 // against accidents: any program of the same user could get round it.
 func handleForPerson[Req, Res any](s *Server, route api.Call[Req, Res], serve func(api.Caller, Req) (Res, error)) {
 	Handle(s, route, func(ctx context.Context, c api.Caller, req Req) (res Res, err error) {
-		if pid, known := PeerPID(ctx); c.Lease != "" || known && s.Registry.InsideTree(pid) {
+		if pid, known := PeerPID(ctx); c.Lease != "" || known && s.Service.InsideTree(pid) {
 			return res, api.Errorf(api.Forbidden, "only a person deals with notifications, and this comes from an agent or from something that tend runs; "+
 				"use tend notifications in your own terminal, or tend ui")
 		}

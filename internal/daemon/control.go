@@ -96,13 +96,13 @@ func (l *life) enter(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// panicked replaces the daemon, whose mutex or books a panic may have left in any
+// panicked replaces the daemon, whose records a panic may have left in any
 // state. The pause lets the error reach the client, which would otherwise ask again.
 func (l *life) panicked() { time.AfterFunc(100*time.Millisecond, func() { os.Exit(0) }) }
 
 func mountControl(s *Server) {
 	Handle(s, api.DaemonStatus, func(context.Context, api.Caller, api.Empty) (api.Status, error) {
-		live, leases := s.Registry.Counts()
+		live, leases := s.Service.Counts()
 		return api.Status{
 			Version: version.String(), KeeperVersion: s.Keeper.Version, DaemonPID: os.Getpid(), KeeperPID: s.Keeper.PID,
 			Home: string(s.Home), StartedAt: s.started.UTC(), Live: live, Leases: leases, Goroutines: runtime.NumGoroutine(),
@@ -119,7 +119,7 @@ func mountControl(s *Server) {
 		return api.Empty{}, nil
 	})
 	Handle(s, api.DaemonStop, func(ctx context.Context, c api.Caller, req api.ShutdownRequest) (api.Empty, error) {
-		if live, _ := s.Registry.Counts(); live > 0 && !req.Confirmed {
+		if live, _ := s.Service.Counts(); live > 0 && !req.Confirmed {
 			return api.Empty{}, api.Errorf(api.Conflict, "stopping the daemon would end %d live processes; confirm it with --yes", live)
 		}
 		s.life.end(stopping, c.Owner)

@@ -7,7 +7,7 @@ import (
 )
 
 func mountProcesses(s *Server) {
-	r := s.Registry
+	r := s.Service
 	Handle(s, api.Start, s.start)
 	Handle(s, api.Exec, r.Exec)
 	Handle(s, api.Abandon, r.Abandon)
@@ -30,7 +30,7 @@ func mountProcesses(s *Server) {
 	HandleStream(s, api.Watch, r.Watch)
 
 	HandleStream(s, api.Hold, r.Hold)
-	Handle(s, api.Ack, r.Ack)
+	Handle(s, api.Ack, r.Leases.Ack)
 	HandleStream(s, api.Events, r.Events)
 	Handle(s, api.Interrupt, r.Interrupt)
 }
@@ -39,5 +39,5 @@ func (s *Server) start(ctx context.Context, c api.Caller, req api.StartRequest) 
 	if req.Command == "" && len(req.Args) == 0 && req.Name != "" && s.Declared != nil {
 		return s.Declared(ctx, c, req)
 	}
-	return s.Registry.Start(ctx, c, req)
+	return s.Service.Start(ctx, c, req)
 }

@@ -6,7 +6,7 @@ import (
 )
 
 func mountProjects(s *Server) error {
-	m := &project.Manager{Registry: s.Registry, Store: s.Store}
+	m := &project.Manager{Service: s.Service, Store: s.Store}
 	Handle(s, api.PlanUp, m.Plan)
 	Handle(s, api.Up, m.Up)
 	Handle(s, api.Down, m.Down)

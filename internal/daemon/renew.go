@@ -5,18 +5,18 @@ import (
 	"log/slog"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/keeper"
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/version"
 )
 
 // renewKeeper has an older keeper replaced, as soon as no process depends on it.
-func (s *Server) renewKeeper(link *keeper.Client) {
+func (s *Server) renewKeeper(link *proto.Client) {
 	if !s.Keeper.Renewable || !version.Newer(version.String(), s.Keeper.Version) {
 		return
 	}
 	idle := errors.New("idle")
 	everything := api.WatchRequest{ListRequest: api.ListRequest{All: true, Everywhere: true}}
-	err := s.Registry.Watch(s.life.farewell, api.Caller{}, everything, func(api.Change) error {
+	err := s.Service.Watch(s.life.farewell, api.Caller{}, everything, func(api.Change) error {
 		if s.Registry.CloseIfIdle() {
 			return idle
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 )
 
 const (
@@ -115,7 +115,7 @@ func (h *holder) add(ctx context.Context, key string, res *api.Resource) error {
 		res.StartedAt = time.Time{}
 	}
 	entry := &heldResource{listed: make(chan struct{}), removed: make(chan struct{})}
-	p, err := h.server.Registry.Register(registry.Resource{
+	p, err := h.server.Service.Register(service.Resource{
 		Kind: cmp.Or(res.Kind, api.KindCustom), Workspace: h.caller.Workspace, Owner: cmp.Or(res.Owner, h.caller.Owner, h.origin),
 		Capability: res.Capability, Description: res.Description, Metadata: metadata, StartedAt: res.StartedAt.UTC(),
 		Cleanup: func(ctx context.Context) error { return h.stop(ctx, key, entry) },
@@ -156,7 +156,7 @@ func (h *holder) remove(key string, failure *api.Error) {
 		entry.failure = errors.New("its clean-up failed: " + string(message[:min(len(message), longestCleanupError)]))
 	}
 	close(entry.removed)
-	h.server.Registry.Unregister(entry.process)
+	h.server.Service.Unregister(entry.process)
 }
 
 // count changes the tally of the holder's origin, unless that would pass its limit.

@@ -13,7 +13,6 @@ import (
 	"strconv"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/store"
 	"github.com/tend/tend/internal/files/config"
 	"github.com/tend/tend/internal/sys/home"
@@ -173,7 +172,6 @@ func AllRoutes(dir home.Dir, extensions ...Extension) ([]Route, error) {
 	}
 	defer db.Close()
 	s := &Server{Home: dir, Settings: config.Default(), Store: db}
-	s.Registry = registry.New(registry.Options{Home: dir, Settings: s.Settings, Store: db})
-	err = s.mount(extensions)
+	err = s.mount(nil, extensions)
 	return s.routes, err
 }

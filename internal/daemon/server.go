@@ -9,15 +9,17 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/daemon/store"
 	"github.com/tend/tend/internal/files/config"
-	"github.com/tend/tend/internal/keeper"
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/home"
 	"github.com/tend/tend/internal/sys/idlegc"
 )
 
-// An Extension adds routes, drivers or observers to a server. It runs before the
+// An Extension adds routes, kinds, gates or observers to a server. It runs before the
 // registry has recovered; work that needs the processes belongs in [Server.OnReady].
 type Extension func(*Server) error
 
@@ -27,8 +29,9 @@ type Server struct {
 	Settings config.Settings
 	Store    *store.Store
 	Registry *registry.Registry
+	Service  *service.Service
 	// Keeper describes the keeper; its Runs are left out.
-	Keeper keeper.Hello
+	Keeper proto.Hello
 	// Mux holds the API's routes. It checks no credentials: whoever serves it must.
 	Mux *http.ServeMux
 	// Declared, if set, starts a process that a project file declares under the request's name.
@@ -41,8 +44,14 @@ type Server struct {
 	memory  idlegc.Releaser
 }
 
-// mount adds the built-in routes, then the extensions'.
-func (s *Server) mount(extensions []Extension) error {
+// mount makes the registry and its policy, and adds the built-in routes, then the extensions'.
+func (s *Server) mount(keeper backend.Keeper, extensions []Extension) (err error) {
+	s.Registry = registry.New(context.Background(), registry.Options{
+		Home: s.Home, Settings: s.Settings, Store: s.Store, Keeper: keeper, Machine: backend.ThisMachine(),
+	})
+	if s.Service, err = service.New(s.Registry); err != nil {
+		return err
+	}
 	s.Mux = http.NewServeMux()
 	s.Mux.HandleFunc("/", s.unknownRoute)
 	mountProcesses(s)

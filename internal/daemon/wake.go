@@ -8,13 +8,13 @@ import (
 	"sync"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 )
 
 // A woken agent need not call tend, so its event may stay undelivered. Without a
 // memory of each session, that event would wake it at the end of every turn, for ever.
 type waker struct {
-	registry *registry.Registry
+	service *service.Service
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -34,7 +34,7 @@ const (
 )
 
 func mountWake(s *Server) {
-	w := &waker{registry: s.Registry, sessions: map[string]*session{}}
+	w := &waker{service: s.Service, sessions: map[string]*session{}}
 	Handle(s, api.Wake, w.wait)
 }
 
@@ -74,13 +74,13 @@ func (w *waker) enter(key string, cancel *context.CancelFunc) (s *session, after
 
 // news returns the undelivered events after a number, waiting for the first if anything is live.
 func (w *waker) news(ctx context.Context, c api.Caller, after int64) (events []api.Event, err error) {
-	list, err := w.registry.List(ctx, c, api.ListRequest{})
+	list, err := w.service.List(ctx, c, api.ListRequest{})
 	if err != nil {
 		return nil, err
 	}
 	first := errors.New("the first event has come")
 	for _, follow := range []bool{slices.ContainsFunc(list.Processes, func(p api.Process) bool { return !p.State.Ended() }), false} {
-		err = w.registry.Events(ctx, c, api.EventsRequest{After: new(after), Follow: follow, Undelivered: true}, func(event api.Event) error {
+		err = w.service.Events(ctx, c, api.EventsRequest{After: new(after), Follow: follow, Undelivered: true}, func(event api.Event) error {
 			if event.Type == api.EventPosition || event.Workspace != c.Workspace {
 				return nil
 			}

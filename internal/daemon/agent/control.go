@@ -41,7 +41,7 @@ func (m *Manager) start(ctx context.Context, owner string, req api.AgentStartReq
 func (m *Manager) known(id string) (*agent, error) {
 	m.mu.Lock()
 	in := m.instances[id]
-	attached := in != nil && !in.isCopy() && in.attendant != nil
+	attached := in != nil && !in.isCopy() && in.connection != nil
 	m.mu.Unlock()
 	if !attached && !slices.ContainsFunc(m.processes()[id], isLive) {
 		if _, _, err := m.lookup(id); err != nil {

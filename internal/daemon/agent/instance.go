@@ -13,7 +13,7 @@ import (
 	"github.com/tend/tend/internal/daemon/agent/catalog"
 	"github.com/tend/tend/internal/daemon/agent/relay"
 	"github.com/tend/tend/internal/daemon/lifecycle"
-	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/text/digest"
 	"github.com/tend/tend/internal/wire/jsonrpc"
 )
@@ -37,7 +37,7 @@ type instance struct {
 	hub   *relay.Hub
 
 	// Guarded by the manager's mutex.
-	attendant *attendant
+	connection *connection
 	// secrets are those of its newest run.
 	secrets *digest.Secrets
 	// users counts hosts and calls. The instance is idle without them.
@@ -163,7 +163,7 @@ func (m *Manager) launch(ctx context.Context, in *instance, by demand) error {
 	}
 	if err != nil {
 		if ctx.Err() == nil {
-			m.Registry.Publish(api.Event{Type: api.EventStartFailed, Name: in.name, Agent: id, Message: fmt.Sprintf("could not start (%v)", err)})
+			m.Service.Feed.Publish(api.Event{Type: api.EventStartFailed, Name: in.name, Agent: id, Message: fmt.Sprintf("could not start (%v)", err)})
 		}
 		return cannot("start", id, err)
 	}
@@ -173,19 +173,19 @@ func (m *Manager) launch(ctx context.Context, in *instance, by demand) error {
 	return nil
 }
 
-func (m *Manager) launchOf(in *instance, entry catalog.Entry, options catalog.Options, program catalog.Program, origin *api.Origin) registry.Launch {
+func (m *Manager) launchOf(in *instance, entry catalog.Entry, options catalog.Options, program catalog.Program, origin *api.Origin) service.Launch {
 	s := m.Settings
 	spec := api.Spec{
 		Name: in.name, Args: program.Args, Command: program.Shown, Cwd: program.Cwd, Env: program.Env,
 		Description: entry.Description, Restart: m.policy(in, options),
 		// Replies pass through a log, so a low limit on logs must not cut them.
-		LogLimit: max(int64(m.Registry.Settings.Limits.Log), 4*int64(m.MaxLine)),
+		LogLimit: max(int64(m.Service.Registry.Settings.Limits.Log), 4*int64(m.MaxLine)),
 		Metadata: map[string]any{labelAgent: entry.ID, labelProtocol: string(entry.Protocol)},
 	}
 	if in.isCopy() {
 		spec.Description = "one host's own copy of " + entry.ID + ", which ends with its connection"
 	}
-	return registry.Launch{
+	return service.Launch{
 		Kind: api.KindAgent, Agent: entry.ID, AskGrace: s.ShutdownGrace.Std(),
 		StartRequest: api.StartRequest{Spec: spec, Origin: origin, Keep: true},
 		Backoff: &lifecycle.Backoff{
@@ -197,15 +197,15 @@ func (m *Manager) launchOf(in *instance, entry catalog.Entry, options catalog.Op
 
 // spawn runs the instance's process again if nothing about it has changed, so
 // that its log goes on. Otherwise it stops that process and starts another.
-func (m *Manager) spawn(ctx context.Context, in *instance, owner string, launch registry.Launch) error {
+func (m *Manager) spawn(ctx context.Context, in *instance, owner string, launch service.Launch) error {
 	ctx = context.WithoutCancel(ctx) // a caller that leaves halfway must not leave the agent stopped
 	p, found := m.process(in)
 	m.mu.Lock()
 	same := found && in.recipe == p.ID+recipeOf(launch)
 	m.mu.Unlock()
 	if same {
-		m.Registry.SetRestart(p.ID, launch.Restart)
-		_, err := m.Registry.Restart(ctx, api.Caller{Owner: self}, api.RestartRequest{Name: p.ID})
+		m.setRestart(p.ID, launch.Restart)
+		_, err := m.Service.Restart(ctx, api.Caller{Owner: self}, api.RestartRequest{Name: p.ID})
 		return err
 	}
 	if found {
@@ -213,14 +213,14 @@ func (m *Manager) spawn(ctx context.Context, in *instance, owner string, launch 
 			return err
 		}
 	}
-	p, err := m.Registry.Launch(api.Caller{Owner: owner}, launch)
+	p, err := m.Service.Launch(api.Caller{Owner: owner}, launch)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	in.recipe = p.ID + recipeOf(launch)
 	return err
 }
 
-func recipeOf(launch registry.Launch) string {
+func recipeOf(launch service.Launch) string {
 	env := catalog.StarterOf(launch.Origin).Env
 	// A shell changes these between any two commands.
 	maps.DeleteFunc(env, func(name, _ string) bool { return name == "_" || name == "OLDPWD" || name == "PWD" || name == "SHLVL" })
@@ -249,7 +249,7 @@ func (m *Manager) applyPolicy(id string) {
 			m.mu.Lock()
 			in := m.instances[p.Name]
 			m.mu.Unlock()
-			m.Registry.SetRestart(p.ID, m.policy(in, options[id]))
+			m.setRestart(p.ID, m.policy(in, options[id]))
 		}
 	}
 }
@@ -265,7 +265,7 @@ func (m *Manager) stopProcesses(ctx context.Context, by string, force bool, proc
 	if len(req.Names) == 0 {
 		return nil
 	}
-	res, err := m.Registry.Stop(ctx, api.Caller{Owner: by}, req)
+	res, err := m.Service.Stop(ctx, api.Caller{Owner: by}, req)
 	for _, outcome := range res.Stopped {
 		if len(outcome.Survivors) > 0 {
 			err = api.Errorf(api.Failure, "%q was stopped, but for pids %v, which could not be ended", outcome.Name, outcome.Survivors)

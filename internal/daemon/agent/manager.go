@@ -18,6 +18,7 @@ import (
 	"github.com/tend/tend/internal/daemon/agent/inbox"
 	"github.com/tend/tend/internal/daemon/agent/install"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/daemon/store"
 	"github.com/tend/tend/internal/files/config"
 	"github.com/tend/tend/internal/wire/jsonrpc"
@@ -33,7 +34,7 @@ const (
 
 // Options holds what a manager stands on.
 type Options struct {
-	Registry *registry.Registry
+	Service  *service.Service
 	Store    *store.Store
 	Files    catalog.Files
 	Settings config.Agents
@@ -54,7 +55,7 @@ type Manager struct {
 	mu        sync.Mutex
 	agents    map[string]*agent
 	instances map[string]*instance // by process name
-	runs      map[string]*attendant
+	runs      map[string]*connection
 	// observed is the Seq of the last event that has been acted on, and caughtUp tells of its change.
 	observed int64
 	caughtUp *sync.Cond
@@ -86,11 +87,11 @@ type memo struct {
 	OnDemand bool `json:"on_demand,omitempty"`
 }
 
-// New returns a manager, and makes it the registry's driver of agents.
+// New returns a manager, and adds the kind of agents to the registry.
 func New(options Options) (*Manager, error) {
 	m := &Manager{
 		Options: options, programs: install.Folder(options.Files.Programs()),
-		agents: map[string]*agent{}, instances: map[string]*instance{}, runs: map[string]*attendant{},
+		agents: map[string]*agent{}, instances: map[string]*instance{}, runs: map[string]*connection{},
 	}
 	m.caughtUp = sync.NewCond(&m.mu)
 	var err error
@@ -101,8 +102,13 @@ func New(options Options) (*Manager, error) {
 	if err := m.programs.Recover(); err != nil {
 		slog.Error("cannot undo an unfinished install", "error", err)
 	}
-	m.Registry.SetDriver(api.KindAgent, m)
-	m.Registry.Observe(m.observe)
+	m.Service.Registry.AddKind(api.KindAgent, registry.Kind{AskToStop: m.askToStop, SetsReady: true})
+	m.Service.Registry.AddObserver(registry.Observer{Attach: func(tx *registry.Tx, run *registry.Run) {
+		if run.Process.Kind == api.KindAgent {
+			tx.Go(func() { m.serve(run.Context(), run) })
+		}
+	}})
+	m.Service.Feed.Subscribe(m.observe)
 	return m, nil
 }
 
@@ -154,7 +160,7 @@ func (m *Manager) lastOrigin(a *agent) *api.Origin {
 // Resume takes up what an earlier daemon left, once the registry has recovered,
 // and starts the autoStart agents that have not been started under this keeper.
 func (m *Manager) Resume() {
-	m.Inbox.Resume(m.Registry.RunIsLive)
+	m.Inbox.Resume(m.runIsLive)
 
 	var progress struct {
 		Keeper string          `json:"keeper"`
@@ -172,7 +178,7 @@ func (m *Manager) Resume() {
 	if err != nil {
 		slog.Error("no agent starts by itself", "error", err)
 		// An event reaches every workspace only if it is about an agent, and this one is about all.
-		m.Registry.Publish(api.Event{Type: api.EventStartFailed, Name: "agents", Agent: "*", Message: fmt.Sprintf("could not start: %v", err)})
+		m.Service.Feed.Publish(api.Event{Type: api.EventStartFailed, Name: "agents", Agent: "*", Message: fmt.Sprintf("could not start: %v", err)})
 		return
 	}
 	for _, entry := range view.manifest.Entries {
@@ -203,7 +209,7 @@ func (m *Manager) observe(event api.Event) {
 
 // catchUp waits until what has already happened has been acted on.
 func (m *Manager) catchUp() {
-	last := m.Registry.Unobserved()
+	last := m.Service.Feed.Undispatched()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for m.observed < last {
@@ -217,13 +223,13 @@ func (m *Manager) follow(event api.Event) {
 	if event.Type == api.EventExited && !event.Exit.Clean() {
 		crashed = true
 		// With no process id, so that it is not observed in turn.
-		m.Registry.Publish(api.Event{Type: api.EventCrashed, Name: event.Name, Agent: event.Agent, Exit: event.Exit,
+		m.Service.Feed.Publish(api.Event{Type: api.EventCrashed, Name: event.Name, Agent: event.Agent, Exit: event.Exit,
 			Message: fmt.Sprintf("crashed (%s), and restartOnCrash is off", event.Exit)})
 	}
 	if crashed {
 		m.logCrash(event)
 	}
-	if p, _ := m.Registry.Get(event.Process); p.EndedAt != nil && p.Name == event.Agent {
+	if p, _ := m.Service.Get(event.Process); p.EndedAt != nil && p.Name == event.Agent {
 		if h := haltOf(p.Exit, *p.EndedAt); h.Why != "" {
 			m.note(m.agent(event.Agent), func(memo *memo) { memo.Halt = h })
 		}
@@ -251,11 +257,11 @@ func (m *Manager) logCrash(event api.Event) {
 
 // broadcast tells those who are listening of something that isn't stored.
 func (m *Manager) broadcast(id string, kind api.EventType, message string, data any) {
-	m.Registry.Broadcast(api.Event{Type: kind, Name: id, Agent: id, Message: message, Data: jsonrpc.Encode(data)})
+	m.Service.Feed.Broadcast(api.Event{Type: kind, Name: id, Agent: id, Message: message, Data: jsonrpc.Encode(data)})
 }
 
 func (m *Manager) broadcastStatus(id string) {
-	if !m.Registry.Listened() {
+	if !m.Service.Feed.Listened() {
 		return
 	}
 	status, message := m.describe(m.lastEntry(id), catalog.Options{}, m.processes()[id]).AgentStatus, "is not running"
@@ -281,5 +287,5 @@ func (m *Manager) announce(n api.Notification) {
 	if n.Title != "" {
 		event.Lines = []api.Line{{Text: n.Title}}
 	}
-	m.Registry.Publish(event)
+	m.Service.Feed.Publish(event)
 }

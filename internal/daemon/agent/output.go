@@ -8,6 +8,7 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/agent/inbox"
+	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/text/digest"
 	"github.com/tend/tend/internal/wire/jsonrpc"
 )
@@ -26,8 +27,8 @@ const (
 )
 
 // readStdout routes the run's messages, and returns when it has read the last.
-func (t *attendant) readStdout(ctx context.Context) {
-	stream := t.run.Stdout()
+func (t *connection) readStdout(ctx context.Context) {
+	stream := output.Stdout(t.run)
 	defer stream.Close()
 	t.saving.Lock()
 	saved := max(t.saved.Offset, stream.Start)
@@ -72,7 +73,7 @@ func (t *attendant) readStdout(ctx context.Context) {
 }
 
 // take handles one line of stdout. It reports whether a new daemon must not handle it again.
-func (t *attendant) take(line jsonrpc.Line) (acted bool) {
+func (t *connection) take(line jsonrpc.Line) (acted bool) {
 	if line.TooLong {
 		t.link.Fail(line.ID, api.Errorf(api.Limit, "the reply of agent %q is over the limit of %s on one line; ask for less, or raise limits.request in config.toml",
 			t.id, api.FormatSize(int64(t.MaxLine))))
@@ -93,7 +94,7 @@ func (t *attendant) take(line jsonrpc.Line) (acted bool) {
 			_ = t.link.Send(jsonrpc.Reply(m.ID, jsonrpc.Object{"notification_id": id}))
 		}
 		return true
-	case !t.link.Receive(m) && t.Registry.Listened():
+	case !t.link.Receive(m) && t.Service.Feed.Listened():
 		data := jsonrpc.Encode(jsonrpc.Object{"method": digest.Clip(m.Method, maxShown), "omitted_bytes": len(line.Data)})
 		if len(line.Data) <= maxEvent {
 			data = maskJSON(t.secrets, line.Data)
@@ -104,7 +105,7 @@ func (t *attendant) take(line jsonrpc.Line) (acted bool) {
 }
 
 // noteInLog adds a line of tend's own to the run's log, unless it has had too many.
-func (t *attendant) noteInLog(format string, args ...any) (noted bool) {
+func (t *connection) noteInLog(format string, args ...any) (noted bool) {
 	text := fmt.Sprintf(format, args...)
 	if n := t.notes.Add(1); n > maxNotes {
 		return false
@@ -118,8 +119,8 @@ func (t *attendant) noteInLog(format string, args ...any) (noted bool) {
 }
 
 // announceStderr passes the run's log lines to whoever is listening for events.
-func (t *attendant) announceStderr(ctx context.Context) {
-	stream := t.run.Stderr()
+func (t *connection) announceStderr(ctx context.Context) {
+	stream := output.Stderr(t.run)
 	defer stream.Close()
 	next, seen := stream.Start, stream.Start
 	if t.resumed {
@@ -128,7 +129,7 @@ func (t *attendant) announceStderr(ctx context.Context) {
 	for probe := make([]byte, 1); ; time.Sleep(stderrPause) {
 		_, _, err := stream.Read(ctx, probe, seen)
 		log := stream.Log()
-		if seen = log.End; !t.Registry.Listened() {
+		if seen = log.End; !t.Service.Feed.Listened() {
 			next = log.End
 		} else if from, err := log.Tail(stderrLines); err == nil {
 			event := api.Event{Type: api.EventStderrLine, Name: t.id, Agent: t.id, Message: "wrote to its log"}
@@ -137,7 +138,7 @@ func (t *attendant) announceStderr(ctx context.Context) {
 				return true
 			})
 			if len(event.Lines) > 0 {
-				t.Registry.Broadcast(event)
+				t.Service.Feed.Broadcast(event)
 			}
 		}
 		if err != nil {
@@ -147,8 +148,8 @@ func (t *attendant) announceStderr(ctx context.Context) {
 }
 
 // lastWords returns the last line of the run's log.
-func (t *attendant) lastWords() string {
-	stream := t.run.Stderr()
+func (t *connection) lastWords() string {
+	stream := output.Stderr(t.run)
 	defer stream.Close()
 	return stream.Log().LastWords(stream.Start, 200)
 }

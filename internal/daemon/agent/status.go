@@ -11,6 +11,7 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/agent/catalog"
+	"github.com/tend/tend/internal/daemon/registry"
 )
 
 // view is the manifest and settings as they were just read. They are small, so
@@ -80,10 +81,13 @@ func (m *Manager) lastEntry(id string) catalog.Entry {
 // processes returns the agents' processes by id, oldest first.
 func (m *Manager) processes() map[string][]api.Process {
 	byAgent := map[string][]api.Process{}
-	for _, p := range m.Registry.OfKind(api.KindAgent) {
-		id := label(p, labelAgent)
-		byAgent[id] = append(byAgent[id], p)
-	}
+	m.Service.Registry.View(func(v *registry.View) {
+		for p := range v.All() {
+			if p.Kind == api.KindAgent {
+				byAgent[p.Agent] = append(byAgent[p.Agent], v.Describe(p, ""))
+			}
+		}
+	})
 	return byAgent
 }
 
@@ -132,8 +136,8 @@ func (m *Manager) describe(entry catalog.Entry, options catalog.Options, process
 			a.Clients += in.hosts
 		}
 	}
-	if in := m.instances[p.Name]; in != nil && a.Running && in.attendant != nil {
-		a.MemoryMB = in.attendant.memoryMB.Load()
+	if in := m.instances[p.Name]; in != nil && a.Running && in.connection != nil {
+		a.MemoryMB = in.connection.memoryMB.Load()
 	}
 	return a
 }
@@ -161,7 +165,7 @@ func (m *Manager) List(_ context.Context, c api.Caller, _ api.Empty) (api.AgentL
 			res.Agents = append(res.Agents, a)
 		}
 	}
-	res.Delivery = m.Registry.Deliver(c)
+	res.Delivery = m.Service.Deliver(c)
 	return res, nil
 }
 

@@ -58,7 +58,7 @@ func (m *Manager) Call(ctx context.Context, c api.Caller, req api.AgentCallReque
 			res.Error = &api.RPCError{Code: jsonrpc.CodeInternal, Message: string(reply.Error)}
 		}
 	}
-	res.Delivery = m.Registry.Deliver(c)
+	res.Delivery = m.Service.Deliver(c)
 	return res, nil
 }
 

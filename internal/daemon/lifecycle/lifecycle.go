@@ -46,12 +46,15 @@ type Event interface{ event() }
 
 // The events.
 type (
-	// Created is the first event. A Blocked process waits for dependencies.
-	Created struct{ Blocked bool }
-	// Unblocked says that every dependency is ready.
-	Unblocked struct{}
-	// DependencyFailed says that one never will be.
-	DependencyFailed struct{ Error string }
+	// Created is the first event. It leaves the process pending, as it is before every run.
+	Created struct{}
+	// Admitted says that every gate lets the next run begin.
+	Admitted struct{}
+	// Refused says that one never will.
+	Refused struct {
+		Reason api.Reason
+		Error  string
+	}
 	// SpawnFailed says that the run has no process.
 	SpawnFailed struct {
 		Run   int
@@ -64,10 +67,12 @@ type (
 		Leftovers bool
 		Error     string
 	}
-	// TreeEnded answers [EndTree]. Survivors are members that were spared or would not die.
+	// TreeEnded answers [EndTree]. Survivors are members that were spared or would not die,
+	// and Error says how the stop itself failed.
 	TreeEnded struct {
 		Run       int
 		Survivors bool
+		Error     string
 	}
 	// Emptied says that the last leftover has ended by itself.
 	Emptied struct{ Run int }
@@ -79,8 +84,8 @@ type (
 	TimeoutLifted struct{}
 	// MemoryExceeded says that the tree has passed its limit.
 	MemoryExceeded struct{ Run int }
-	// Sickened says that the run has failed its health check.
-	Sickened struct{ Run int }
+	// HealthFailed says that the run has failed its health check.
+	HealthFailed struct{ Run int }
 	// Vanished says that the keeper has died, and the tree has been ended without it.
 	// Exit is set if the keeper had saved the run's exit.
 	Vanished struct {
@@ -91,20 +96,20 @@ type (
 	Recovered struct{}
 )
 
-func (Created) event()          {}
-func (Unblocked) event()        {}
-func (DependencyFailed) event() {}
-func (SpawnFailed) event()      {}
-func (Exited) event()           {}
-func (TreeEnded) event()        {}
-func (Emptied) event()          {}
-func (StopRequested) event()    {}
-func (TimerElapsed) event()     {}
-func (TimeoutLifted) event()    {}
-func (MemoryExceeded) event()   {}
-func (Sickened) event()         {}
-func (Vanished) event()         {}
-func (Recovered) event()        {}
+func (Created) event()        {}
+func (Admitted) event()       {}
+func (Refused) event()        {}
+func (SpawnFailed) event()    {}
+func (Exited) event()         {}
+func (TreeEnded) event()      {}
+func (Emptied) event()        {}
+func (StopRequested) event()  {}
+func (TimerElapsed) event()   {}
+func (TimeoutLifted) event()  {}
+func (MemoryExceeded) event() {}
+func (HealthFailed) event()   {}
+func (Vanished) event()       {}
+func (Recovered) event()      {}
 
 // An Action is something to do once the new state is stored. Each may be done twice without harm.
 type Action interface{ action() }

@@ -27,7 +27,8 @@ type Backoff struct {
 	Stable time.Duration `json:"stable"`
 }
 
-func (p Policy) restarts(exit api.Exit) bool {
+// Restarts reports whether a run that ends so is followed by another.
+func (p Policy) Restarts(exit api.Exit) bool {
 	return p.Restart == api.RestartAlways || p.Restart == api.RestartOnFailure && !exit.Clean()
 }
 

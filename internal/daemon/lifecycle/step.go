@@ -16,7 +16,7 @@ func Step(policy Policy, state State, event Event, now time.Time) (State, []Acti
 	}
 	switch state.Phase {
 	case "":
-		m.unborn(event)
+		m.absent(event)
 	case api.Pending:
 		m.pending(event)
 	case api.Running:
@@ -45,7 +45,7 @@ func runOf(event Event) (int, bool) {
 		return e.Run, true
 	case MemoryExceeded:
 		return e.Run, true
-	case Sickened:
+	case HealthFailed:
 		return e.Run, true
 	case Vanished:
 		return e.Run, true
@@ -60,25 +60,24 @@ type machine struct {
 	actions []Action
 }
 
-func (m *machine) unborn(event Event) {
-	if e, ok := event.(Created); ok {
-		m.Phase, m.Started = api.Pending, m.now
-		if !e.Blocked {
-			m.launch()
-		}
+func (m *machine) absent(event Event) {
+	if _, ok := event.(Created); ok {
+		m.pend()
 	}
 }
 
 func (m *machine) pending(event Event) {
 	switch e := event.(type) {
-	case Unblocked:
+	case Admitted:
 		m.launch()
-	case DependencyFailed:
-		m.end(api.Failed, api.Exit{Reason: api.ReasonDependency, Error: e.Error}, api.EventStartFailed)
+	case Refused:
+		m.end(api.Failed, api.Exit{Reason: e.Reason, Error: e.Error}, api.EventStartFailed)
 	case StopRequested:
 		if !e.Again {
-			m.end(api.Stopped, api.Exit{Reason: e.Reason, By: e.By}, api.EventStopped)
+			m.stop(Stop(e))
 		}
+	case Emptied:
+		m.Tree = false
 	case Vanished:
 		m.lose(e.Exit)
 	}
@@ -91,7 +90,7 @@ func (m *machine) running(event Event) {
 		m.end(api.Failed, api.Exit{Reason: api.ReasonSpawn, Error: e.Error}, api.EventStartFailed)
 	case Exited:
 		m.Tree = e.Leftovers
-		if m.policy.restarts(e.Exit) {
+		if m.policy.Restarts(e.Exit) {
 			m.crash(e.Exit, e.Error)
 		} else {
 			m.end(api.Exited, e.Exit, api.EventExited)
@@ -107,9 +106,9 @@ func (m *machine) running(event Event) {
 	case MemoryExceeded:
 		// A tree that is eating memory gets no time to eat more.
 		m.stop(Stop{Reason: api.ReasonMemoryLimit, Force: true})
-	case Sickened:
+	case HealthFailed:
 		m.do(Announce{api.EventUnhealthy})
-		if m.policy.restarts(api.Exit{}) {
+		if m.policy.Restarts(api.Exit{}) {
 			m.stop(Stop{Reason: api.ReasonUnhealthy})
 		}
 	case Vanished:
@@ -126,7 +125,7 @@ func (m *machine) stopping(event Event) {
 		m.Exit = &e.Exit
 	case TreeEnded:
 		m.Tree = e.Survivors
-		m.stopped()
+		m.stopped(e.Error)
 	case StopRequested:
 		m.amend(Stop(e))
 	case Vanished:
@@ -174,13 +173,18 @@ func (m *machine) ended(event Event) {
 
 func (m *machine) do(action Action) { m.actions = append(m.actions, action) }
 
+// pend leaves the next run to the gates.
+func (m *machine) pend() {
+	m.Phase, m.Stop, m.Exit = api.Pending, nil, nil
+	m.Started, m.Ended, m.Due = m.now, time.Time{}, time.Time{}
+}
+
 func (m *machine) launch() {
 	if m.Run > 0 {
 		m.Restarts++
 	}
 	m.Run++
-	m.Phase, m.Tree, m.Stop, m.Exit = api.Running, true, nil, nil
-	m.Started, m.Ended, m.Due = m.now, time.Time{}, time.Time{}
+	m.Phase, m.Tree, m.Started = api.Running, true, m.now
 	m.do(Spawn{})
 	if m.policy.Timeout > 0 {
 		m.arm(m.policy.Timeout)
@@ -204,7 +208,7 @@ func (m *machine) stop(stop Stop) {
 	if m.Tree {
 		m.endTree(stop)
 	} else {
-		m.stopped()
+		m.stopped("")
 	}
 }
 
@@ -232,9 +236,9 @@ func (m *machine) endTree(stop Stop) { m.do(EndTree{Force: stop.Force, Spare: un
 // unasked reports whether a stop is tend's own tidying, which spares shared servers.
 func unasked(stop Stop) bool { return stop.Reason == api.ReasonLeaseEnded || stop.Reason == "" }
 
-func (m *machine) stopped() {
+func (m *machine) stopped(failure string) {
 	stop := *m.Stop
-	exit := api.Exit{Reason: stop.Reason, By: stop.By}
+	exit := api.Exit{Reason: stop.Reason, By: stop.By, Error: failure}
 	if m.Exit != nil {
 		exit.Code, exit.Signal = m.Exit.Code, m.Exit.Signal
 	}
@@ -243,7 +247,7 @@ func (m *machine) stopped() {
 		if stop.Reason == api.ReasonRequested {
 			m.Crashes = Crashes{}
 		}
-		m.launch()
+		m.pend()
 	case stop.Reason == api.ReasonUnhealthy:
 		m.crash(exit, "failed its health check")
 	default:

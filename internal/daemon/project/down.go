@@ -12,7 +12,12 @@ import (
 // Down stops a project's processes in waves: first those that nothing depends on.
 func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (api.StopResult, error) {
 	res := api.StopResult{Stopped: []api.Outcome{}}
-	list, err := m.Registry.List(ctx, api.Caller{Workspace: c.Workspace}, api.ListRequest{All: len(req.Names) > 0})
+	if len(req.AfterEndOf) > 0 {
+		if err := m.awaitFirstEnd(ctx, c, req.AfterEndOf); err != nil || len(req.Names) == 0 {
+			return res, err
+		}
+	}
+	list, err := m.Service.List(ctx, api.Caller{Workspace: c.Workspace}, api.ListRequest{All: len(req.Names) > 0})
 	if err != nil {
 		return res, err
 	}
@@ -40,7 +45,7 @@ func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (
 	for len(targets) > 0 {
 		var wave []string
 		wave, targets = nextWave(targets, req.Force)
-		stopped, err := m.Registry.Stop(ctx, c, api.StopRequest{Names: wave, Force: req.Force})
+		stopped, err := m.Service.Stop(ctx, c, api.StopRequest{Names: wave, Force: req.Force})
 		if err != nil {
 			return res, err
 		}

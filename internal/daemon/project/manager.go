@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/daemon/store"
 	"github.com/tend/tend/internal/sys/tree"
 )
@@ -20,8 +20,8 @@ const claimScope = "ports"
 
 // Manager starts and stops projects' processes in a registry, and keeps their ports.
 type Manager struct {
-	Registry *registry.Registry
-	Store    *store.Store
+	Service *service.Service
+	Store   *store.Store
 
 	// starting is held from a look at what is live until the starts that rest on it.
 	starting sync.Mutex
@@ -80,7 +80,7 @@ func isFrom(p api.Process, file string) bool {
 
 // live returns the processes of every workspace that have not ended.
 func (m *Manager) live(ctx context.Context) ([]api.Process, error) {
-	list, err := m.Registry.List(ctx, api.Caller{}, api.ListRequest{Everywhere: true})
+	list, err := m.Service.List(ctx, api.Caller{}, api.ListRequest{Everywhere: true})
 	return slices.DeleteFunc(list.Processes, func(p api.Process) bool { return p.State.Ended() }), err
 }
 
@@ -116,7 +116,7 @@ func (m *Manager) settle(c api.Caller, plan *Plan, forced int, live []api.Proces
 	}
 	specs, err := plan.Specs(grant.Claim.Base)
 	for _, spec := range specs {
-		if invalid := m.Registry.Validate(spec); invalid != nil {
+		if invalid := m.Service.Validate(spec); invalid != nil {
 			err = cmp.Or(err, api.Errorf(api.Failure, "%s: %q: %v", plan.project.Path, spec.Name, invalid))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/service"
 )
 
 // The other keys of a declared process's metadata.
@@ -76,7 +77,7 @@ func first(processes []api.Process, match func(api.Process) bool) *api.Process {
 // launch starts a plan's processes on the terms of a request. If that names one, it has the rest of the request too.
 func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int, terms api.StartRequest) (*launch, error) {
 	l := &launch{Manager: m, began: time.Now()}
-	if err := m.Registry.AwaitStops(ctx, c.Workspace, plan.names()...); err != nil {
+	if err := m.Service.AwaitStops(ctx, c.Workspace, plan.names()...); err != nil {
 		return l, err
 	}
 	m.starting.Lock()
@@ -123,7 +124,7 @@ func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int
 func (l *launch) make(ctx context.Context, s start, wait api.Duration) (api.Result, error) {
 	s.caller.Elapsed += time.Since(l.began)
 	s.request.Wait = wait
-	res, err := l.Registry.Start(ctx, s.caller, s.request)
+	res, err := l.Service.Start(ctx, s.caller, s.request)
 	res.Notes = slices.Concat(s.notes, res.Notes)
 	// A task's clean exit is what was waited for; any other process's is a failure to come up.
 	if s.request.Ready.Exit && res.Woke == api.WokeExit && res.Process.State == api.Exited && res.Process.Exit.Clean() {
@@ -162,11 +163,14 @@ func (l *launch) catchEarlyEnds(ctx context.Context, workspace string, limit api
 	if len(results) == 0 {
 		return nil
 	}
-	waited, err := l.Registry.Wait(ctx, api.Caller{Workspace: workspace},
+	waited, err := l.Service.Wait(ctx, api.Caller{Workspace: workspace},
 		api.WaitRequest{Names: slices.Collect(maps.Keys(results)), MinCompleted: len(results), Wait: limit})
 	for _, report := range waited.Reports {
 		res := results[report.Process.ID]
 		res.Process, res.Output = report.Process, report.Output
+		if p := res.Process; p.State.Ended() || p.State == api.Backoff {
+			res.Outcome = service.OutcomeOf(p, api.WokeExit, api.Readiness{})
+		}
 	}
 	return err
 }

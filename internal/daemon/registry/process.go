@@ -1,27 +1,31 @@
 package registry
 
 import (
-	"context"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lifecycle"
-	"github.com/tend/tend/internal/keeper"
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/text/digest"
 )
 
-// spec is the stored part of a process that never changes. It may be read without the mutex.
-type spec struct {
+// Definition is the stored part of a process that never changes. It may be read without the mutex.
+type Definition struct {
 	ID        string   `json:"id"`
 	Kind      api.Kind `json:"kind"`
 	Workspace string   `json:"workspace"`
 	Owner     string   `json:"owner"`
-	Agent     string   `json:"agent,omitempty"`
+	// Agent is the id of the supervised agent that it runs, which its events carry.
+	Agent string `json:"agent,omitempty"`
 	// Salt ends its runs' ids. Trees are found by those, and another state folder may make the same ID.
 	Salt string `json:"salt,omitempty"`
 	// Request is the id of the call that made it.
@@ -33,20 +37,26 @@ type spec struct {
 	Umask   int               `json:"umask"`
 	Limits  map[string]uint64 `json:"limits,omitempty"`
 	Nice    *int              `json:"nice,omitempty"`
-	Streams keeper.Streams    `json:"streams,omitempty"`
-	// AskGrace is how long a run has to obey its driver's AskToStop.
+	Streams proto.Streams     `json:"streams,omitempty"`
+	// AskGrace is how long a run has to obey its kind's AskToStop.
 	AskGrace time.Duration `json:"ask_grace,omitempty"`
 }
 
-// record is the stored part of a process that changes.
-type record struct {
+func (d *Definition) work() work { return work{d.Workspace, d.Cwd, d.Text(), d.Streams} }
+
+// SameWork reports whether either process can stand in for the other.
+func (d *Definition) SameWork(other *Definition) bool { return d.work() == other.work() }
+
+// Record is the stored part of a process that changes.
+type Record struct {
 	Life    lifecycle.State  `json:"life"`
 	Policy  lifecycle.Policy `json:"policy"`
-	Current runRecord        `json:"run"`
+	Current RunRecord        `json:"run"`
 
-	Keep       bool `json:"keep,omitempty"`
-	Foreground bool `json:"foreground,omitempty"`
-	// Interrupted says that an interrupt moved it to the background.
+	// Keep lets it outlive the leases that hold it.
+	Keep bool `json:"keep,omitempty"`
+	// Foreground says that a call is blocked on it, and Interrupted that an interrupt released that call.
+	Foreground  bool `json:"foreground,omitempty"`
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Unlisted takes the process off the list once it has ended.
 	Unlisted bool `json:"unlisted,omitempty"`
@@ -54,13 +64,14 @@ type record struct {
 	Stopper string `json:"stopper,omitempty"`
 
 	// Readers and Monitors are keyed by lease; a monitor of no lease, by "".
-	Readers  map[string]*reader  `json:"readers,omitempty"`
-	Monitors map[string]*monitor `json:"monitors,omitempty"`
-	Requests []request           `json:"requests,omitempty"`
+	Readers  map[string]*Reader  `json:"readers,omitempty"`
+	Monitors map[string]*Monitor `json:"monitors,omitempty"`
+	Requests []Request           `json:"requests,omitempty"`
+	Slots    slots               `json:"slots,omitempty"`
 }
 
-// runRecord is what is stored about the current run.
-type runRecord struct {
+// RunRecord is what is stored about the current run.
+type RunRecord struct {
 	// Keeper and Boot say under which keeper's life and which boot its pid has a meaning.
 	Keeper      string    `json:"keeper"`
 	Boot        string    `json:"boot"`
@@ -72,65 +83,97 @@ type runRecord struct {
 	Size        api.Size  `json:"size,omitzero"`
 
 	Ready bool `json:"ready,omitempty"`
-	// Sick is set while it fails its health check.
-	Sick bool `json:"sick,omitempty"`
+	// Unhealthy is set while it fails its health check.
+	Unhealthy bool `json:"sick,omitempty"`
 	// Before holds the sockets that listened on its readiness ports before it began.
 	Before []uint64 `json:"before,omitzero"`
 	// PromptEvent announced the prompt that ends at PromptEnd.
 	PromptEvent int64 `json:"prompt_event,omitempty"`
 	PromptEnd   int64 `json:"prompt_end,omitempty"`
 
-	Driver json.RawMessage `json:"driver,omitempty"`
+	// KindState is what [Run.Save] was last given.
+	KindState json.RawMessage `json:"driver,omitempty"`
+	Slots     slots           `json:"slots,omitempty"`
 }
 
-// process is one entry of the registry. All but its spec and log is guarded by the mutex.
-type process struct {
-	spec
-	log string
-	record
+// Process is one entry of the registry. All but its Definition and Log is guarded by the mutex.
+type Process struct {
+	Definition
+	// Log is the path of its log, and is empty unless the keeper runs it.
+	Log string
+	Record
 
-	removed bool // from the books; whoever still holds it must leave it so
+	// Run is the current run, and is nil until the first.
+	Run     *Run
+	Secrets *digest.Secrets
+	// Shown is its command as clients see it: quoted and masked.
+	Shown string
+	// OutputEnd is how far its log is known to go.
+	OutputEnd int64
+	// Ports is what its trees listened on when they were last looked at.
+	Ports []int
+	// LastNews is the Seq of its last event other than a start or readiness.
+	LastNews int64
 
-	run *Run // nil until the first
-	// held has the runs that the keeper holds, with their leftovers. An earlier
+	// held has the runs that its back end holds, with their leftovers. An earlier
 	// run stays here while a spared server of its tree lives on.
-	held    map[string][]int
-	timer   *time.Timer
-	waiters waiters
-	// listening are the waiters on its separate stdout, which is busy and concerns nobody else.
-	listening waiters
-	stdoutEnd atomic.Int64                // as the keeper last told it
-	cleanup   func(context.Context) error // of a resource
-
-	secrets   *digest.Secrets
-	command   string // as shown: quoted and masked
-	activity  activity
-	ports     []int
-	usage     usage
-	lastEvent int64
-	// logSize is the disk space that its logs took when its output ended at measuredAt; -1 if unknown.
-	logSize, measuredAt int64
+	held       map[string][]int
+	removed    bool // whoever still holds it must leave it so
+	waitingFor string
+	timer      *time.Timer
+	waiters    Waiters
+	// stdoutWaiters wait on its separate stdout, which is busy and concerns nobody else.
+	stdoutWaiters Waiters
+	stdoutEnd     atomic.Int64 // as the keeper last told it
 }
 
-func (r *Registry) newProcess(s spec) *process {
-	r.share(&s)
-	p := &process{spec: s, held: map[string][]int{}, logSize: -1}
-	if !s.Kind.IsResource() {
-		p.log = r.logPath(s.ID)
+func (tx *Tx) newProcess(def Definition) *Process {
+	// An environment is most of a record's memory, and is nearly always that of a recent process.
+	for _, p := range tx.all[max(0, len(tx.all)-16):] {
+		if bytes.Equal(p.Environ, def.Environ) && maps.Equal(p.Limits, def.Limits) {
+			def.Environ, def.Limits = p.Environ, p.Limits
+			break
+		}
 	}
-	p.secrets = digest.NewSecrets(s.Environ.Entries())
-	p.command = p.secrets.Mask(s.Text())
+	p := &Process{Definition: def, held: map[string][]int{}, Secrets: digest.NewSecrets(def.Environ.Entries())}
+	if tx.r.otherBackend(def.Kind) == nil {
+		p.Log = tx.r.logPath(def.ID)
+	}
+	p.Shown = p.Secrets.Mask(def.Text())
 	return p
 }
 
-func (p *process) ended() bool { return p.Life.Phase.Ended() }
+func (r *Registry) logPath(id string) string { return filepath.Join(r.Home.Logs(), id+".log") }
 
-// active reports whether a stop would have anything to do.
-func (p *process) active() bool { return !p.ended() || p.Life.Tree }
+// StdoutLog returns the path of the log that holds its stdout, if its streams are separate.
+func (p *Process) StdoutLog() string { return strings.TrimSuffix(p.Log, ".log") + ".stdout" }
 
-func (p *process) listed() bool { return !p.Unlisted || p.active() }
+// Ended reports whether it will not run again unless asked to.
+func (p *Process) Ended() bool { return p.Life.Phase.Ended() }
 
-func (p *process) leftovers() []int {
+// Active reports whether a stop would have anything to do.
+func (p *Process) Active() bool { return !p.Ended() || p.Life.Tree }
+
+// Listed reports whether a list shows it without being asked for all.
+func (p *Process) Listed() bool { return !p.Unlisted || p.Active() }
+
+// Removed reports whether it has been deleted from the registry.
+func (p *Process) Removed() bool { return p.removed }
+
+// Awaited reports whether a call or an observer is waiting on it.
+func (p *Process) Awaited() bool { return len(p.waiters) > 0 }
+
+// HasTree reports whether its back end holds a tree for it.
+func (p *Process) HasTree() bool { return len(p.held) > 0 && !p.Kind.IsResource() }
+
+// HoldsRun reports whether the run with the given id is one of its trees.
+func (p *Process) HoldsRun(id string) bool {
+	_, held := p.held[id]
+	return held
+}
+
+// Leftovers returns the members of its trees that have outlived their first process.
+func (p *Process) Leftovers() []int {
 	pids := []int{}
 	for _, members := range p.held {
 		pids = append(pids, members...)
@@ -139,47 +182,10 @@ func (p *process) leftovers() []int {
 	return pids
 }
 
-// view returns p as the given lease is to see it.
-func (r *Registry) view(p *process, lease string) api.Process {
-	v := api.Process{
-		ID: p.ID, Name: p.Name, Kind: p.Kind, Workspace: p.Workspace, Owner: p.Owner,
-		Capability: p.Capability, Description: p.secrets.Mask(p.Description), Metadata: p.Metadata,
-		Command: p.command, Cwd: p.Cwd, LogPath: p.log,
-
-		PID: p.Current.PID, State: p.Life.Phase, Restarts: p.Life.Restarts, StartedAt: p.Life.Started.UTC(),
-		Ports: append([]int{}, p.ports...), Leftovers: p.leftovers(),
-		Lifetime: api.LifetimeLease, Mine: p.holder(lease), Foreground: p.Foreground,
+// TerminalSize returns the size of its terminal, or zero if it has none.
+func (p *Process) TerminalSize() api.Size {
+	if !p.Terminal {
+		return api.Size{}
 	}
-	if v.Metadata == nil {
-		v.Metadata = map[string]any{}
-	}
-	if p.Keep {
-		v.Lifetime = api.LifetimeKeep
-	} else if p.active() {
-		v.EndsAt = r.endsAt(p)
-	}
-	switch {
-	case v.State == api.Running:
-		v.Ready, v.Healthy = p.Current.Ready, p.run.healthy
-		v.WaitingForInput, v.HiddenInput = p.activity.waiting, p.activity.hidden
-	case v.State == api.Backoff:
-		v.Exit = p.Life.Exit
-	case v.State.Ended():
-		v.Exit, v.EndedAt = p.Life.Exit, new(p.Life.Ended.UTC())
-	}
-	for _, key := range slices.Sorted(maps.Keys(p.Monitors)) {
-		v.Monitors = append(v.Monitors, p.Monitors[key].status(key == lease))
-	}
-	return v
-}
-
-// Get returns the process with the given id.
-func (r *Registry) Get(id string) (api.Process, bool) {
-	r.lock()
-	defer r.unlock()
-	p := r.byID[id]
-	if p == nil {
-		return api.Process{}, false
-	}
-	return r.view(p, ""), true
+	return cmp.Or(p.Current.Size, p.Size, api.Size{Cols: 120, Rows: 40})
 }

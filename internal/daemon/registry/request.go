@@ -1,10 +1,12 @@
 package registry
 
-import "slices"
+import (
+	"slices"
+)
 
-// request is a call that acted on a process. It is stored in the same commit as
+// Request is a call that acted on a process. It is stored in the same commit as
 // its effect, so a retry finds either both or neither.
-type request struct {
+type Request struct {
 	ID string `json:"id"`
 	// Cursor is what "from now" meant to a wait.
 	Cursor int64 `json:"cursor,omitempty"`
@@ -13,18 +15,19 @@ type request struct {
 // keptRequests is how many calls a process remembers. Retries come within moments.
 const keptRequests = 16
 
-func (r *Registry) remember(p *process, req request) {
+// Remember notes that a call has acted on p.
+func (tx *Tx) Remember(p *Process, req Request) {
 	if req.ID == "" {
 		return
 	}
 	if len(p.Requests) == keptRequests {
-		withdraw(r.requests, p.Requests[0].ID, p)
+		withdraw(tx.requests, p.Requests[0].ID, p)
 		p.Requests = slices.Delete(p.Requests, 0, 1)
 	}
 	p.Requests = append(p.Requests, req)
-	r.requests[req.ID] = append(r.requests[req.ID], p)
-	r.save(p)
+	tx.requests[req.ID] = append(tx.requests[req.ID], p)
+	tx.Save(p)
 }
 
-// retried returns the processes that an earlier try of this call acted on.
-func (r *Registry) retried(id string) []*process { return slices.Clone(r.requests[id]) }
+// Retried returns the processes that an earlier try of a call made or acted on.
+func (v *View) Retried(request string) []*Process { return slices.Clone(v.requests[request]) }

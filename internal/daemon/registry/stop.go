@@ -3,134 +3,56 @@ package registry
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/lifecycle"
+	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
-// Stop ends the selected processes, all at once, and returns when their trees are gone.
-func (r *Registry) Stop(ctx context.Context, c api.Caller, req api.StopRequest) (api.StopResult, error) {
-	call := r.begin(c, 0)
-	res := api.StopResult{Stopped: []api.Outcome{}}
-	r.lock()
-	targets := r.retried(c.Request)
-	if len(targets) == 0 {
-		var err error
-		if targets, res.Notes, err = r.selectForStop(c, req); err != nil {
-			r.unlock()
-			return res, err
-		}
-		for _, p := range targets {
-			r.remember(p, request{ID: c.Request})
-			r.requestStop(p, c, lifecycle.StopRequested{Reason: api.ReasonRequested, By: c.Owner, Force: req.Force})
-		}
-	}
-	r.unlock()
-	if err := r.awaitStops(ctx, targets); err != nil {
-		return res, err
-	}
+// stopCommandTime is the least that a stop command is given, whatever the grace time.
+const stopCommandTime = 30 * time.Second
 
-	r.lock()
-	defer r.unlock()
-	for _, p := range targets {
-		outcome := api.Outcome{Process: r.view(p, c.Lease)}
-		outcome.Survivors, outcome.Gone = outcome.Leftovers, len(outcome.Leftovers) == 0
-		if p.run != nil {
-			outcome.Signal = signalName(p.run.signal)
-			if p.run.failure != nil {
-				outcome.Gone = outcome.Gone && !p.Kind.IsResource()
-				res.Notes = append(res.Notes, fmt.Sprintf("while stopping %q: %v", p.Name, p.run.failure))
-			}
-		}
-		res.Stopped = append(res.Stopped, outcome)
-		call.reported(p)
-	}
-	res.Delivery = call.deliver()
-	return res, nil
+// StopReport is what the last stop of a run took.
+type StopReport struct {
+	// Signal is the last one that was needed, such as "SIGKILL".
+	Signal string
+	// CommandErr is the failure of the stop command, and Err that of the back end.
+	CommandErr, Err error
 }
 
-func (r *Registry) requestStop(p *process, c api.Caller, stop lifecycle.StopRequested) {
+// LastStop returns what the last stop of p's current run took.
+func (p *Process) LastStop() StopReport {
+	if p.Run == nil {
+		return StopReport{}
+	}
+	return p.Run.stop
+}
+
+// RequestStop stops or restarts p at someone's wish. Their lease, if they have one, is not told of it again.
+func (tx *Tx) RequestStop(p *Process, lease string, stop lifecycle.StopRequested) {
 	if p.Life.Stop == nil {
-		p.Stopper = c.Lease
-		if p.run != nil {
-			p.run.signal = ""
+		p.Stopper = lease
+		if p.Run != nil {
+			p.Run.stop.Signal, p.Run.stop.Err = "", nil
 		}
 	}
 	p.Unlisted = !stop.Again
-	r.step(p, stop)
+	tx.Step(p, stop)
 }
 
-// selectForStop returns what a request stops. An agent that sweeps up only lets go
-// of what it shares with a person or another agent.
-func (r *Registry) selectForStop(c api.Caller, req api.StopRequest) (targets []*process, notes []string, err error) {
-	bulk := req.All || req.Owner != "" || req.Capability != ""
-	if len(req.Names) > 0 && bulk || len(req.Names) == 0 && !bulk {
-		return nil, nil, invalid("say what to stop: either names, or an owner, a capability or all")
-	}
-	if !bulk {
-		targets, err = r.findAll(c, req.Names)
-		for i, p := range targets {
-			if !p.listed() && slices.Contains(req.Names, p.Name) && p.Name != p.ID {
-				targets[i] = r.namesakeWithLeftovers(p)
-			}
-		}
-		return distinct(targets), nil, err
-	}
-	byAgent := r.isAgent(c)
-	for _, p := range r.all {
-		inScope := p.Workspace == c.Workspace || req.Everywhere && !byAgent
-		selected := (req.Owner == "" || p.Owner == req.Owner) && (req.Capability == "" || p.Capability == req.Capability)
-		switch {
-		case !inScope || !selected || !p.active() || byAgent && !p.holder(c.Lease):
-		case byAgent && p.sharedBeyond(c.Lease):
-			p.Readers[c.Lease].Holds = false
-			r.touch(p)
-			notes = append(notes, fmt.Sprintf("%q goes on, since someone else also uses it; stop it by name if it must end", p.Name))
-		default:
-			targets = append(targets, p)
-		}
-	}
-	return targets, notes, nil
-}
-
-// namesakeWithLeftovers returns an earlier process of p's name that a list still shows, else p.
-func (r *Registry) namesakeWithLeftovers(p *process) *process {
-	for _, earlier := range slices.Backward(r.all) {
-		if earlier.active() && earlier.Name == p.Name && earlier.Workspace == p.Workspace {
-			return earlier
-		}
-	}
-	return p
-}
-
-// AwaitStops returns when no stop is under way for any of the names. What is being stopped can't be reused.
-func (r *Registry) AwaitStops(ctx context.Context, workspace string, names ...string) error {
-	var holders []*process
-	r.lock()
-	for _, text := range names {
-		if p := r.liveNamed(workspace, text); p != nil {
-			holders = append(holders, p)
-		}
-	}
-	r.unlock()
-	return r.awaitStops(ctx, holders)
-}
-
-// awaitStops returns when no stop is under way for any of the processes.
-func (r *Registry) awaitStops(ctx context.Context, processes []*process) error {
-	w := r.newWaiter(processes...)
-	defer w.close()
+// AwaitStops returns when no stop is under way for any of the processes.
+func (r *Registry) AwaitStops(ctx context.Context, processes ...*Process) error {
+	w := r.NewWaiter(processes...)
+	defer w.Close()
 	for _, p := range processes {
-		for {
-			r.lock()
-			stopping := p.Life.Stop != nil && !p.removed
-			r.unlock()
-			if !stopping {
-				break
-			}
-			if err := w.sleep(ctx, forever); err != nil {
+		for Get(r, func(*View) bool { return p.Life.Stop != nil && !p.removed }) {
+			if err := w.Sleep(ctx, Forever); err != nil {
 				return err
 			}
 		}
@@ -138,92 +60,112 @@ func (r *Registry) awaitStops(ctx context.Context, processes []*process) error {
 	return nil
 }
 
-// Restart ends a process's run, if it has one, and starts another.
-func (r *Registry) Restart(ctx context.Context, c api.Caller, req api.RestartRequest) (api.Result, error) {
-	call := r.begin(c, req.MaxBytes)
-	p, err := r.requestRestart(c, req.Name)
-	if err != nil {
-		return api.Result{}, err
-	}
-	if err := r.awaitStops(ctx, []*process{p}); err != nil {
-		return api.Result{}, err
-	}
-	if err := r.awaitSpawn(p); err != nil {
-		return api.Result{}, err
-	}
-	return call.started(ctx, p, req.Wait)
-}
-
-func (r *Registry) requestRestart(c api.Caller, text string) (*process, error) {
-	p, err := r.findLogged(c, text)
-	if err == nil {
-		err = validateDir(p.Cwd)
-	}
-	r.lock()
-	defer r.unlock()
-	if earlier := r.retried(c.Request); len(earlier) > 0 {
-		return earlier[0], nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if p.ended() {
-		if holder := r.liveNamed(p.Workspace, p.Name); holder != nil {
-			return nil, r.taken(c, holder, false)
-		}
-		if err := cmp.Or(r.admit(c), r.stillBlocked(p)); err != nil {
-			return nil, err
-		}
-		r.byName[name{p.Workspace, p.Name}] = p
-	}
-	if !p.Keep && !p.isHeld() {
-		// Its lease is over. Someone must hold the new run, or nothing would ever end it.
-		r.grant(p, c, Launch{})
-	}
-	if r.leases[c.Lease] != nil {
-		p.reader(c.Lease).Restarted = true
-	}
-	r.remember(p, request{ID: c.Request})
-	r.requestStop(p, c, lifecycle.StopRequested{Reason: api.ReasonRequested, By: c.Owner, Again: true})
-	return p, nil
-}
-
-// Keep makes a process outlive its leases.
-func (r *Registry) Keep(_ context.Context, c api.Caller, req api.Target) (api.Process, error) {
-	p, err := r.findLogged(c, req.Name)
-	if err != nil {
-		return api.Process{}, err
-	}
-	r.lock()
-	defer r.unlock()
-	if !p.active() {
-		return api.Process{}, api.Errorf(api.Conflict, "%q has already ended (%s); restart it instead", p.Name, p.Life.Exit)
-	}
-	p.Keep = true
-	r.touch(p)
-	return r.view(p, c.Lease), nil
-}
-
-// Shutdown refuses further starts, and stops everything.
+// Shutdown refuses further starts, and stops everything that the keeper runs or a page holds.
 func (r *Registry) Shutdown(ctx context.Context, by string) error {
-	r.lock()
-	r.closing = true
-	targets := r.where((*process).active)
-	// Newest first, so that a pending process is stopped before its dependency fails it.
-	for _, p := range slices.Backward(targets) {
-		r.requestStop(p, api.Caller{}, lifecycle.StopRequested{Reason: api.ReasonShutdown, By: by})
-	}
-	r.unlock()
-	return r.awaitStops(ctx, targets)
+	var targets []*Process
+	r.Update(func(tx *Tx) {
+		tx.Close()
+		targets = tx.Where(func(p *Process) bool { return p.Active() && r.kinds[p.Kind].Backend == nil })
+		// Newest first, so that a pending process is stopped before its dependency fails it.
+		for _, p := range slices.Backward(targets) {
+			tx.RequestStop(p, "", lifecycle.StopRequested{Reason: api.ReasonShutdown, By: by})
+		}
+	})
+	return r.AwaitStops(ctx, targets...)
 }
 
 // CloseIfIdle reports whether no process needs the keeper, and if so refuses further starts.
-func (r *Registry) CloseIfIdle() bool {
-	r.lock()
-	defer r.unlock()
-	if r.closing || slices.ContainsFunc(r.all, func(p *process) bool { return p.active() && !p.Kind.IsResource() }) {
-		return false
+func (r *Registry) CloseIfIdle() (closed bool) {
+	r.Update(func(tx *Tx) {
+		if closed = !tx.closing && !slices.ContainsFunc(tx.all, (*Process).needsKeeper); closed {
+			tx.Close()
+		}
+	})
+	return closed
+}
+
+func (p *Process) needsKeeper() bool { return p.Active() && p.Log != "" }
+
+// Grace returns how long p's tree has between the stop signal and KILL.
+func (r *Registry) Grace(p *Process) time.Duration {
+	return cmp.Or(p.StopGrace, &r.Settings.StopGrace).Std()
+}
+
+func (tx *Tx) beginStop(run *Run, how lifecycle.EndTree) {
+	if run.asking == nil {
+		run.asking, run.force = context.WithCancel(context.Background())
 	}
-	r.closing = true
-	return true
+	if how.Force {
+		run.force()
+	}
+	// The runs are chosen now: by the time of the signals, a later one may have begun.
+	runs := slices.Collect(maps.Keys(run.Process.held))
+	tx.Go(func() { run.endTree(runs, how) })
+}
+
+// endTree asks a run to stop, then has the back end end it and what earlier runs left.
+func (run *Run) endTree(runs []string, how lifecycle.EndTree) {
+	<-run.spawned
+	r, p := run.Registry, run.Process
+	run.asked.Do(run.askToStop)
+	plan := backend.StopPlan{Grace: r.Grace(p)}
+	plan.Signal, _ = tree.ParseSignal(cmp.Or(p.StopSignal, string(tree.Term))) // checked at the start
+	if how.Force {
+		plan.Grace = 0
+	}
+	if how.Spare {
+		plan.Spare = r.Settings.Spare
+	}
+
+	var failure error
+	for _, id := range runs {
+		stopped, err := r.backendOf(p).Stop(id, plan)
+		if errors.Is(err, proto.ErrGone) {
+			return // KeeperDied takes it from here
+		}
+		unknown := errors.Is(err, proto.ErrUnknownRun)
+		if err != nil && !unknown {
+			failure = err
+			if stopped.Exit == nil {
+				continue // the tree stays held, and so counts as alive
+			}
+		}
+		if id == run.id && stopped.Exit != nil {
+			run.finish(*stopped.Exit)
+		}
+		r.Update(func(tx *Tx) {
+			run.stop.Signal = cmp.Or(signalName(stopped.Signal), run.stop.Signal)
+			if unknown {
+				delete(p.held, id)
+			}
+			tx.setLeftovers(p, id, slices.Concat(stopped.Survivors, stopped.Spared))
+		})
+	}
+
+	r.Update(func(tx *Tx) {
+		ended := lifecycle.TreeEnded{Run: run.number, Survivors: len(p.held) > 0}
+		if failure != nil {
+			run.stop.Err, ended.Error = failure, failure.Error()
+		}
+		tx.Step(p, ended)
+	})
+}
+
+// askToStop is the polite part of a stop, which comes before any signal.
+func (run *Run) askToStop() {
+	r, p := run.Registry, run.Process
+	if ask := r.kinds[p.Kind].AskToStop; ask != nil && run.ctx.Err() == nil && run.asking.Err() == nil {
+		ctx, cancel := context.WithTimeout(run.ctx, p.AskGrace)
+		defer cancel()
+		defer context.AfterFunc(run.asking, cancel)()
+		ask(ctx, run)
+		<-ctx.Done()
+	}
+	if p.StopCommand != "" && run.spawnErr == nil && run.asking.Err() == nil {
+		ctx, cancel := context.WithTimeout(run.asking, max(r.Grace(p), stopCommandTime))
+		defer cancel()
+		if err := run.SideCommand(ctx, p.StopCommand); err != nil && run.asking.Err() == nil {
+			r.Update(func(*Tx) { run.stop.CommandErr = err })
+		}
+	}
 }

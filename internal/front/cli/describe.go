@@ -28,16 +28,8 @@ func describe(p api.Process) string {
 
 // stateOf gives a process's state in a few words, with what a person would want to act on.
 func stateOf(p api.Process) cell {
-	state := cell{yellow, string(p.State)}
-	switch {
-	case p.State == api.Running:
-		state = runningState(p)
-	case p.State == api.Stopped && p.Exit != nil && p.Exit.Reason != api.ReasonTimeout && p.Exit.Reason != api.ReasonMemoryLimit,
-		p.State == api.Exited && p.Exit != nil && p.Exit.Clean():
-		state.style = faint
-	case p.State.Ended():
-		state.style = red
-	}
+	state := lookOf(p.Status)
+	state.text = cmp.Or(state.text, string(p.State))
 	if p.Exit != nil && p.State != api.Running && p.Exit.String() != "" {
 		state.text += " (" + p.Exit.String() + ")"
 	}
@@ -50,20 +42,27 @@ func stateOf(p api.Process) cell {
 	return state
 }
 
-func runningState(p api.Process) cell {
-	switch {
-	case p.Healthy != nil && !*p.Healthy:
-		return cell{red, "unhealthy"}
-	case p.HiddenInput:
-		return cell{yellow, "waiting for hidden input"}
-	case p.Ready:
+// lookOf gives a status its colour, and its words if the state's own don't say it.
+func lookOf(status api.ProcessStatus) cell {
+	switch status {
+	case api.StatusRunning:
+		return cell{style: green}
+	case api.StatusReady:
 		return cell{green, "ready"}
-	case p.WaitingForInput == api.IsWaiting:
-		return cell{yellow, "waiting for input"}
-	case p.WaitingForInput == api.MaybeWaiting:
+	case api.StatusMayNeedInput:
 		return cell{green, "running, maybe waiting for input"}
+	case api.StatusNeedsInput:
+		return cell{yellow, "waiting for input"}
+	case api.StatusNeedsHiddenInput:
+		return cell{yellow, "waiting for hidden input"}
+	case api.StatusUnhealthy:
+		return cell{red, "unhealthy"}
+	case api.StatusSucceeded, api.StatusStopped:
+		return cell{style: faint}
+	case api.StatusFailed, api.StatusLost:
+		return cell{style: red}
 	default:
-		return cell{green, "running"}
+		return cell{style: yellow}
 	}
 }
 

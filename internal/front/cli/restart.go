@@ -23,6 +23,6 @@ lifetime. If it has a readiness, restart waits for the new run, as start does.`,
 		if err != nil {
 			return err
 		}
-		return a.reportStart(result, *wait, false)
+		return a.reportStart(result, *wait)
 	})
 }

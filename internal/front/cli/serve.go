@@ -43,7 +43,7 @@ func daemonRunCommand(*app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return daemon.Run(dir, Extensions()...)
+			return daemon.Main(dir, Extensions()...)
 		},
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -86,6 +87,9 @@ func (s *stack) run(ctx context.Context) error {
 		s.follow(ctx, l, logs)
 	}
 	go s.watch(ctx)
+	if s.together {
+		s.stopOnExit(ctx)
+	}
 	for s.busy > 0 {
 		err := s.out.Flush()
 		if err == nil {
@@ -125,14 +129,11 @@ func (s *stack) interrupted(ctx context.Context, caught os.Signal, signals chan 
 
 // stop ends what we started, and lets go of the rest.
 func (s *stack) stop(ctx context.Context, force bool) {
-	s.stopping = true
+	s.leaveOthers(func(*lane) bool { return false })
 	request := api.DownRequest{File: s.file, Force: force}
 	for _, l := range s.lanes {
-		if l.following && l.own == l.shown.ID {
+		if l.following {
 			request.Names = append(request.Names, l.own)
-		} else if l.following {
-			l.following = false
-			s.busy--
 		}
 	}
 	if len(request.Names) == 0 {
@@ -143,14 +144,50 @@ func (s *stack) stop(ctx context.Context, force bool) {
 		result, err := s.client.Down(ctx, request)
 		s.step(ctx, func() error {
 			s.busy--
-			for _, outcome := range result.Stopped {
-				if len(outcome.Survivors) > 0 {
-					err = fmt.Errorf("could not end %q (still alive: pid %s)", outcome.Name, joinNumbers(outcome.Survivors, ", "))
-				}
-			}
-			return err
+			return cmp.Or(survivors(result), err)
 		})
 	}()
+}
+
+// stopOnExit has the daemon stop what we started once any of the processes has ended.
+func (s *stack) stopOnExit(ctx context.Context) {
+	request := api.DownRequest{File: s.file}
+	for _, l := range s.lanes {
+		if request.AfterEndOf = append(request.AfterEndOf, l.shown.ID); l.own != "" {
+			request.Names = append(request.Names, l.own)
+		}
+	}
+	go func() {
+		result, err := s.client.Down(ctx, request)
+		list, listErr := s.client.List(ctx, api.ListRequest{})
+		s.step(ctx, func() error {
+			s.leaveOthers(func(l *lane) bool {
+				return !slices.ContainsFunc(list.Processes, func(p api.Process) bool { return p.ID == l.shown.ID && !p.State.Ended() })
+			})
+			err = cmp.Or(err, listErr)
+			return cmp.Or(survivors(result), err)
+		})
+	}()
+}
+
+// leaveOthers stops following the processes that we did not start, but for those whose last lines are to come.
+func (s *stack) leaveOthers(ending func(*lane) bool) {
+	s.stopping = true
+	for _, l := range s.lanes {
+		if l.following && l.own != l.shown.ID && !ending(l) {
+			l.following = false
+			s.busy--
+		}
+	}
+}
+
+func survivors(result api.StopResult) error {
+	for _, outcome := range result.Stopped {
+		if len(outcome.Survivors) > 0 {
+			return fmt.Errorf("could not end %q (still alive: pid %s)", outcome.Name, joinNumbers(outcome.Survivors, ", "))
+		}
+	}
+	return nil
 }
 
 func (s *stack) watch(ctx context.Context) {
@@ -214,10 +251,6 @@ func (s *stack) ended(ctx context.Context, l *lane) {
 	asked := p.Exit != nil && (p.Exit.Reason == api.ReasonRequested || p.Exit.Reason == api.ReasonShutdown)
 	if s.ending == nil && !asked && statusOf(p) != 0 {
 		s.ending = exitStatus(statusFailed)
-	}
-	done := p.Metadata[api.MetadataOneshot] == true && statusOf(p) == 0
-	if s.together && !s.stopping && !done {
-		s.stop(ctx, false)
 	}
 	s.catchUp(ctx, l)
 }

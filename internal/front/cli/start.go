@@ -48,7 +48,7 @@ runs out, which leaves the process running.`,
 		if err != nil {
 			return err
 		}
-		return a.reportStart(result, *wait, !request.Ready.IsZero())
+		return a.reportStart(result, *wait)
 	}
 	return cmd
 }
@@ -60,9 +60,7 @@ func readyWaitFlag(cmd *cobra.Command) *api.Duration {
 }
 
 // reportStart prints a process that was started, and fails if it did not come up.
-// A project file or an earlier start may have set a readiness that only the daemon
-// knows of, so mustBeReady being false does not rule out a wait for one.
-func (a *app) reportStart(result api.Result, wait api.Duration, mustBeReady bool) error {
+func (a *app) reportStart(result api.Result, wait api.Duration) error {
 	p := result.Process
 	if result.Reused {
 		a.notef("%q was already running", p.Name)
@@ -70,20 +68,17 @@ func (a *app) reportStart(result api.Result, wait api.Duration, mustBeReady bool
 	if err := a.printProcess(p); err != nil {
 		return err
 	}
-	mustBeReady = mustBeReady || p.Kind != api.KindTerminal
 	var failure error
 	switch {
-	case p.State == api.Failed:
+	case result.Outcome == api.StartFailed && p.State == api.Failed:
 		failure = fmt.Errorf("%q %s", p.Name, stateOf(p).text)
-	case p.Ready, result.Woke == "", result.Woke == api.WokeReady:
-	case result.Woke == api.WokeExit && (mustBeReady || statusOf(p) != 0):
+	case result.Outcome == api.StartFailed:
 		failure = fmt.Errorf("%q ended before it was ready: %s", p.Name, stateOf(p).text)
-	case result.Woke == api.WokeTimeout:
-		failure = timedOutf("%q is not ready after %v, and is still running; see tend logs, or stop it", p.Name, wait)
-	case !mustBeReady:
-	case result.Woke == api.WokeInput:
+	case result.Outcome == api.StartNeedsInput:
 		failure = fmt.Errorf("%q is not ready: it waits for input; answer with tend send or tend attach", p.Name)
-	default:
+	case result.Outcome == api.StartNotYet && result.Woke == api.WokeTimeout:
+		failure = timedOutf("%q is not ready after %v, and is still running; see tend logs, or stop it", p.Name, wait)
+	case result.Outcome == api.StartNotYet:
 		failure = fmt.Errorf("%q is not ready yet: the wait was %s", p.Name, result.Woke)
 	}
 	if failure != nil {

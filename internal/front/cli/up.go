@@ -106,10 +106,10 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 	for _, result := range up.Results {
 		p := result.Process
 		processes = append(processes, p)
-		switch {
-		case p.State.Ended() && statusOf(p) != 0, result.Woke == api.WokeExit && !p.Ready, p.State == api.Backoff, result.Woke == api.WokeInput && !p.Ready:
+		switch result.Outcome {
+		case api.StartFailed, api.StartNeedsInput:
 			failed = append(failed, p.Name)
-		case result.Woke == api.WokeTimeout, result.Woke == api.WokeInterrupted:
+		case api.StartNotYet:
 			late = append(late, p.Name)
 		default:
 			result.Output = nil

@@ -109,11 +109,6 @@ func (c *Client) Input(run, id string, data []byte, eof bool) (Typed, error) {
 	return r.Typed, err
 }
 
-// Post is Input that doesn't wait for the keeper's answer. What Input would refuse is dropped.
-func (c *Client) Post(run string, data []byte) error {
-	return c.wire.Send(Request{Op: OpInput, Run: run}, data)
-}
-
 // Resize changes the size of a run's terminal.
 func (c *Client) Resize(run string, size Size) error {
 	_, err := c.call(Request{Op: OpResize, Run: run, Size: size})

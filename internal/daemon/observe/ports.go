@@ -1,0 +1,92 @@
+package observe
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tend/tend/internal/daemon/backend"
+	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/sys/tree"
+)
+
+// Ports knows whose each listening socket is. Listing the sockets is one system call;
+// finding their owners means reading every descriptor of every tree, so that is done
+// only for a socket that hasn't been seen before.
+type Ports struct {
+	r *registry.Registry
+
+	mu     sync.Mutex
+	owners map[uint64]*registry.Process // nil for a socket outside tend
+	owning []*registry.Process
+}
+
+// Refresh brings every process's ports up to date, and returns all listeners with their owners.
+func (o *Ports) Refresh() map[tree.Listener]*registry.Process {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	listeners, err := o.r.Machine.Listeners()
+	if err != nil {
+		return nil
+	}
+	known := o.owners
+	o.owners = make(map[uint64]*registry.Process, len(listeners))
+	unknown := map[uint64]bool{}
+	for _, l := range listeners {
+		owner, seen := known[l.ID]
+		if o.owners[l.ID] = owner; !seen {
+			unknown[l.ID] = true
+		}
+	}
+	o.findOwners(unknown)
+
+	all := make(map[tree.Listener]*registry.Process, len(listeners))
+	ports := map[*registry.Process][]int{}
+	for _, l := range listeners {
+		owner := o.owners[l.ID]
+		if all[l] = owner; owner != nil {
+			ports[owner] = append(ports[owner], l.Port)
+		}
+	}
+	previous := o.owning
+	o.owning = slices.Collect(maps.Keys(ports))
+	o.r.Update(func(tx *registry.Tx) {
+		for _, p := range slices.Concat(previous, o.owning) {
+			if now := slices.Compact(slices.Sorted(slices.Values(ports[p]))); !slices.Equal(now, p.Ports) && p.HasTree() {
+				p.Ports = now
+				tx.Changed(p)
+			}
+		}
+	})
+	return all
+}
+
+// findOwners searches the trees for sockets, newest tree first, until all are found.
+func (o *Ports) findOwners(wanted map[uint64]bool) {
+	if len(wanted) == 0 {
+		return
+	}
+	candidates := registry.Get(o.r, withTrees)
+	slices.Reverse(candidates)
+	for some := range slices.Chunk(candidates, 16) {
+		for p, facts := range o.r.Inspect(backend.WantSockets, some...) {
+			for _, id := range facts.Sockets {
+				if wanted[id] {
+					o.owners[id] = p
+					delete(wanted, id)
+				}
+			}
+		}
+		if len(wanted) == 0 {
+			return
+		}
+	}
+}
+
+func withTrees(v *registry.View) []*registry.Process { return v.Where((*registry.Process).HasTree) }
+
+// Of returns the ports that p listens on now.
+func (o *Ports) Of(p *registry.Process) []int {
+	o.Refresh()
+	return registry.Get(o.r, func(*registry.View) []int { return p.Ports })
+}

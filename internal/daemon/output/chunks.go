@@ -1,0 +1,141 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/text/digest"
+	"github.com/tend/tend/internal/text/match"
+	"github.com/tend/tend/internal/text/screen"
+)
+
+const chunkSize = 128 << 10
+
+// SendChunks streams p's log as a request that has been checked asks.
+func SendChunks(ctx context.Context, r *registry.Registry, p *registry.Process, lease string, req api.LogsRequest, grep *match.Pattern, send func(api.Chunk) error) error {
+	st := logStream{req: req, grep: grep, send: send}
+	opened := false
+	return Follow(ctx, r, p, lease, func(s *Snapshot) (time.Duration, error) {
+		last := !req.Follow || s.State.Ended() || req.Foreground && !s.Foreground
+		err := s.Err
+		if err == nil && !opened {
+			opened, err = true, st.open(s)
+		}
+		if err == nil {
+			err = st.catchUp(ctx, s, last)
+		}
+		if err == nil && last {
+			err = cmp.Or(send(api.Chunk{Data: st.queries.Flush(), Cursor: st.cursor, Process: &s.Process, Interrupted: req.Foreground && s.Interrupted}), ErrDone)
+		}
+		return 0, err
+	})
+}
+
+type logStream struct {
+	req     api.LogsRequest
+	grep    *match.Pattern
+	send    func(api.Chunk) error
+	cursor  int64
+	skipped int64
+	queries screen.QueryFilter
+}
+
+// open finds where the stream begins, and sends its first chunk.
+func (st *logStream) open(s *Snapshot) (err error) {
+	chunk := api.Chunk{Process: &s.Process}
+	switch {
+	case st.req.Cursor != nil:
+		st.cursor = max(0, min(*st.req.Cursor, s.Log.End))
+	case st.req.Format == api.LogTerminal:
+		chunk.Data, st.cursor = s.Terminal().RepaintAt()
+	case st.req.Tail != nil && st.grep != nil:
+		st.cursor, err = lastMatches(s, st.grep, *st.req.Tail)
+	case st.req.Tail != nil:
+		st.cursor, err = s.Tail(*st.req.Tail)
+	}
+	if err != nil {
+		return s.Unreadable(err)
+	}
+	chunk.Cursor = st.cursor
+	return st.send(chunk)
+}
+
+// lastMatches returns where the last n matching lines begin.
+func lastMatches(s *Snapshot, pattern *match.Pattern, n int) (int64, error) {
+	var starts []int64
+	next, _, err := s.Log.Scan(0, digest.Query{Pattern: pattern, Partial: true}, func(line digest.Line) bool {
+		if starts = append(starts, line.Start); len(starts) > n {
+			starts = starts[1:]
+		}
+		return true
+	})
+	if len(starts) > 0 {
+		next = starts[0]
+	}
+	return next, err
+}
+
+// catchUp sends all that a snapshot holds. On the last, an unfinished line is sent too.
+func (st *logStream) catchUp(ctx context.Context, s *Snapshot, last bool) error {
+	if lag := s.Log.End - st.cursor; st.req.MaxLag > 0 && lag > st.req.MaxLag {
+		st.skipped = lag - st.req.MaxLag
+		st.cursor += st.skipped
+	}
+	for st.cursor < s.Log.End && ctx.Err() == nil {
+		chunk, err := st.next(s, last)
+		if err != nil {
+			return s.Unreadable(err)
+		}
+		if chunk.Cursor == st.cursor {
+			break // the rest is held back until more comes
+		}
+		st.cursor, chunk.Lost, st.skipped = chunk.Cursor, chunk.Lost+st.skipped, 0
+		if len(chunk.Data) > 0 || chunk.Lost > 0 {
+			if err := st.send(chunk); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (st *logStream) next(s *Snapshot, last bool) (api.Chunk, error) {
+	if st.req.Format == api.LogText {
+		return st.nextLines(s, last)
+	}
+	log := s.Log
+	if st.req.Format != api.LogMasked {
+		log.Secrets = nil
+	}
+	data, at, err := log.Bytes(st.cursor, chunkSize)
+	chunk := api.Chunk{Lost: at - st.cursor, Data: data, Cursor: at + int64(len(data))}
+	if st.req.Format == api.LogTerminal {
+		chunk.Data = st.queries.Filter(data)
+	}
+	return chunk, err
+}
+
+// nextLines ends a chunk at a gap, so that the gap is told where it is.
+func (st *logStream) nextLines(s *Snapshot, last bool) (chunk api.Chunk, err error) {
+	end, gap := st.cursor, false
+	chunk.Cursor, chunk.Lost, err = s.Log.Scan(st.cursor, digest.Query{Pattern: st.grep, Partial: last}, func(line digest.Line) bool {
+		if gap = st.grep == nil && len(chunk.Data) > 0 && line.Start > end; gap {
+			return false
+		}
+		chunk.Data, end = append(append(chunk.Data, line.Text...), '\n'), line.End
+		return len(chunk.Data) < chunkSize
+	})
+	if gap {
+		chunk.Lost = 0
+		if _, at, _ := s.Reader.Read(make([]byte, 1), st.cursor); at > st.cursor {
+			chunk.Lost = at - st.cursor
+		}
+	}
+	if gap || end > chunk.Cursor {
+		chunk.Cursor = end
+	}
+	return chunk, err
+}
