@@ -13,9 +13,11 @@ const KEEP_AWAKE_MS = 20_000;
  * It reconnects until closed. Both arguments come from `tend ui --page-token ORIGIN`.
  * @param {string | URL} url
  * @param {string} token
+ * @param {object} [options]
+ * @param {(connected: boolean) => void} [options.onStatus] Told when it connects, and when a connection or an attempt ends.
  * @returns {Connection}
  */
-export function connect(url, token) {
+export function connect(url, token, { onStatus } = {}) {
   if (typeof token !== 'string' || token === '') {
     throw new TypeError('cannot connect to tend: no token; get one from "tend ui --page-token ORIGIN"');
   }
@@ -43,5 +45,5 @@ export function connect(url, token) {
       session?.close();
       socket.close();
     };
-  });
+  }, onStatus);
 }

@@ -2,6 +2,7 @@
 // connection starts empty, and what it added is forgotten when it closes.
 
 import { messageOf, summarise } from './plain.js';
+import { bySeries, latestOf } from './series.js';
 
 /** @import { Registry } from './registry.js' */
 
@@ -39,20 +40,21 @@ export function holder(registry) {
     const remove = (id, error) => {
       send({ op: 'remove', id, error });
       const [next] = queued;
-      if (!queued.delete(id) && queued.delete(next) && registry.has(next)) listed.delete(next);
+      if (!queued.delete(id) && queued.delete(next) && latestOf(registry, next)) listed.delete(next);
     };
 
     const sync = () => {
+      const records = bySeries(registry);
       for (const id of listed) {
-        if (registry.has(id)) continue;
+        if (records.has(id)) continue;
         listed.delete(id);
         remove(id);
       }
-      for (const record of registry.list()) {
-        if (listed.has(record.id)) continue;
-        listed.add(record.id);
+      for (const [id, record] of records) {
+        if (listed.has(id)) continue;
+        listed.add(id);
         const { description, metadata, startedAt } = summarise(record);
-        const { id, type: kind, agentId: owner, capabilityName: capability } = record;
+        const { type: kind, agentId: owner, capabilityName: capability } = record;
         const started_at = new Date(startedAt).toISOString();
         send({ op: 'add', id, resource: { kind, owner, capability, description, metadata, started_at } });
       }
@@ -62,7 +64,7 @@ export function holder(registry) {
     const stop = async (id) => {
       // Else a "remove" would report success before an async clean-up has had time to fail.
       listed.delete(id);
-      const error = await registry.stopAndWait(id).then(
+      const error = await registry.stopAndWait(latestOf(registry, id)?.id ?? id).then(
         () => undefined,
         (thrown) => ({ kind: 'failed', message: messageOf(thrown) }),
       );

@@ -18,9 +18,10 @@ const LONGEST_PAUSE_MS = 3000;
  * Keeps a connection up, except while the page is in the back/forward cache:
  * a frozen page can obey no stop, and an open socket would bar it from the cache.
  * @param {Dial} dial
+ * @param {(connected: boolean) => void} [attempted] Told when an attempt succeeds, and when one is over.
  * @returns {Connection}
  */
-export function redial(dial) {
+export function redial(dial, attempted) {
   const life = new AbortController();
   let connected = false;
   let pause = FIRST_PAUSE_MS;
@@ -34,6 +35,7 @@ export function redial(dial) {
       () => {
         connected = true;
         openedAt = Date.now();
+        attempted?.(true);
       },
       () => {
         if (!current) return;
@@ -43,6 +45,7 @@ export function redial(dial) {
         const timer = setTimeout(attempt, pause);
         pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
         cancel = () => clearTimeout(timer);
+        attempted?.(false);
       },
     );
     cancel = () => {

@@ -10,6 +10,7 @@
  * @property {ProcessType} [type] `custom` by default.
  * @property {() => unknown} cleanup Ends the work. It runs at most once, and may be async.
  * @property {Metadata} [metadata]
+ * @property {string} [series] The id of the first of the ended work that this continues. Views show them as one.
  */
 
 /**
@@ -20,6 +21,7 @@
  * @property {ProcessType} type
  * @property {Metadata} metadata
  * @property {number} registeredAt
+ * @property {string} [series] Set if it continues earlier work, to the id of the first of them.
  */
 
 /** @typedef {{record: ProcessRecord, error: unknown}} Failure A clean-up that threw or rejected. */
@@ -53,7 +55,9 @@ export class Registry {
     const registeredAt = Date.now();
     const id = `proc-${registeredAt}-${++this.#counter}`;
     const metadata = { description: '', startTime: registeredAt, ...spec.metadata };
-    const record = Object.freeze({ id, agentId, capabilityName, type: spec.type ?? 'custom', metadata, registeredAt });
+    const { type, series } = spec;
+    const fields = { id, agentId, capabilityName, type: type ?? 'custom', metadata, registeredAt };
+    const record = Object.freeze(series ? { ...fields, series } : fields);
     this.#entries.set(id, { record, cleanup: () => spec.cleanup() });
     this.#announce();
     return id;

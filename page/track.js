@@ -2,6 +2,9 @@ import { registry } from './registry.js';
 
 /** @import { Metadata, ProcessType } from './registry.js' */
 
+/** @type {{agentId: string, capabilityName: string, series: string} | undefined} The timeout whose callback is running. */
+let firing;
+
 /** Starts work and registers it in one call. Work that ends by itself leaves the registry. */
 export class Tracker {
   #agentId;
@@ -32,18 +35,30 @@ export class Tracker {
   }
 
   /**
+   * The first timeout that its callback arms for the same capability continues it.
    * @param {() => void} callback
    * @param {number} ms
    * @param {Metadata} [metadata]
    */
   timeout(callback, ms, metadata) {
-    return this.#start('timeout', { delayMs: ms, ...metadata }, (ended) => {
+    const [agentId, capabilityName] = [this.#agentId, this.#capabilityName];
+    const series = firing?.agentId === agentId && firing.capabilityName === capabilityName ? firing.series : undefined;
+    if (series) firing = undefined;
+    /** @param {() => void} ended */
+    const begin = (ended) => {
       const timer = setTimeout(() => {
         ended();
-        callback();
+        firing = { agentId, capabilityName, series: series ?? id };
+        try {
+          callback();
+        } finally {
+          firing = undefined;
+        }
       }, ms);
       return () => clearTimeout(timer);
-    });
+    };
+    const id = this.#start('timeout', { delayMs: ms, ...metadata }, begin, series);
+    return id;
   }
 
   /**
@@ -167,12 +182,14 @@ export class Tracker {
    * @param {ProcessType} type
    * @param {Metadata | undefined} metadata
    * @param {(ended: () => void) => () => void} begin Starts the work, and returns its clean-up.
+   * @param {string} [series]
    * @returns {string} The process's id.
    */
-  #start(type, metadata, begin) {
+  #start(type, metadata, begin, series) {
     let cleanup = () => {};
     const id = registry.register(this.#agentId, this.#capabilityName, {
       type,
+      series,
       cleanup: () => cleanup(),
       metadata: { ...this.#metadata, ...metadata },
     });

@@ -67,6 +67,19 @@ export function render(parent, children) {
   }
 }
 
+/**
+ * The words that markup shows.
+ * @param {Child[]} children
+ * @returns {string}
+ */
+export function textOf(children) {
+  const texts = children.map((child) => {
+    if (child instanceof Element) return child.textContent;
+    return child && typeof child === 'object' ? textOf(child.children) : child;
+  });
+  return texts.filter(Boolean).join(' ');
+}
+
 /** @param {string} tag */
 function create(tag) {
   const namespace = SVG_TAGS.has(tag) ? 'http://www.w3.org/2000/svg' : 'http://www.w3.org/1999/xhtml';

@@ -1,11 +1,11 @@
 import { elapsed } from './clock.js';
-import { build, h, render } from './dom.js';
+import { build, h, render, textOf } from './dom.js';
 import { count, formatDuration } from './format.js';
 import { stopIcon, typeIcon } from './icons.js';
 import { badge, fact, longRunningBadge, tool } from './parts.js';
 
 /** @import { Child, Markup } from './dom.js' */
-/** @import { Feedback } from './feedback.js' */
+/** @import { Feedback, Question } from './feedback.js' */
 
 /**
  * A row. Items are never changed, only replaced, so that an unchanged row costs nothing.
@@ -32,10 +32,13 @@ import { badge, fact, longRunningBadge, tool } from './parts.js';
  * @property {Child[]} badges
  * @property {Child[]} facts
  * @property {Child[]} columns
+ * @property {string} keywords What a search finds in the columns, and other words for what the row shows.
  * @property {Child[]} actions
+ * @property {Child} [stop] Takes the place of the button that stops it.
  */
 
-/** @typedef {(items: Item[]) => Promise<number>} Stopper Returns how many it stopped, and reports failures itself. */
+/** @typedef {{stopped: number, missing: number}} Tally `missing` counts those that had left before the stop came. */
+/** @typedef {(items: Item[]) => Promise<Tally>} Stopper It reports failures itself. */
 
 // The rows that are drawn at first are shared among the agents: one busy agent
 // should not bury the others, and a key press should not build a thousand rows.
@@ -47,12 +50,16 @@ const MOST_FACTS = 5;
 /** Processes grouped by agent, with the controls that stop them. */
 export class ProcessList {
   element = build(h('div', { class: 'groups' }));
+  /** Names the filters that the owner has applied, such as `the search “web”`. */
+  filter = '';
   #stopper;
   #feedback;
   /** @type {Item[]} */
   #items = [];
   /** @type {WeakMap<Item, Markup>} */
   #rows = new WeakMap();
+  /** @type {WeakMap<Item, string>} */
+  #texts = new WeakMap();
   /** @type {Map<string, number>} */
   #shown = new Map();
   #agentsShown = AGENTS_PER_STEP;
@@ -98,18 +105,21 @@ export class ProcessList {
     const agents = new Set(items.map((item) => item.agent)).size;
     const onclick = async () => {
       const text = `This stops ${count(items.length, 'listed process', 'listed processes')} of ${count(agents, 'agent')}.`;
-      if ((await this.#feedback.ask({ title: 'Stop everything?', text, action: 'Stop all' })) !== undefined) {
-        await this.stop(items);
-      }
+      const title = this.filter ? 'Stop what the filter shows?' : 'Stop everything?';
+      if ((await this.#ask({ title, text, action: 'Stop all' })) !== undefined) await this.stop(items);
     };
     return h('button', { class: 'button danger', disabled: items.length === 0, onclick }, stopIcon, 'Stop all');
   }
 
   /** @param {Item[]} items */
   async stop(items) {
-    const stopped = await this.#stopper(items);
-    if (stopped === 0) return;
-    this.#feedback.say(`Stopped ${items.length === 1 ? items[0].name : processes(stopped)}`);
+    reportStop(this.#feedback, await this.#stopper(items), items.length === 1 ? items[0].name : undefined);
+  }
+
+  /** @param {Question} question */
+  #ask(question) {
+    const caveat = this.filter && ` The list is filtered by ${this.filter}. What that hides goes on.`;
+    return this.#feedback.ask({ ...question, text: question.text + caveat });
   }
 
   /**
@@ -120,7 +130,7 @@ export class ProcessList {
     const capabilities = [...groupBy(items, (item) => item.capability)];
     const scopes = capabilities.length > 1 ? capabilities.filter(([name]) => name !== '') : [];
     scopes.unshift(['Everything', items]);
-    const chosen = await this.#feedback.ask({
+    const chosen = await this.#ask({
       title: `Stop what ${agent} runs?`,
       text: scopes.length > 1 ? 'Stop everything listed, or one capability.' : `This stops ${processes(items.length)}.`,
       action: 'Stop',
@@ -164,6 +174,17 @@ export class ProcessList {
     );
   }
 
+  /**
+   * Whether an item's row shows each of some words, in any case. Its running time and usage do not count.
+   * @param {Item} item
+   * @param {string[]} words In lower case.
+   */
+  shows(item, words) {
+    const text = this.#texts.get(item) ?? textOf([item.agent, about(item), item.extras?.keywords]).toLowerCase();
+    this.#texts.set(item, text);
+    return words.every((word) => text.includes(word));
+  }
+
   /** @param {Item} item */
   #row(item) {
     const markup = this.#rows.get(item) ?? row(item, () => this.stop([item]));
@@ -173,35 +194,26 @@ export class ProcessList {
 }
 
 /**
+ * @param {Feedback} feedback
+ * @param {Tally} tally
+ * @param {string} [name] That of the process, if only one was asked to stop.
+ */
+export function reportStop(feedback, { stopped, missing }, name) {
+  if (stopped > 0) feedback.say(`Stopped ${name ?? processes(stopped)}`);
+  if (missing > 0) feedback.say(`Did not stop ${name ?? processes(missing)}, which had already left the list`);
+}
+
+/**
  * @param {Item} item
  * @param {() => void} stop
  */
-function row({ id, name, capability, type, description, metadata, startedAt, endedAt, stoppable, extras }, stop) {
-  const { isLongRunning, ...rest } = metadata;
-  const entries = Object.entries(rest);
-  const facts = [
-    ...(extras?.facts ?? []),
-    ...entries.slice(0, MOST_FACTS).map(([key, value]) => fact(key, value)),
-    entries.length > MOST_FACTS && h('span', { class: 'muted' }, `${entries.length - MOST_FACTS} more`),
-  ];
-  const link = extras && { href: extras.href, 'aria-current': extras.selected ? 'true' : undefined };
+function row(item, stop) {
+  const { id, name, type, startedAt, endedAt, stoppable, extras } = item;
   return h(
     'li',
     { key: id, class: stoppable ? 'row' : 'row ended', 'data-id': id },
     h('span', { class: 'tile', role: 'img', 'aria-label': type, title: type }, extras?.icon ?? typeIcon(type)),
-    h(
-      'div',
-      { class: 'about' },
-      h(
-        'div',
-        { class: 'title' },
-        h(link ? 'a' : 'span', { class: 'name clip', ...link }, name),
-        capability !== name && capability && badge(capability, '', 'Capability'),
-        isLongRunning === true && longRunningBadge,
-        extras?.badges,
-      ),
-      h('div', { class: 'facts' }, description && h('span', { class: 'description clip' }, description), facts),
-    ),
+    about(item),
     extras?.columns,
     h(
       'span',
@@ -212,8 +224,33 @@ function row({ id, name, capability, type, description, metadata, startedAt, end
       'div',
       { class: 'actions' },
       extras?.actions,
-      stoppable && tool(`Stop ${name}`, stopIcon, stop, { key: 'stop', class: 'tool danger' }),
+      extras?.stop || (stoppable && tool(`Stop ${name}`, stopIcon, stop, { key: 'stop', class: 'tool danger' })),
     ),
+  );
+}
+
+/** @param {Item} item */
+function about({ name, capability, description, metadata, extras }) {
+  const { isLongRunning, ...rest } = metadata;
+  const entries = Object.entries(rest);
+  const facts = [
+    ...(extras?.facts ?? []),
+    ...entries.slice(0, MOST_FACTS).map(([key, value]) => fact(key, value)),
+    entries.length > MOST_FACTS && h('span', { class: 'muted' }, `${entries.length - MOST_FACTS} more`),
+  ];
+  const link = extras && { href: extras.href, 'aria-current': extras.selected ? 'true' : undefined };
+  return h(
+    'div',
+    { class: 'about' },
+    h(
+      'div',
+      { class: 'title' },
+      h(link ? 'a' : 'span', { class: 'name clip', ...link }, name),
+      capability !== name && capability && badge(capability, '', 'Capability'),
+      isLongRunning === true && longRunningBadge,
+      extras?.badges,
+    ),
+    h('div', { class: 'facts' }, description && h('span', { class: 'description clip' }, description), facts),
   );
 }
 

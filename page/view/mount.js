@@ -1,11 +1,13 @@
 import { messageOf, summarise } from '../plain.js';
 import { registry as pageRegistry } from '../registry.js';
+import { bySeries, latestOf } from '../series.js';
 import { Clock } from './clock.js';
 import { build, h, render } from './dom.js';
 import { Feedback } from './feedback.js';
 import { sproutIcon } from './icons.js';
 import { ProcessList } from './list.js';
 import { capabilityList, emptyState } from './parts.js';
+import { Steady } from './steady.js';
 
 /** @import { Agent } from '../agent.js' */
 /** @import { ProcessRecord, Registry } from '../registry.js' */
@@ -25,20 +27,25 @@ export function mountActiveProcesses(container, { registry = pageRegistry, agent
   const root = host.attachShadow({ mode: 'open' });
   const feedback = new Feedback();
   const clock = new Clock(root);
-  const list = new ProcessList(stop, feedback, draw);
+  const steady = new Steady(root, feedback);
+  const changed = () => steady.around(draw);
+  const list = new ProcessList(stop, feedback, changed);
   /** @type {WeakMap<ProcessRecord, Item>} */
   const items = new WeakMap();
 
   /** @param {Item[]} chosen */
   async function stop(chosen) {
-    const live = chosen.filter(({ id }) => registry.has(id));
+    const live = chosen.map(({ id }) => latestOf(registry, id)).filter((record) => record !== undefined);
     const results = await Promise.allSettled(live.map(({ id }) => registry.stopAndWait(id)));
-    return results.filter(({ status }) => status === 'fulfilled').length;
+    return {
+      stopped: results.filter(({ status }) => status === 'fulfilled').length,
+      missing: chosen.length - live.length,
+    };
   }
 
-  /** @param {ProcessRecord} record */
-  function itemOf(record) {
-    const { id, agentId: agent, capabilityName: name, type } = record;
+  /** @param {[string, ProcessRecord]} entry */
+  function itemOf([id, record]) {
+    const { agentId: agent, capabilityName: name, type } = record;
     const item = items.get(record) ?? {
       id,
       name,
@@ -53,7 +60,7 @@ export function mountActiveProcesses(container, { registry = pageRegistry, agent
   }
 
   function draw() {
-    const records = registry.list();
+    const records = [...bySeries(registry)];
     list.draw(records.map(itemOf));
     render(root, [
       // Literal addresses, which bundlers recognise.
@@ -74,9 +81,9 @@ export function mountActiveProcesses(container, { registry = pageRegistry, agent
     for (const { record, error } of failures) {
       feedback.complain(`The clean-up of ${record.capabilityName} failed, so it may still run: ${messageOf(error)}`);
     }
-    draw();
+    changed();
   });
-  draw();
+  changed();
   container.append(host);
   return () => {
     unsubscribe();

@@ -7,15 +7,6 @@ import { formatValue } from './format.js';
 /** @import { Child } from './dom.js' */
 
 /**
- * Whether a click is the second of a double click. By then the first may have
- * removed its row, and put the next row's button under the pointer.
- * @param {MouseEvent} event
- */
-export function isRepeat(event) {
-  return event.detail > 1;
-}
-
-/**
  * A button that shows only an icon.
  * @param {string} label
  * @param {Child} picture
@@ -23,8 +14,7 @@ export function isRepeat(event) {
  * @param {Record<string, unknown>} [props]
  */
 export function tool(label, picture, act, props) {
-  const onclick = (/** @type {MouseEvent} */ event) => isRepeat(event) || act();
-  return h('button', { class: 'tool', 'aria-label': label, title: label, onclick, ...props }, picture);
+  return h('button', { class: 'tool', 'aria-label': label, title: label, onclick: act, ...props }, picture);
 }
 
 /**

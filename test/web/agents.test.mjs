@@ -5,36 +5,11 @@ import fs from 'node:fs/promises';
 import http from 'node:http';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import {
-  eventually,
-  expectAccessible,
-  expectTexts,
-  launch,
-  openDashboard,
-  press,
-  root,
-  startTend,
-} from './harness.mjs';
+import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, startTend } from './harness.mjs';
+import { askPermission, call, mailAgent, writeManifest } from './mail.mjs';
 
 const browser = await launch();
 after(() => browser.close());
-
-const mailAgent = {
-  id: 'mail',
-  name: 'Mail',
-  version: '1.0.0',
-  command: process.execPath,
-  args: [path.join(root, 'test/web/agent.mjs')],
-  protocol: 'jsonrpc',
-  capabilities: [{ name: 'send' }, { name: 'watch', isLongRunning: true }],
-};
-
-function writeManifest(tend, ...agents) {
-  return fs.writeFile(path.join(tend.home, 'agent-manifest.json'), JSON.stringify({ manifest_version: 1, agents }));
-}
-
-const call = async (tend, method, params = {}) =>
-  JSON.parse(await tend.run('agent', 'call', 'mail', method, JSON.stringify(params)));
 
 test('an agent shows its capabilities, health and crashes, and obeys its controls', async (t) => {
   const tend = await startTend(t);
@@ -91,11 +66,9 @@ test('permission requests are allowed, denied and remembered', async (t) => {
   const tend = await startTend(t);
   await writeManifest(tend, mailAgent);
   const page = await openDashboard(t, browser, tend);
-  const request = page.getByRole('form', { name: 'Permission request from mail' });
+  const request = page.getByRole('group', { name: 'Permission request from mail' });
   const ask = (id, tool) =>
-    call(tend, 'notify', {
-      type: 'permission_request',
-      notification_id: id,
+    askPermission(tend, id, {
       title: '<b>May I?</b>',
       tool,
       tool_args: { to: 'a\u202e@example.com' },
@@ -143,7 +116,7 @@ test('a request shows its numbers exactly, also beside a detail view in a narrow
   const page = await openDashboard(t, browser, tend, { viewport: { width: 700, height: 700 } });
   await page.getByRole('link', { name: 'job' }).click();
   await tend.run('agent', 'start', 'ids');
-  await page.getByRole('form').getByText('[1234567890123456789]').waitFor();
+  await page.getByRole('group').getByText('[1234567890123456789]').waitFor();
   await page.getByRole('log').waitFor();
 });
 
@@ -178,4 +151,43 @@ test('an install shows its progress, and its failure', async (t) => {
   finish();
   await expectTexts(good.locator('.status'), ['Not started']);
   assert.deepEqual(await fs.readFile(path.join(tend.home, 'agents/good/good')), program);
+});
+
+test('a fault in the manifest or the crash log is shown beside the agents', async (t) => {
+  const tend = await startTend(t);
+  await writeManifest(tend, mailAgent, { id: 'typo', command: 'cat', protocol: 'mpc' });
+  await tend.run('agent', 'start', 'mail');
+  const page = await openDashboard(t, browser, tend);
+  await page.getByRole('link', { name: 'Agents' }).click();
+  const expectProblem = async (pattern) => {
+    await page.reload();
+    await page.getByRole('alert').getByText(pattern).waitFor();
+    await expectTexts(page.locator('.agent .status'), ['Healthy']);
+  };
+  await expectProblem(/"protocol" must be/);
+  await fs.writeFile(path.join(tend.home, 'crash-log.json'), '[{');
+  await expectProblem(/crash-log\.json/);
+  await fs.writeFile(path.join(tend.home, 'agent-manifest.json'), '{"agents": [');
+  await expectProblem(/agent-manifest\.json/);
+  await expectAccessible(page);
+});
+
+test("on a phone, a long request's buttons are in view and big enough to tap", async (t) => {
+  const tend = await startTend(t);
+  await writeManifest(tend, mailAgent);
+  const page = await openDashboard(t, browser, tend, { viewport: { width: 360, height: 640 }, hasTouch: true });
+  await askPermission(tend, 'a', {
+    message: 'line\n'.repeat(50),
+    tool: 'send',
+    tool_args: { body: 'word '.repeat(500) },
+  });
+  const requests = page.locator('.requests');
+  for (const name of ['Deny', 'Allow']) {
+    const box = await page.getByRole('button', { name }).boundingBox();
+    const frame = await requests.boundingBox();
+    assert.ok(box.height >= 44 && box.y + box.height <= frame.y + frame.height, JSON.stringify([box, frame]));
+  }
+  await expectAccessible(page);
+  await page.getByRole('button', { name: 'Allow' }).tap();
+  await eventually(async () => assert.equal((await call(tend, 'answers'))[0].action, 'allow'));
 });

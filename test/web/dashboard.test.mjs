@@ -143,7 +143,7 @@ test('a process can be restarted, sent to the background, kept, killed and dismi
 
   await tend.start('stubborn', 'trap "" TERM; echo set; sleep 300', '--stop-grace', '1h', '--ready-pattern', 'set');
   await press(page, 'Stop stubborn');
-  await press(page, 'Kill stubborn now');
+  await press(page, 'Kill stubborn now, and leave it stopped');
   await row(page, 'stubborn').waitFor({ state: 'detached' });
 
   await tend.start('done', 'true');
@@ -161,7 +161,7 @@ test('search and the workspace filter narrow the list, and what Stop all reaches
   const page = await openDashboard(t, browser, tend);
   await expectNames(page, ['alpha', 'beta', 'gamma']);
   await tend.start('task\u202e', 'true');
-  await page.getByRole('searchbox').fill('exited');
+  await page.getByRole('searchbox').fill('finished');
   await expectNames(page, ['task\\u{202e}']);
   await press(page, 'Dismiss task\\u{202e}');
   await page.getByRole('searchbox').fill('SLEEP 301');

@@ -2,7 +2,16 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import { eventually, expectAccessible, expectTexts, launch, newPage, openDashboard, press, startTend } from './harness.mjs';
+import {
+  eventually,
+  expectAccessible,
+  expectTexts,
+  launch,
+  newPage,
+  openDashboard,
+  press,
+  startTend,
+} from './harness.mjs';
 
 const browser = await launch();
 after(() => browser.close());
@@ -98,7 +107,15 @@ test('a terminal gets modified keys, and a paste as it has asked for it', async 
   const script = String.raw`stty raw -echo; printf '\033[?2004harmed '; cat -vT`;
   const { page, screen } = await openDetail(t, script, '--terminal');
   await screen.getByText('armed').click();
-  for (const key of ['Control+ArrowLeft', 'Shift+ArrowUp', 'Alt+Enter', 'Control+Space']) {
+  for (const key of [
+    'Control+ArrowLeft',
+    'Shift+ArrowUp',
+    'Alt+Enter',
+    'Control+Space',
+    'Alt+1',
+    'Alt+<',
+    'Control+Alt+b',
+  ]) {
     await page.keyboard.press(key);
   }
   await page.getByLabel('Type into the terminal').evaluate((input) => {
@@ -106,7 +123,7 @@ test('a terminal gets modified keys, and a paste as it has asked for it', async 
     clipboardData.setData('text', 'a\n\tb\x1b[201~');
     input.dispatchEvent(new ClipboardEvent('paste', { clipboardData }));
   });
-  await screen.getByText('armed ^[[1;5D^[[1;2A^[^M^@^[[200~a^M^Ib[201~^[[201~', { exact: true }).waitFor();
+  await screen.getByText('armed ^[[1;5D^[[1;2A^[^M^@^[1^[<^[^B^[[200~a^M^Ib[201~^[[201~', { exact: true }).waitFor();
 });
 
 test('once a key is lost, no later one is sent until the person resumes', async (t) => {
@@ -153,7 +170,6 @@ test('a terminal takes typing, keys and a password, which is shown nowhere', asy
     read _; stty size; trap 'echo interrupted' INT; echo armed; read _; sleep 300`;
   const { tend, page, screen } = await openDetail(t, script, '--terminal');
   assert.equal(await screen.getByText('Name:').evaluate((span) => getComputedStyle(span).color), 'rgb(255, 123, 114)');
-  await screen.click();
   await page.keyboard.type('Zoë X');
   await page.keyboard.press('Backspace');
   await page.keyboard.type('j/k\n');
@@ -161,9 +177,10 @@ test('a terminal takes typing, keys and a password, which is shown nowhere', asy
   assert.equal(await page.getByLabel('Type into the terminal').getAttribute('type'), 'password');
   assert.equal(await page.title(), '(1) tend');
   await expectAccessible(page);
-  await page.keyboard.type('hunter2!\n');
+  await page.getByRole('link', { name: 'job' }).focus();
+  await page.keyboard.type('/hunter2!\n');
   await screen.getByText('hello Zoë j/k').waitFor();
-  assert.equal(await fs.readFile(path.join(tend.dir, 'typed'), 'utf8'), 'hunter2!\n');
+  assert.equal(await fs.readFile(path.join(tend.dir, 'typed'), 'utf8'), '/hunter2!\n');
   assert.doesNotMatch((await page.content()) + (await tend.run('logs', 'job', '--raw')), /hunter2/);
 
   const rows = screen.locator('> div');
@@ -226,4 +243,24 @@ test('a secret of the environment is masked in every view', async (t) => {
   assert.match(await download(page), /^key [^0]* end\n$/);
   await page.getByRole('tab', { name: 'Details' }).click();
   await expectMasked(page.locator('.tree .child').getByText(/^sleep 300$/));
+});
+
+test('a whole terminal fits a small laptop, and text can be read on any colour', async (t) => {
+  const colours = String.raw`for b in 40 41 42 43 44 45 46 47 100 107 '48;5;244' 7; do
+    for f in 30 31 34 37 39 2 97 '38;5;240'; do printf '\033[%s;%sm word \033[m' "$b" "$f"; done; echo; done`;
+  const { page, screen } = await openDetail(
+    t,
+    String.raw`${colours}; printf '\033[999Hlast row\033[H'; sleep 300`,
+    '--terminal',
+  );
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await eventually(async () => {
+    const [last, frame] = [
+      await screen.getByText('last row').boundingBox(),
+      await page.locator('.console').boundingBox(),
+    ];
+    assert.ok(last.y + last.height <= frame.y + frame.height);
+  });
+  assert.equal(await screen.getByText('word').count(), 96);
+  await expectAccessible(page);
 });

@@ -66,8 +66,12 @@ test("a content script's eight types are listed in tend, and stopped from there"
   const tend = await startTend(t);
   const { url, token } = await tend.json('ui', '--page-token', origin);
   await options.getByLabel('URL').fill(url);
+  await options.getByLabel('Token').fill('wrong');
+  await press(options, 'Connect');
+  await options.getByText('Not connected: check the URL and the token').waitFor();
   await options.getByLabel('Token').fill(token);
   await press(options, 'Connect');
+  await options.getByText('Connected', { exact: true }).waitFor();
   const expectKinds = (kinds) =>
     eventually(async () => assert.deepEqual((await tend.live()).map(({ kind }) => kind).sort(), kinds));
   const page = await visit();

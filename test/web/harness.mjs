@@ -99,14 +99,13 @@ export function press(scope, name) {
   return scope.getByRole('button', { name, exact: true }).click();
 }
 
-/** Fails on any violation that axe-core calls serious or critical. */
+/** Fails on any violation that axe-core finds. */
 export async function expectAccessible(page) {
   await page.evaluate(axe.source);
   const { violations, passes } = await page.evaluate(() => globalThis.axe.run({ preload: false }));
   assert.ok(passes.length > 10, 'axe-core found next to nothing to check');
-  const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
   assert.deepEqual(
-    serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+    violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
     [],
   );
 }

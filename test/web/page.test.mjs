@@ -244,3 +244,37 @@ test("a page of another origin is refused with this page's token, and with the d
   assert.equal(await opens(foreign, '/v1/resources', access.token), false);
   assert.equal(await opens(foreign, '/socket', token), false);
 });
+
+test('a timeout that re-arms itself is one row, which a stop ends', async (t) => {
+  const [tend, site] = [await startTend(t), await startSite(t)];
+  const { page } = await openConnected(t, tend, site);
+  const dashboard = await openDashboard(t, browser, tend);
+  await page.evaluate(() => globalThis.lib.mountActiveProcesses(document.querySelector('main')));
+  for (const view of [dashboard, page]) {
+    await page.evaluate(function again() {
+      globalThis.lib.track('agent', 'poll').timeout(again, 5);
+    });
+    await press(view, 'Stop poll');
+    await view.getByText('Stopped poll').waitFor();
+    assert.deepEqual(await page.evaluate(() => globalThis.lib.registry.list()), []);
+  }
+});
+
+test('a stop of 900 timers counts those that it stopped, and those that had gone', async (t) => {
+  const [tend, site] = [await startTend(t), await startSite(t)];
+  const { page } = await openConnected(t, tend, site);
+  const dashboard = await openDashboard(t, browser, tend);
+  const ids = await page.evaluate(() =>
+    Array.from({ length: 901 }, () => globalThis.lib.track('agent', 'tick').interval(() => {}, 60_000)),
+  );
+  await expectTexts(dashboard.locator('.group .count'), ['901']);
+  await press(dashboard, 'Stop all');
+  await page.evaluate((id) => globalThis.lib.registry.stop(id), ids[500]);
+  await expectTexts(dashboard.locator('.group .count'), ['900']);
+  await press(dashboard.getByRole('dialog'), 'Stop all');
+  await expectTexts(dashboard.locator('.toast'), [
+    'Stopped 900 processes',
+    'Did not stop 1 process, which had already left the list',
+  ]);
+  assert.deepEqual(await page.evaluate(() => globalThis.lib.registry.list()), []);
+});

@@ -252,3 +252,20 @@ test('what the other end had no room for is offered again once there is', async 
     ['add', second],
   ]);
 });
+
+test('the first timeout that a timeout arms for its capability continues it', (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const idle = () => {};
+  const first = track('a', 'c').timeout(() => {
+    track('a', 'other').timeout(idle, 5000);
+    track('a', 'c').timeout(() => track('a', 'c').timeout(idle, 5000), 1000);
+    track('a', 'c').timeout(idle, 5000);
+  }, 1000);
+  t.mock.timers.tick(1000);
+  t.mock.timers.tick(1000);
+  assert.deepEqual(
+    registry.list().map(({ series }) => series),
+    [undefined, undefined, first],
+  );
+  registry.stopAll();
+});

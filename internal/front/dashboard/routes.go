@@ -19,6 +19,8 @@ type route struct {
 // routes leaves out whatever starts a new command, reads a file, or gives output unmasked.
 func routes() map[string]route {
 	table := map[string]route{}
+	allowCall(table, api.DaemonStatus)
+	allowCall(table, api.List)
 	allowCall(table, api.Show)
 	allowCall(table, api.Stop)
 	allowCall(table, api.Restart)
@@ -37,6 +39,7 @@ func routes() map[string]route {
 	table[string(api.Events)] = route{stream: true, admit: admitting[api.EventsRequest](nil), drops: unwantedEvent}
 
 	allowCall(table, api.AgentList)
+	allowCall(table, api.AgentShow)
 	allowCall(table, api.AgentReload)
 	allowCall(table, api.AgentCrashes)
 	allowCall(table, api.AgentStop)

@@ -16,7 +16,6 @@ import (
 // allows only six plain connections to a host, across all of its tabs.
 
 const (
-	// mostExchanges leaves room to stop the most processes that can be live, all at once.
 	mostExchanges = 8192
 	longestOrder  = 4 << 20
 )
@@ -28,6 +27,8 @@ type order struct {
 	Op      string          `json:"op"`
 	Route   string          `json:"route"`
 	Request json.RawMessage `json:"request"`
+	// Key is the same for each try of a call that the page repeats after a cut.
+	Key string `json:"key"`
 }
 
 type answer struct {
@@ -44,7 +45,7 @@ type exchange struct {
 
 func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
 	// The page takes an open socket for a live daemon, which behind [Proxy] it need not be.
-	for _, err := range s.forward(r.Context(), string(api.DaemonStatus), api.Empty{}) {
+	for _, err := range s.forward(r.Context(), string(api.DaemonStatus), "", api.Empty{}) {
 		if err != nil {
 			http.Error(w, err.Error(), api.KindOf(err).HTTPStatus())
 			return
@@ -107,7 +108,7 @@ func (s *site) run(ctx context.Context, route route, o order, more <-chan struct
 	if err != nil {
 		return err
 	}
-	for value, err := range s.forward(ctx, o.Route, req) {
+	for value, err := range s.forward(ctx, o.Route, o.Key, req) {
 		switch {
 		case err != nil:
 			return err

@@ -1,6 +1,6 @@
 import { coalesce } from './pace.js';
 
-/** @import { Agent, Crash, InstallProgress, Notification, Remembered } from './api.js' */
+/** @import { Agent, Crash, Event, InstallProgress, Notification, Remembered } from './api.js' */
 /** @import { Link } from './link.js' */
 
 /** Supervised agents and their notifications, fetched afresh when an event says that they have changed. */
@@ -16,8 +16,8 @@ export class AgentStore {
   notifications;
   /** @type {Remembered[]} */
   remembered = [];
-  /** @type {Error | undefined} */
-  agentsError;
+  /** @type {string[]} What is wrong with the manifest, or with the crash log. */
+  problems = [];
   /** @type {Error | undefined} */
   notificationsError;
   refreshAgents = coalesce(() => this.#fetchAgents());
@@ -40,39 +40,52 @@ export class AgentStore {
           this.#hear(event);
       },
       (error) => {
-        this.agentsError = this.notificationsError = error;
+        this.problems = [error.message];
+        this.notificationsError = error;
         changed();
       },
     );
   }
 
-  /** @param {{type: string, agent: string, data: any}} event */
-  #hear({ type, agent, data }) {
+  /** @param {Event} event */
+  #hear({ type, agent = '', data }) {
     if (type === 'install_progress') {
-      this.installs.set(agent, data);
+      const progress = /** @type {InstallProgress} */ (data);
+      this.installs.set(agent, progress);
       this.#changed();
-      if (data.stage !== 'done' && data.stage !== 'failed') return;
+      if (progress.stage !== 'done' && progress.stage !== 'failed') return;
     }
     void this.refreshAgents();
     void this.refreshNotifications();
   }
 
   async #fetchAgents() {
-    try {
-      const [list, log] = await Promise.all([this.#link.call('agents/list'), this.#link.call('agents/crashes')]);
-      this.agents = list.agents ?? [];
-      this.manifest = list.manifest;
-      this.crashes = log.crashes ?? [];
-      this.agentsError = undefined;
-    } catch (error) {
-      if (this.#link.state === 'open') this.agentsError = /** @type {Error} */ (error);
-    }
+    /** @type {Set<string>} */
+    const problems = new Set();
+    const note = (/** @type {Error} */ error) => void problems.add(error.message);
+    const list = await this.#link.call('agents/list', {}).catch(note);
+    const log = await this.#link.call('agents/crashes', { id: '' }).catch(note);
+    const agents = list ? (list.agents ?? []) : await this.#agentsThatRan().catch(note);
+    if (this.#link.state !== 'open') return;
+    this.agents = agents ?? [];
+    this.manifest = list?.manifest ?? '';
+    this.crashes = log?.crashes ?? [];
+    this.problems = [...(list?.problems ?? []), ...problems];
     this.#changed();
+  }
+
+  /** The daemon describes an agent that has run, whatever has become of the manifest. */
+  async #agentsThatRan() {
+    const { processes } = await this.#link.call('processes/list', { everywhere: true, all: true });
+    const ids = new Set(
+      processes?.filter(({ kind }) => kind === 'agent').map(({ metadata }) => String(metadata?.agent)),
+    );
+    return Promise.all([...ids].map((id) => this.#link.call('agents/show', { id })));
   }
 
   async #fetchNotifications() {
     try {
-      const list = await this.#link.call('notifications/list');
+      const list = await this.#link.call('notifications/list', {});
       this.notifications = list.notifications ?? [];
       this.remembered = list.remembered ?? [];
       this.notificationsError = undefined;

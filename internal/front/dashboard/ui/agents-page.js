@@ -3,21 +3,22 @@ import { h } from '../../../../page/view/dom.js';
 import { count } from '../../../../page/view/format.js';
 import { stopIcon } from '../../../../page/view/icons.js';
 import { badge, capabilityList, emptyState } from '../../../../page/view/parts.js';
-import { isLive } from './api.js';
+import { isLive } from './process-state.js';
 import { formatSize, formatTime } from './format.js';
 import { icons } from './icons.js';
 import { statusOf } from './process-parts.js';
-import { button, checkbox, errorState, statusMark } from './widgets.js';
+import { button, checkbox, statusMark } from './widgets.js';
 
 /** @import { Agent, Crash, InstallProgress } from './api.js' */
 /** @import { App } from './app.js' */
+/** @import { Calls } from './link.js' */
 
 /**
  * The supervised agents of the manifest.
  * @param {App} app
  */
 export function agentsPage(app) {
-  const { agents, agentsError, manifest } = app.agents;
+  const { agents, problems, manifest } = app.agents;
   const reload = () => change(app, 'agents/reload', {});
   const summary = agents && `${agents.filter((agent) => agent.running).length} of ${agents.length} running`;
   const heading = h(
@@ -26,8 +27,7 @@ export function agentsPage(app) {
     h('div', {}, h('h1', {}, 'Agents'), h('p', { class: 'muted summary' }, summary)),
     button([icons.restart, 'Reload manifest'], reload),
   );
-  if (agentsError) return [heading, errorState('Cannot list the agents', agentsError, reload)];
-  if (agents?.length === 0) {
+  if (agents?.length === 0 && problems.length === 0) {
     const text = h(
       'p',
       {},
@@ -41,6 +41,11 @@ export function agentsPage(app) {
     heading,
     h(
       'div',
+      { class: 'problems', role: 'alert' },
+      problems.map((problem) => h('p', { class: 'notice bad' }, problem)),
+    ),
+    h(
+      'div',
       { class: 'agents' },
       agents?.map((agent) => agentCard(app, agent)),
     ),
@@ -48,9 +53,10 @@ export function agentsPage(app) {
 }
 
 /**
+ * @template {keyof Calls} Route
  * @param {App} app
- * @param {string} route
- * @param {object} request
+ * @param {Route} route
+ * @param {Calls[Route]['request']} request
  */
 async function change(app, route, request) {
   const result = await app.act(route, request);
@@ -127,10 +133,11 @@ function healthOf({ installed, running, healthy, state, exit }) {
  * @param {App} app
  * @param {Agent} agent
  */
-function vitals(app, { id, running, pid, memoryMB, restarts, process = '' }) {
+function vitals(app, { id, running, pid, restarts, process = '' }) {
   const entry = app.processes.all.get(process);
   if (!running || !entry) return [id];
-  const memory = memoryMB === null ? entry.usage?.memory_bytes : memoryMB * 1024 * 1024;
+  // What an agent says of itself comes with no event, so it would go stale.
+  const memory = entry.usage?.memory_bytes;
   const facts = [id, `pid ${pid}`, memory && formatSize(memory), restarts > 0 && count(restarts, 'restart')];
   return [`${facts.filter(Boolean).join(' · ')} · up `, elapsed(Date.parse(entry.started_at))];
 }

@@ -1,4 +1,5 @@
-/** @import { Span, Style } from './api.js' */
+/** @import { Span } from './api.js' */
+/** @typedef {Omit<Span, 'text'>} Style */
 
 /** Longer lines are broken, since a browser lays each one out whole. */
 export const LONGEST_LINE = 2000;

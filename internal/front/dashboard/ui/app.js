@@ -3,6 +3,8 @@ import { AgentStore } from './agent-store.js';
 import { Link } from './link.js';
 import { ProcessStore } from './process-store.js';
 
+/** @import { Calls } from './link.js' */
+
 /** What every part of the dashboard shares. */
 export class App {
   feedback = new Feedback();
@@ -27,13 +29,14 @@ export class App {
 
   /**
    * Makes a call for the person, and shows them its error.
-   * @param {string} route
-   * @param {object} [request]
-   * @returns {Promise<any>} The result, or undefined if the call failed.
+   * @template {keyof Calls} Route
+   * @param {Route} route
+   * @param {Calls[Route]['request']} request
+   * @returns {Promise<Calls[Route]['result'] | undefined>} The result, or undefined if the call failed.
    */
   async act(route, request) {
     try {
-      return await this.link.call(route, request);
+      return await this.link.insist(route, request);
     } catch (error) {
       this.feedback.complain(/** @type {Error} */ (error).message);
       return undefined;

@@ -1,14 +1,15 @@
 import { elapsed } from '../../../../page/view/clock.js';
 import { h } from '../../../../page/view/dom.js';
 import { closeIcon, stopIcon } from '../../../../page/view/icons.js';
+import { reportStop } from '../../../../page/view/list.js';
 import { emptyState, tool } from '../../../../page/view/parts.js';
-import { isLive, isResource, isStoppable } from './api.js';
+import { isLive, isResource, isStoppable } from './process-state.js';
 import { formatExit, formatPercent, formatSize } from './format.js';
 import { icons } from './icons.js';
 import { LogView } from './log-view.js';
 import { coalesce } from './pace.js';
 import { plot } from './plot.js';
-import { actionsOf, stopProcesses } from './process-actions.js';
+import { actionsOf, killOf, stopProcesses } from './process-actions.js';
 import { processInfo } from './process-info.js';
 import { badgesOf, iconOf, portLinks, statusOf, titleOf } from './process-parts.js';
 import { TerminalView } from './terminal-view.js';
@@ -24,6 +25,7 @@ export class DetailPanel {
   /** @type {LogView | TerminalView | undefined} The open tab's view, if that streams. */
   #stream;
   #run = '';
+  #wantsFocus = true;
   /** @type {Process | undefined | null} The list's entry when the detail was last fetched; null before that. */
   #listed = null;
   /** @type {Detail | undefined} It has the tree, and outlasts the list's entry. */
@@ -43,6 +45,14 @@ export class DetailPanel {
 
   close() {
     this.#stream?.close();
+  }
+
+  /** Call after each drawing. A panel that has just opened takes the focus, and so does a terminal. */
+  drawn() {
+    if (!this.#wantsFocus) return;
+    this.#wantsFocus = this.#tab === '' && !this.#error;
+    const target = document.querySelector('.keyboard') ?? document.querySelector('.detail:not(:focus-within)');
+    /** @type {HTMLElement | null} */ (target)?.focus();
   }
 
   view() {
@@ -106,8 +116,9 @@ export class DetailPanel {
     const samples = (live && this.#app.processes.history.get(this.id)) || [];
     const status = statusOf(process);
     const stop = async () => {
-      if (await stopProcesses(this.#app, [this.id])) this.#app.feedback.say(`Stopped ${titleOf(process)}`);
+      reportStop(this.#app.feedback, await stopProcesses(this.#app, [this.id]), titleOf(process));
     };
+    const kill = killOf(this.#app, process);
     return [
       h(
         'header',
@@ -116,7 +127,7 @@ export class DetailPanel {
         h(
           'div',
           { class: 'about' },
-          h('h2', { class: 'clip' }, titleOf(process)),
+          h('h1', { class: 'clip' }, titleOf(process)),
           h(
             'div',
             { class: 'title muted' },
@@ -131,14 +142,13 @@ export class DetailPanel {
         h(
           'div',
           { class: 'buttons' },
-          actionsOf(this.#app, process).map(({ verb, label, icon, run }) =>
-            h('button', { key: verb, class: 'button', title: label, onclick: run }, icon, verb),
-          ),
-          isStoppable(process) && button([stopIcon, 'Stop'], stop, 'danger'),
+          actionsOf(this.#app, process).map((action) => actionButton(action, '')),
+          kill ? actionButton(kill, 'danger') : isStoppable(process) && button([stopIcon, 'Stop'], stop, 'danger'),
         ),
         close,
       ),
       samples.length > 0 &&
+        this.#tab !== 'Terminal' &&
         h(
           'div',
           { class: 'plots' },
@@ -166,14 +176,23 @@ export class DetailPanel {
     };
     const buttons = tabs.map((tab) => {
       const selected = tab === this.#tab;
-      return h(
-        'button',
-        { role: 'tab', 'aria-selected': selected, tabindex: selected ? 0 : -1, onclick: () => this.#select(tab) },
-        tab,
-      );
+      const onclick = () => {
+        this.#wantsFocus = true;
+        this.#select(tab);
+        this.#app.changed();
+      };
+      return h('button', { role: 'tab', 'aria-selected': selected, tabindex: selected ? 0 : -1, onclick }, tab);
     });
     return h('div', { class: 'tabs', role: 'tablist', onkeydown }, buttons);
   }
+}
+
+/**
+ * @param {import('./process-actions.js').Action} action
+ * @param {string} look
+ */
+function actionButton({ verb, label, icon, run, disabled }, look) {
+  return h('button', { key: verb, class: `button ${look}`, title: label, disabled, onclick: run }, icon, verb);
 }
 
 /** @param {Process} process */

@@ -97,7 +97,10 @@ export class Keyboard {
     while (this.#queue.length > 0) {
       const [next] = this.#queue;
       const request = 'typed' in next ? { text: next.typed, keys: [] } : next;
-      const sent = await this.#app.act('processes/input', { name: this.#id, ...request });
+      // A key is not sent again after a cut: by then it may land somewhere else.
+      const sent = await this.#app.link
+        .call('processes/input', { name: this.#id, ...request })
+        .catch((error) => this.#app.feedback.complain(error.message));
       this.#queue.splice(0, sent ? 1 : Infinity);
       this.halted = !sent;
       if (this.halted) this.#app.changed();
@@ -109,16 +112,19 @@ export class Keyboard {
  * The API's name for a key press; nothing for plain text, and for what is left to the browser.
  * @param {KeyboardEvent} event
  */
-function keyName({ key, ctrlKey, altKey, metaKey, shiftKey, isComposing }) {
-  // Shift+Tab is the keyboard's way out, and Ctrl+Alt is AltGr on Windows.
-  if (isComposing || metaKey || (ctrlKey && altKey) || (shiftKey && (key === 'Tab' || key === 'Insert')))
-    return undefined;
+function keyName(event) {
+  const { key, ctrlKey, altKey, metaKey, shiftKey, isComposing } = event;
+  // Shift+Tab is the keyboard's way out.
+  if (isComposing || metaKey || (shiftKey && (key === 'Tab' || key === 'Insert'))) return undefined;
+  // AltGr types characters. Windows reports it as Ctrl+Alt.
+  if (event.getModifierState('AltGraph') || (ctrlKey && altKey && /^[^a-z]$/i.test(key))) return undefined;
   const named = NAMED_KEYS.get(key) ?? (/^F([1-9]|1[0-2])$/.test(key) ? key : undefined);
   const modifiers = (ctrlKey ? 'C-' : '') + (altKey ? 'M-' : '');
   if (named) return modifiers + (shiftKey ? 'S-' : '') + named;
-  if (ctrlKey && key === ' ') return 'C-Space';
+  if (modifiers && key === ' ') return `${modifiers}Space`;
   // Ctrl+V pastes, and Ctrl+Shift with a letter is the browser's.
-  if (ctrlKey && (shiftKey ? /^[@^_]$/ : /^[a-uw-z[\\\]/]$/i).test(key)) return `C-${key.toLowerCase()}`;
-  if (altKey && /^[a-z.]$/.test(key)) return `M-${key}`;
-  return undefined;
+  if (ctrlKey)
+    return (shiftKey ? /^[@^_]$/ : /^[a-uw-z[\\\]/]$/i).test(key) ? modifiers + key.toLowerCase() : undefined;
+  // A Mac's Option key types characters too, as it does in its terminal.
+  return altKey && /^[!-~]$/.test(key) && !navigator.platform.startsWith('Mac') ? `M-${key}` : undefined;
 }

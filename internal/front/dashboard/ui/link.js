@@ -1,8 +1,22 @@
 import { redial } from '../../../../page/redial.js';
+import { pause } from './pace.js';
 
-/** @typedef {{item?: any, error?: {kind: string, message: string}, end?: boolean}} Frame */
+/** @import * as api from './api.js' */
+
+/**
+ * A table of routes, by their paths below /v1/.
+ * @template Routes
+ * @typedef {{[Path in keyof Routes as Path extends `/v1/${infer Rest}` ? Rest : never]: Routes[Path]}} Below
+ */
+/** @typedef {Below<api.Calls>} Calls */
+/** @typedef {Below<api.Streams>} Streams */
+/** @typedef {api.Frame<any>} Frame */
 
 const RETRY_MS = 1000;
+const HEARTBEAT_MS = 2000;
+const STALL_MS = 3000;
+const INSIST_MS = 15_000;
+/** @type {{error: api.Error}} */
 const CUT = { error: { kind: 'unavailable', message: 'Not connected to tend. Try again once it is back.' } };
 
 /** An error from the API, with its stable kind. */
@@ -12,12 +26,19 @@ export class ApiError extends Error {
     super(message);
     this.kind = kind;
   }
+
+  /** Whether the connection failed, rather than the request. */
+  get isCut() {
+    return this.kind === 'unavailable' || this.kind === 'restarting';
+  }
 }
 
 /** Every call and stream of the page, over one WebSocket; socket.go is the other end. */
 export class Link extends EventTarget {
   /** @type {'connecting' | 'open' | 'down' | 'refused'} A "change" event follows each change. */
   state = 'connecting';
+  /** Set, with a "change" event, while the socket is open but the daemon does not answer. */
+  stalled = false;
   #token;
   /** @type {WebSocket | undefined} */
   #socket;
@@ -55,6 +76,7 @@ export class Link extends EventTarget {
         this.#readers.forEach((read) => read(CUT));
       };
     });
+    this.follow(() => this.#takePulse(), console.error);
   }
 
   /**
@@ -67,30 +89,66 @@ export class Link extends EventTarget {
   }
 
   /**
-   * @param {string} route Its path below /v1/.
-   * @param {object} [request]
-   * @returns {Promise<any>}
+   * @template {keyof Calls} Route
+   * @param {Route} route
+   * @param {Calls[Route]['request']} request
+   * @param {string} [key] Makes a repeat harmless.
+   * @returns {Promise<Calls[Route]['result']>}
    */
-  async call(route, request = {}) {
-    for await (const result of this.stream(route, request)) return result;
+  async call(route, request, key) {
+    for await (const result of this.#exchange({ route: `/v1/${route}`, request, key })) return result;
+    throw new ApiError(CUT.error);
+  }
+
+  /**
+   * Like call, but one that is cut short may have taken effect, so it asks the next daemon for the answer.
+   * @template {keyof Calls} Route
+   * @param {Route} route
+   * @param {Calls[Route]['request']} request
+   * @returns {Promise<Calls[Route]['result']>}
+   */
+  async insist(route, request) {
+    if (this.state !== 'open') throw new ApiError(CUT.error);
+    const key = crypto.getRandomValues(new Uint32Array(4)).join('-');
+    for (let deadline = Infinity; Date.now() < deadline; await pause(RETRY_MS / 4)) {
+      try {
+        return await this.call(route, request, key);
+      } catch (error) {
+        if (!(/** @type {ApiError} */ (error).isCut)) throw error;
+        deadline = Math.min(deadline, Date.now() + INSIST_MS);
+      }
+    }
+    throw new ApiError({
+      kind: 'unavailable',
+      message: 'Lost contact with tend before it said whether that was done.',
+    });
   }
 
   /**
    * Yields a stream's items. The next is sent only once the loop asks for it,
    * so a slow or paused reader holds the daemon back instead of filling memory.
-   * @param {string} route
-   * @param {object} request
+   * @template {keyof Streams} Route
+   * @param {Route} route
+   * @param {Streams[Route]['request']} request
    * @param {AbortSignal} [signal] Ends the stream quietly.
-   * @returns {AsyncGenerator<any>}
+   * @returns {AsyncGenerator<Streams[Route]['item']>}
    */
-  async *stream(route, request, signal) {
+  stream(route, request, signal) {
+    return this.#exchange({ route: `/v1/${route}`, request }, signal);
+  }
+
+  /**
+   * @param {{route: string, request: object, key?: string}} order
+   * @param {AbortSignal} [signal]
+   */
+  async *#exchange(order, signal) {
     const id = ++this.#lastId;
     const socket = this.#socket;
     const abort = () => this.#readers.get(id)?.({ end: true });
     signal?.addEventListener('abort', abort);
     try {
       /** @type {object} */
-      let message = { id, op: 'open', route: `/v1/${route}`, request };
+      let message = { id, op: 'open', ...order };
       while (!signal?.aborted) {
         if (!socket || socket !== this.#socket) throw new ApiError(CUT.error);
         socket.send(JSON.stringify(message));
@@ -110,8 +168,9 @@ export class Link extends EventTarget {
 
   /**
    * Like stream, for one that has no end while the daemon lives.
-   * @param {string} route
-   * @param {object} request
+   * @template {keyof Streams} Route
+   * @param {Route} route
+   * @param {Streams[Route]['request']} request
    * @param {AbortSignal} signal
    */
   async *subscribe(route, request, signal) {
@@ -132,7 +191,7 @@ export class Link extends EventTarget {
       if (signal.aborted) return;
       if (this.state !== 'open') return this.addEventListener('change', attempt, { once: true, signal });
       task(signal).catch((error) => {
-        if (error.kind === 'unavailable' || error.kind === 'restarting') {
+        if (error.isCut) {
           setTimeout(attempt, this.state === 'open' ? RETRY_MS : 0);
         } else if (!signal.aborted) {
           failed(error);
@@ -141,6 +200,26 @@ export class Link extends EventTarget {
     };
     attempt();
     return () => controller.abort();
+  }
+
+  /** The socket of a daemon that hangs stays open, so only an answer shows that it is alive. */
+  async #takePulse() {
+    const mark = (/** @type {boolean} */ stalled) => {
+      if (stalled === this.stalled) return;
+      this.stalled = stalled;
+      this.dispatchEvent(new Event('change'));
+    };
+    for (;;) {
+      await pause(HEARTBEAT_MS);
+      if (document.hidden) continue;
+      const timer = setTimeout(mark, STALL_MS, true);
+      try {
+        await this.call('daemon/status', {});
+      } finally {
+        clearTimeout(timer);
+        mark(false);
+      }
+    }
   }
 
   /** @param {Link['state']} state */

@@ -1,5 +1,6 @@
 import { Clock } from '../../../../page/view/clock.js';
 import { h, render } from '../../../../page/view/dom.js';
+import { Steady } from '../../../../page/view/steady.js';
 import { agentsPage } from './agents-page.js';
 import { App } from './app.js';
 import { DetailPanel } from './detail-panel.js';
@@ -10,6 +11,7 @@ import { applyTheme, connectionBanner, topBar } from './top-bar.js';
 
 const app = new App(new URLSearchParams(location.search).get('token') ?? '', changed);
 const processesPage = new ProcessesPage(app);
+const steady = new Steady(document, app.feedback);
 const clock = new Clock(document.body);
 /** @type {DetailPanel | undefined} */
 let detail;
@@ -21,7 +23,7 @@ function changed() {
   const prompts = [...app.processes.all.values()].filter((process) => process.waiting_for_input === true).length;
   const title = requests + prompts > 0 ? `(${requests + prompts}) tend` : 'tend';
   if (document.title !== title) document.title = title;
-  frame ||= requestAnimationFrame(draw);
+  frame ||= requestAnimationFrame(() => steady.around(draw));
 }
 
 function draw() {
@@ -39,18 +41,17 @@ function draw() {
     connectionBanner(app),
     permissionRequests(app),
     h(
-      'div',
-      { class: app.link.state === 'open' ? 'split' : 'split stale' },
-      h('main', {}, h('div', { key: page, class: 'page' }, content)),
+      'main',
+      { class: app.link.state === 'open' && !app.link.stalled ? 'split' : 'split stale' },
+      h('div', { class: 'content' }, h('div', { key: page, class: 'page' }, content)),
       detail?.view(),
     ),
     app.feedback.element,
   ]);
   clock.tick();
-  if (detail !== before) {
-    const next = detail ? '.detail' : `[data-id="${CSS.escape(before?.id ?? '')}"] a`;
-    /** @type {HTMLElement | null} */ (document.querySelector(next))?.focus();
-  }
+  if (detail) detail.drawn();
+  else if (before)
+    /** @type {HTMLElement | null} */ (document.querySelector(`[data-id="${CSS.escape(before.id)}"] a`))?.focus();
 }
 
 applyTheme();

@@ -1,12 +1,13 @@
 import { remaining } from '../../../../page/view/clock.js';
 import { h } from '../../../../page/view/dom.js';
-import { badge, emptyState, isRepeat } from '../../../../page/view/parts.js';
+import { badge, emptyState } from '../../../../page/view/parts.js';
 import { formatTime, reveal } from './format.js';
 import { icons } from './icons.js';
 import { button, errorState } from './widgets.js';
 
-/** @import { Notification, Remembered } from './api.js' */
+/** @import { Answer, Notification, Remembered } from './api.js' */
 /** @import { App } from './app.js' */
+/** @import { Calls } from './link.js' */
 
 const LOOKS = new Map([
   ['error', { icon: icons.alert, tone: 'bad' }],
@@ -65,9 +66,10 @@ export function notificationsPage(app) {
 }
 
 /**
+ * @template {keyof Calls} Route
  * @param {App} app
- * @param {string} route
- * @param {object} request
+ * @param {Route} route
+ * @param {Calls[Route]['request']} request
  */
 async function change(app, route, request) {
   await app.act(route, request);
@@ -78,48 +80,52 @@ async function change(app, route, request) {
  * @param {App} app
  * @param {Notification} request
  */
-function requestCard(app, { id, agent, title, message, tool, tool_args: args, expires_at: expiresAt }) {
-  /** @param {SubmitEvent & {target: HTMLFormElement, submitter: HTMLButtonElement}} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const remember = new FormData(event.target).has('remember');
-    return change(app, 'notifications/respond', { id, answer: event.submitter.value, remember });
-  };
-  const onclick = (/** @type {MouseEvent} */ event) => void (isRepeat(event) && event.preventDefault());
+function requestCard(app, request) {
+  const { id, agent, title, message, tool, expires_at: expiresAt } = request;
+  /** @param {Answer} answer */
+  const respond =
+    (answer) =>
+    (/** @type {{target: HTMLElement}} */ { target }) => {
+      const remember = Boolean(target.closest('.request')?.querySelector(':checked'));
+      return change(app, 'notifications/respond', { id, answer, remember });
+    };
+  // Not a form, in which Enter on the checkbox would press the first button.
   return h(
-    'form',
-    { key: id, class: 'card request warn', 'aria-label': `Permission request from ${agent}`, onsubmit },
+    'div',
+    { key: id, class: 'card request warn', role: 'group', 'aria-label': `Permission request from ${agent}` },
     h('span', { class: 'tile' }, icons.shield),
     h(
       'div',
       { class: 'about' },
       h(
         'div',
-        { class: 'title' },
-        h('strong', {}, title || 'Permission request'),
-        h('span', { class: 'muted' }, `from ${agent}`),
-      ),
-      message && h('p', {}, message),
-      (tool || args != null) &&
+        { class: 'question', tabindex: 0 },
         h(
-          'pre',
-          { tabindex: 0 },
-          h('strong', {}, reveal(tool ?? '')),
-          args != null && ` ${reveal(JSON.stringify(args))}`,
+          'div',
+          { class: 'title' },
+          h('strong', {}, title || 'Permission request'),
+          h('span', { class: 'muted' }, `from ${agent}`),
         ),
+        message && h('p', { class: 'message' }, message),
+        toolCall(request),
+      ),
       h(
         'div',
         { class: 'buttons' },
-        // Deny comes first, since Enter in a form presses the first button.
-        h('button', { class: 'button', value: 'deny', onclick }, 'Deny'),
-        h('button', { class: 'button primary', value: 'allow', onclick }, 'Allow'),
-        tool &&
-          h('label', { class: 'check' }, h('input', { type: 'checkbox', name: 'remember' }), 'Remember for this tool'),
+        h('button', { class: 'button', onclick: respond('deny') }, 'Deny'),
+        h('button', { class: 'button primary', onclick: respond('allow') }, 'Allow'),
+        tool && h('label', { class: 'check' }, h('input', { type: 'checkbox' }), 'Remember for this tool'),
         expiresAt &&
           h('span', { class: 'muted deadline', 'aria-live': 'off' }, 'Denied in ', remaining(Date.parse(expiresAt))),
       ),
     ),
   );
+}
+
+/** @param {Notification} notification */
+function toolCall({ tool = '', tool_args: args }) {
+  if (!tool && args == null) return null;
+  return h('pre', { class: 'call' }, h('strong', {}, reveal(tool)), args != null && ` ${reveal(JSON.stringify(args))}`);
 }
 
 /**
@@ -137,7 +143,8 @@ function answerBadge(answer, note = '') {
 }
 
 /** @param {Notification} notification */
-function notificationRow({ id, agent, time, type, title, message, tool, read, pending, answer, answered_by: by }) {
+function notificationRow(notification) {
+  const { id, agent, time, type, title, message, read, pending, answer, answered_by: by } = notification;
   const { icon, tone } = LOOKS.get(type) ?? { icon: icons.bell, tone: '' };
   return h(
     'li',
@@ -151,12 +158,13 @@ function notificationRow({ id, agent, time, type, title, message, tool, read, pe
         { class: 'title' },
         h('span', { class: 'name' }, title || type),
         badge(agent),
-        tool && badge(tool),
         !read && badge('new', 'info'),
         pending && badge('waiting', 'warn'),
         answer && answerBadge(answer, by ? ` · ${by}` : ''),
+        type === 'permission_request' && !pending && !answer && badge('not answered: its agent ended first'),
       ),
-      h('div', { class: 'description' }, message),
+      h('div', { class: 'description message' }, message),
+      toolCall(notification),
     ),
     h('span', { class: 'muted when' }, formatTime(time)),
   );

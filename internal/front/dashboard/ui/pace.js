@@ -24,6 +24,11 @@ export function coalesce(task) {
  */
 export async function breathe(began) {
   await new Promise(requestAnimationFrame);
-  await new Promise((resolve) => setTimeout(resolve));
-  await new Promise((resolve) => setTimeout(resolve, Math.min(performance.now() - began, 500)));
+  await pause(0);
+  await pause(Math.min(performance.now() - began, 500));
+}
+
+/** @param {number} ms */
+export function pause(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }

@@ -1,12 +1,12 @@
 import { h } from '../../../../page/view/dom.js';
 import { count, formatValue } from '../../../../page/view/format.js';
 import { badge } from '../../../../page/view/parts.js';
-import { isLive, isResource } from './api.js';
+import { isLive, isResource } from './process-state.js';
 import { formatExit, formatSize, formatTime } from './format.js';
 import { definitions } from './widgets.js';
 
 /** @import { Child } from '../../../../page/view/dom.js' */
-/** @import { Member, Monitor, Process } from './api.js' */
+/** @import { Member, MonitorStatus, Process } from './api.js' */
 
 const MOST_MEMBERS = 300;
 
@@ -54,7 +54,7 @@ function code(text) {
  * @param {...Child} content
  */
 function section(title, ...content) {
-  return h('section', { key: title }, h('h3', {}, title), content);
+  return h('section', { key: title }, h('h2', {}, title), content);
 }
 
 /**
@@ -112,7 +112,7 @@ function treeTable(tree, leftovers) {
   );
 }
 
-/** @param {Monitor} monitor */
+/** @param {MonitorStatus} monitor */
 function monitorView({ filter, filter_exclude: exclude, owner, retired, total, dropped, recent = [] }) {
   const tally = [count(total, 'match', 'matches'), dropped > 0 && `${dropped} dropped`, `for ${owner}`];
   return h(

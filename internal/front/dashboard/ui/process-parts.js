@@ -5,7 +5,7 @@ import { h } from '../../../../page/view/dom.js';
 import { count } from '../../../../page/view/format.js';
 import { typeIcon } from '../../../../page/view/icons.js';
 import { badge } from '../../../../page/view/parts.js';
-import { isLive, isResource } from './api.js';
+import { isLive, isResource } from './process-state.js';
 import { inOrder } from './format.js';
 import { icons } from './icons.js';
 

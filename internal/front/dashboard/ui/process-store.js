@@ -1,4 +1,6 @@
-/** @import { Process, Usage } from './api.js' */
+import { filters } from './filters.js';
+
+/** @import { Change, Process, Usage } from './api.js' */
 /** @import { Link } from './link.js' */
 
 /** @typedef {Usage & {time: number}} Sample */
@@ -14,7 +16,6 @@ export class ProcessStore {
   loaded = false;
   /** @type {Error | undefined} */
   error;
-  includesPast = false;
   #link;
   #changed;
   #unfollow = () => {};
@@ -30,12 +31,11 @@ export class ProcessStore {
     this.watch();
   }
 
-  /** @param {boolean} includesPast Whether to add the ended processes that have left the list. */
-  watch(includesPast = this.includesPast) {
-    this.includesPast = includesPast;
+  /** Call again when the history filter changes. */
+  watch() {
     this.#unfollow();
     // Sampling costs the daemon time, which a tab that nobody sees should not spend.
-    const request = { everywhere: true, all: includesPast, usage: !document.hidden };
+    const request = { everywhere: true, all: Boolean(filters.history), usage: !document.hidden };
     this.#unfollow = this.#link.follow(
       async (signal) => {
         for await (const change of this.#link.subscribe('processes/watch', request, signal)) this.#apply(change);
@@ -47,7 +47,7 @@ export class ProcessStore {
     );
   }
 
-  /** @param {{reset?: boolean, processes: Process[] | null, removed?: string[]}} change */
+  /** @param {Change} change */
   #apply({ reset, processes, removed = [] }) {
     if (reset) this.all.clear();
     for (const id of removed) this.all.delete(id);

@@ -1,12 +1,13 @@
 import { h } from '../../../../page/view/dom.js';
-import { count, formatValue } from '../../../../page/view/format.js';
+import { count } from '../../../../page/view/format.js';
 import { closeIcon, sproutIcon } from '../../../../page/view/icons.js';
 import { ProcessList } from '../../../../page/view/list.js';
 import { emptyState, tool } from '../../../../page/view/parts.js';
-import { isLive, isStoppable } from './api.js';
+import { isLive, isStoppable } from './process-state.js';
+import { describeFilters, filters, searchWords, setFilters, workspaceName } from './filters.js';
 import { baseName, formatPercent, formatSize, inOrder } from './format.js';
 import { icons } from './icons.js';
-import { actionsOf, stopProcesses } from './process-actions.js';
+import { actionsOf, killOf, stopProcesses } from './process-actions.js';
 import { badgesOf, iconOf, portLinks, statusOf, titleOf } from './process-parts.js';
 import { button, checkbox, errorState, searchBox, statusMark } from './widgets.js';
 
@@ -14,7 +15,7 @@ import { button, checkbox, errorState, searchBox, statusMark } from './widgets.j
 /** @import { Process } from './api.js' */
 /** @import { App } from './app.js' */
 
-// No path can be this. The empty string is taken: it is the workspace of tabs and supervised agents.
+// No path can be this.
 const EVERYWHERE = '\0';
 
 const HEADINGS = h(
@@ -29,8 +30,6 @@ const HEADINGS = h(
 export class ProcessesPage {
   #app;
   #list;
-  #search = '';
-  #workspace = new URLSearchParams(location.search).get('workspace') ?? EVERYWHERE;
   /** @type {WeakMap<Process, {variant: string, item: Item}>} */
   #items = new WeakMap();
 
@@ -49,12 +48,17 @@ export class ProcessesPage {
     const store = this.#app.processes;
     const all = [...store.all.values()];
     const workspaces = new Set(all.map((process) => process.workspace));
-    const words = this.#search.toLowerCase().split(/\s+/).filter(Boolean);
-    const shown = all.filter((process) => this.#inWorkspace(process) && matches(process, words));
-    const ordered = [...shown.filter(isStoppable), ...shown.filter((process) => !isStoppable(process)).reverse()];
-    const labelled = this.#workspace === EVERYWHERE && workspaces.size - Number(workspaces.has('')) > 1;
+    const { workspace } = filters;
+    const labelled = workspace === undefined && workspaces.size - Number(workspaces.has('')) > 1;
     const { id: selected } = this.#app.place;
-    this.#list.draw(ordered.map((process) => this.#item(process, process.id === selected, labelled)));
+    const itemOf = (/** @type {Process} */ process) => this.#item(process, process.id === selected, labelled);
+    const words = searchWords();
+    const shown = all
+      .filter((process) => workspace === undefined || process.workspace === workspace)
+      .filter((process) => words.length === 0 || this.#list.shows(itemOf(process), words));
+    const ordered = [...shown.filter(isStoppable), ...shown.filter((process) => !isStoppable(process)).reverse()];
+    this.#list.filter = describeFilters();
+    this.#list.draw(ordered.map(itemOf));
     return [
       h(
         'div',
@@ -82,7 +86,7 @@ export class ProcessesPage {
     if (shown > 0) return this.#list.element;
     if (!store.loaded) return null;
     if (total > 0) {
-      const clear = button('Clear filters', () => this.#filter('', EVERYWHERE));
+      const clear = button('Clear filters', () => this.#filter({ search: undefined, workspace: undefined }));
       return emptyState(
         icons.search,
         'No matches',
@@ -104,46 +108,41 @@ export class ProcessesPage {
 
   /** @param {Set<string>} workspaces */
   #filters(workspaces) {
-    const store = this.#app.processes;
-    const paths = [...new Set([...workspaces, this.#workspace])].filter((path) => path !== EVERYWHERE).sort();
-    const names = paths.map(baseName);
+    const { search = '', workspace: chosen = EVERYWHERE, history } = filters;
+    const paths = [...new Set([...workspaces, chosen])].filter((path) => path !== EVERYWHERE).sort();
+    const names = paths.map(workspaceName);
     const options = paths.map((path, i) => {
       const ambiguous = names.indexOf(names[i]) !== names.lastIndexOf(names[i]);
-      return h('option', { key: path, value: path }, ambiguous ? path : names[i] || 'Tabs and agents');
+      return h('option', { key: path, value: path }, ambiguous ? path : names[i]);
     });
-    const onchange = (/** @type {{target: HTMLSelectElement}} */ event) =>
-      this.#filter(this.#search, event.target.value);
+    const onchange = (/** @type {{target: HTMLSelectElement}} */ { target: { value } }) =>
+      this.#filter({ workspace: value === EVERYWHERE ? undefined : value });
+    const showHistory = (/** @type {boolean} */ checked) => {
+      this.#filter({ history: checked ? 'on' : undefined });
+      this.#app.processes.watch();
+    };
     return h(
       'div',
       { class: 'filters', role: 'search' },
-      searchBox('Search processes', this.#search, (text) => this.#filter(text, this.#workspace), h('kbd', {}, '/')),
+      searchBox('Search processes', search, (text) => this.#filter({ search: text || undefined }), h('kbd', {}, '/')),
       h(
         'span',
         { class: 'select' },
         h(
           'select',
-          { 'aria-label': 'Workspace', value: this.#workspace, onchange },
+          { 'aria-label': 'Workspace', value: chosen, onchange },
           h('option', { value: EVERYWHERE }, 'All workspaces'),
           options,
         ),
       ),
-      checkbox('Show history', store.includesPast, (checked) => store.watch(checked)),
+      checkbox('Show history', Boolean(history), showHistory),
     );
   }
 
-  /**
-   * @param {string} search
-   * @param {string} workspace
-   */
-  #filter(search, workspace) {
-    this.#search = search;
-    this.#workspace = workspace;
+  /** @param {import('./filters.js').Filters} changes */
+  #filter(changes) {
+    setFilters(changes);
     this.#app.changed();
-  }
-
-  /** @param {Process} process */
-  #inWorkspace({ workspace }) {
-    return this.#workspace === EVERYWHERE || this.#workspace === workspace;
   }
 
   /**
@@ -152,7 +151,7 @@ export class ProcessesPage {
    * @param {boolean} labelled
    */
   #item(process, selected, labelled) {
-    const variant = `${selected} ${labelled} ${this.#app.processes.includesPast}`;
+    const variant = `${selected} ${labelled} ${filters.history}`;
     let cached = this.#items.get(process);
     if (cached?.variant !== variant) {
       cached = { variant, item: itemOf(this.#app, process, selected, labelled) };
@@ -173,8 +172,10 @@ function itemOf(app, process, selected, labelled) {
   const { id, workspace, ended_at: endedAt } = process;
   const command = inOrder(process.command ?? '');
   const name = titleOf(process);
-  const usage = isLive(process) ? process.usage : undefined;
-  const dismissable = !isStoppable(process) && !app.processes.includesPast;
+  const usage = isStoppable(process) ? process.usage : undefined;
+  const dismissable = !isStoppable(process) && !filters.history;
+  const kill = killOf(app, process);
+  const status = statusOf(process);
   return {
     id,
     name,
@@ -197,13 +198,15 @@ function itemOf(app, process, selected, labelled) {
           h('span', { class: 'workspace clip muted', title: workspace }, icons.folder, baseName(workspace)),
       ],
       columns: [
-        statusMark(statusOf(process)),
+        statusMark(status),
         h('span', { class: 'usage', title: 'CPU' }, usage && formatPercent(usage.cpu_percent)),
         h('span', { class: 'usage memory', title: 'Memory' }, usage && formatSize(usage.memory_bytes)),
       ],
+      keywords: status.tone === 'bad' ? `${status.label} failed` : status.label,
+      stop: kill && tool(kill.label, kill.icon, kill.run, { key: 'kill', class: 'tool danger' }),
       actions: [
-        ...actionsOf(app, process).map(({ verb, label, icon, run }) =>
-          tool(label, icon, run, { key: verb, class: 'tool optional' }),
+        ...actionsOf(app, process).map(({ verb, label, icon, run, disabled }) =>
+          tool(label, icon, run, { key: verb, class: 'tool optional', disabled }),
         ),
         dismissable && tool(`Dismiss ${name}`, closeIcon, () => stopProcesses(app, [id]), { key: 'dismiss' }),
       ],
@@ -211,35 +214,9 @@ function itemOf(app, process, selected, labelled) {
   };
 }
 
-/**
- * @param {Process} process
- * @param {string[]} words
- */
-function matches(process, words) {
-  if (words.length === 0) return true;
-  const { id, name, kind, owner, capability, description, command, workspace, pid, ports, metadata } = process;
-  const fields = [
-    id,
-    name,
-    kind,
-    owner,
-    capability,
-    description,
-    command,
-    workspace,
-    pid,
-    ports?.map((port) => `:${port}`),
-    process.state,
-    process.waiting_for_input === true ? 'waiting for input' : '',
-    statusOf(process).label,
-  ];
-  const text = [...fields, ...Object.values(metadata ?? {}).map(formatValue)].join('\n').toLowerCase();
-  return words.every((word) => text.includes(word));
-}
-
 /** @param {Process[]} processes */
 function summary(processes) {
-  const live = processes.filter(isLive);
+  const live = processes.filter(isStoppable);
   const waiting = live.filter((process) => process.waiting_for_input === true).length;
   const cpu = live.reduce((sum, { usage }) => sum + (usage?.cpu_percent ?? 0), 0);
   const memory = live.reduce((sum, { usage }) => sum + (usage?.memory_bytes ?? 0), 0);

@@ -15,6 +15,10 @@ export function handleShortcut(event) {
   const leavesSearch = event.key === 'ArrowDown' && target.matches('.filters input');
   if (target.matches('input:not([type=checkbox]), select') && !leavesSearch) return;
 
+  // Keys that were meant for a terminal, a password above all, must not end up in the search box.
+  const terminal = document.querySelector(target.closest('.content') ? '.keyboard[type=password]' : '.keyboard');
+  if (terminal instanceof HTMLElement && /^\S$/u.test(event.key)) return terminal.focus();
+
   const step = STEPS.get(event.key);
   if (event.key === '/') {
     focus(document.querySelector('.filters input'), event);

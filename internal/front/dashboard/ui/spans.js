@@ -1,4 +1,5 @@
 import { h } from '../../../../page/view/dom.js';
+import { coloursOf } from './colours.js';
 
 /** @import { Child } from '../../../../page/view/dom.js' */
 /** @import { Span } from './api.js' */
@@ -48,22 +49,14 @@ function slice(spans, from, to) {
 }
 
 /** @param {Span} span */
-function styled({ text, fg, bg, bold, faint, italic, underline, reverse }) {
-  if (!(fg || bg || bold || faint || italic || underline || reverse)) return text;
-  const front = colour(fg) ?? (faint ? 'var(--console-faint)' : 'var(--console-text)');
-  const back = colour(bg);
+function styled(span) {
+  const { text, fg, bg, bold, faint, italic, underline, reverse, strike } = span;
+  if (!(fg || bg || bold || faint || italic || underline || reverse || strike)) return text;
   const style = {
-    color: reverse ? (back ?? 'var(--console)') : front,
-    backgroundColor: reverse ? front : (back ?? ''),
+    ...coloursOf(span),
     fontWeight: bold ? '700' : '',
     fontStyle: italic ? 'italic' : '',
-    textDecoration: underline ? 'underline' : '',
+    textDecoration: [underline && 'underline', strike && 'line-through'].filter(Boolean).join(' '),
   };
   return h('span', { style }, text);
-}
-
-/** @param {string | undefined} name */
-function colour(name) {
-  if (!name) return undefined;
-  return name.startsWith('#') ? name : `var(--ansi-${Number(name)})`;
 }

@@ -70,6 +70,7 @@ export class TerminalView {
     const input = h('input', {
       // A password field keeps a phone's keyboard from learning what is typed.
       type: hidden ? 'password' : 'text',
+      class: 'keyboard',
       'aria-label': 'Type into the terminal',
       placeholder: halted ? 'Some keys were lost. Check the screen, then resume.' : hint,
       autocomplete: 'off',
@@ -93,8 +94,9 @@ export class TerminalView {
   /** @param {Screen} screen */
   #draw({ size, rows, cursor_col: col, cursor_row: row, cursor_hidden: hidden }) {
     this.#screen.style.setProperty('--cols', String(size.cols));
+    this.#screen.style.setProperty('--rows', String(size.rows));
     const cursor = h('span', { key: 'cursor', class: 'cursor', style: { left: `${col}ch`, top: `${row}lh` } });
-    render(this.#screen, [...rows.map((spans) => h('div', {}, drawSpans(spans ?? []))), !hidden && cursor]);
+    render(this.#screen, [...(rows ?? []).map((spans) => h('div', {}, drawSpans(spans))), !hidden && cursor]);
     this.#screen.querySelector('.cursor')?.scrollIntoView({ block: 'nearest' });
   }
 

@@ -1,7 +1,7 @@
 import { h } from '../../../../page/view/dom.js';
 import { sproutIcon } from '../../../../page/view/icons.js';
 import { tool } from '../../../../page/view/parts.js';
-import { isLive } from './api.js';
+import { isStoppable } from './process-state.js';
 import { icons } from './icons.js';
 import { statusMark } from './widgets.js';
 
@@ -10,6 +10,7 @@ import { statusMark } from './widgets.js';
 const CONNECTION = {
   connecting: { label: 'Connecting', tone: '' },
   open: { label: 'Live', tone: 'good' },
+  stalled: { label: 'Not responding', tone: 'bad' },
   down: { label: 'Reconnecting', tone: 'warn' },
   refused: { label: 'Signed out', tone: 'bad' },
 };
@@ -35,17 +36,25 @@ export function topBar(app) {
     h(
       'nav',
       { class: 'tabs' },
-      link('processes', 'Processes', [...app.processes.all.values()].filter(isLive).length),
+      link('processes', 'Processes', [...app.processes.all.values()].filter(isStoppable).length),
       link('agents', 'Agents', app.agents.agents?.length),
       link('notifications', 'Notifications', app.agents.notifications?.filter(({ read }) => !read).length, 'info'),
     ),
-    statusMark(CONNECTION[app.link.state]),
+    statusMark(CONNECTION[app.link.stalled ? 'stalled' : app.link.state]),
     tool('Switch between light and dark', icons.theme, switchTheme),
   );
 }
 
 /** @param {App} app */
 export function connectionBanner({ link }) {
+  if (link.stalled) {
+    const text = [
+      'tend is not responding, so this may be out of date. If that lasts, run ',
+      h('code', {}, 'tend doctor'),
+      '.',
+    ];
+    return h('div', { class: 'banner bad', role: 'alert' }, icons.alert, h('p', {}, text));
+  }
   if (link.state === 'down') {
     const text = [
       'Lost contact with tend, so this may be out of date. Reconnecting; if tend was shut down, run ',
