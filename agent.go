@@ -31,16 +31,12 @@ func (c *Client) Agent(ctx context.Context, id string) (api.Agent, error) {
 
 // StartAgent starts an agent in this client's environment, or returns it if it is running.
 func (c *Client) StartAgent(ctx context.Context, id string) (api.Agent, error) {
-	return c.launchAgent(ctx, api.AgentStart, id)
+	return call(ctx, c, api.AgentStart, api.AgentStartRequest{ID: id, Origin: c.origin(nil)})
 }
 
 // RestartAgent stops an agent, and starts it as the manifest now describes it.
 func (c *Client) RestartAgent(ctx context.Context, id string) (api.Agent, error) {
-	return c.launchAgent(ctx, api.AgentRestart, id)
-}
-
-func (c *Client) launchAgent(ctx context.Context, route api.Call[api.AgentStartRequest, api.Agent], id string) (api.Agent, error) {
-	return call(ctx, c, route, api.AgentStartRequest{ID: id, Origin: c.origin(nil)})
+	return call(ctx, c, api.AgentRestart, api.AgentStartRequest{ID: id, Origin: c.origin(nil)})
 }
 
 // StopAgents stops agents in parallel. No call starts them again until someone asks for a start.

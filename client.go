@@ -15,10 +15,8 @@ import (
 	"net/http"
 	"os"
 	"os/user"
-	"path/filepath"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/sys/home"
 )
 
 // Options configures a [Client]. The zero value suits most programs.
@@ -47,7 +45,7 @@ type Options struct {
 // Client talks to one daemon about one workspace. It is safe for concurrent use.
 type Client struct {
 	options Options
-	home    home.Dir
+	local   localDaemon // unless Options.Dial is set
 	http    *http.Transport
 	lease   *Lease
 	// firstDir is the working directory when the client was made.
@@ -58,8 +56,17 @@ type Client struct {
 func New(options Options) (*Client, error) {
 	c := &Client{options: options}
 	if options.Dial == nil {
-		if err := c.locate(); err != nil {
+		var err error
+		if c.local, err = newLocalDaemon(options); err != nil {
 			return nil, err
+		}
+		if c.firstDir, err = os.Getwd(); err != nil {
+			c.firstDir = deletedDir()
+		}
+		if options.Workspace != "" {
+			c.options.Workspace = ResolveWorkspace(options.Workspace)
+		} else {
+			c.options.Workspace = WorkspaceOf(c.firstDir)
 		}
 	}
 	if c.options.Owner == "" {
@@ -72,29 +79,6 @@ func New(options Options) (*Client, error) {
 		WriteBufferSize:     16 << 10, // a start, with its environment, goes in one write
 	}
 	return c, nil
-}
-
-// locate fills in the state folder and workspace of a local client.
-func (c *Client) locate() (err error) {
-	if c.options.Home == "" {
-		c.home, err = home.Find()
-	} else {
-		var path string
-		path, err = filepath.Abs(c.options.Home)
-		c.home = home.Dir(path)
-	}
-	if err != nil {
-		return err
-	}
-	if c.firstDir, err = os.Getwd(); err != nil {
-		c.firstDir = deletedDir()
-	}
-	if c.options.Workspace != "" {
-		c.options.Workspace = ResolveWorkspace(c.options.Workspace)
-	} else {
-		c.options.Workspace = WorkspaceOf(c.firstDir)
-	}
-	return nil
 }
 
 func userName() string {

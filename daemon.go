@@ -23,9 +23,9 @@ func (c *Client) RestartDaemon(ctx context.Context) (api.Status, error) {
 // Shutdown ends every process, the daemon and the keeper, and returns once they
 // are gone. It succeeds if there is no daemon, and starts one only after a killed keeper.
 func (c *Client) Shutdown(ctx context.Context, req api.ShutdownRequest) error {
-	if c.options.Dial == nil && c.home.KeeperDied() {
+	if c.options.Dial == nil && c.local.home.KeeperDied() {
 		// Its commands may live on, and only a daemon knows them.
-		if err := c.launch(false); err != nil {
+		if err := c.local.launch(false); err != nil {
 			return api.Errorf(api.Unavailable, "cannot end the commands of a keeper that was killed: %v", err)
 		}
 	}
@@ -33,12 +33,12 @@ func (c *Client) Shutdown(ctx context.Context, req api.ShutdownRequest) error {
 	if c.options.Dial != nil {
 		return err
 	}
-	if err != nil && (api.KindOf(err) != api.Unavailable || c.home.KeeperRunning()) {
+	if err != nil && (api.KindOf(err) != api.Unavailable || c.local.home.KeeperRunning()) {
 		return err
 	}
-	for retry := newRetry(); c.home.KeeperRunning(); {
+	for retry := newRetry(); c.local.home.KeeperRunning(); {
 		if !retry.pause(ctx) {
-			return api.Errorf(api.Failure, "the keeper is still running; see %s", c.home.DaemonLog())
+			return api.Errorf(api.Failure, "the keeper is still running; see %s", c.local.home.DaemonLog())
 		}
 	}
 	return nil

@@ -5,9 +5,11 @@ import (
 	"context"
 	"net"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/sys/home"
 )
 
 // patience is how long a daemon may be out of reach before a call gives up.
@@ -29,40 +31,62 @@ func (c *Client) Dial(ctx context.Context) (net.Conn, error) {
 	if c.options.Dial != nil {
 		return c.options.Dial(ctx)
 	}
+	return c.local.dial(ctx)
+}
+
+// localDaemon reaches the daemon of a state folder on this machine.
+type localDaemon struct {
+	home    home.Dir
+	binary  string
+	noStart bool
+}
+
+func newLocalDaemon(options Options) (d localDaemon, err error) {
+	d = localDaemon{binary: options.Binary, noStart: options.NoStart}
+	if options.Home == "" {
+		d.home, err = home.Find()
+		return d, err
+	}
+	path, err := filepath.Abs(options.Home)
+	d.home = home.Dir(path)
+	return d, err
+}
+
+func (d localDaemon) dial(ctx context.Context) (net.Conn, error) {
 	for retry := newRetry(); ; {
-		conn, err := c.home.Dial(ctx)
+		conn, err := d.home.Dial(ctx)
 		if err == nil {
 			return conn, nil
 		}
 		if refused := sandboxError(err); refused != nil {
 			return nil, refused
 		}
-		running := c.home.KeeperRunning()
-		if !running && (c.options.NoStart || !MayStart(ctx)) {
+		running := d.home.KeeperRunning()
+		if !running && (d.noStart || !MayStart(ctx)) {
 			return nil, api.Errorf(api.Unavailable, "tend is not running; it starts with the first command")
 		}
-		if err := c.launch(running); err != nil {
+		if err := d.launch(running); err != nil {
 			return nil, cmp.Or(sandboxError(err), error(api.Errorf(api.Unavailable, "%v", err)))
 		}
 		// A keeper that gave up tries again when Launch knocks, which takes a moment.
-		if failure := c.home.Failure(); failure != nil && retry.failing() > time.Second {
+		if failure := d.home.Failure(); failure != nil && retry.failing() > time.Second {
 			return nil, api.Errorf(api.Unavailable, "%v", failure)
 		}
 		if !retry.pause(ctx) {
-			return nil, api.Errorf(api.Unavailable, "cannot reach the daemon: %v; see %s", err, c.home.DaemonLog())
+			return nil, api.Errorf(api.Unavailable, "cannot reach the daemon: %v; see %s", err, d.home.DaemonLog())
 		}
 	}
 }
 
-func (c *Client) launch(running bool) error {
-	binary := c.options.Binary
+func (d localDaemon) launch(running bool) error {
+	binary := d.binary
 	if binary == "" && !running {
 		var err error
 		if binary, err = exec.LookPath("tend"); err != nil {
 			return api.Errorf(api.Unavailable, "cannot start tend: it is not on PATH; install it, or set Options.Binary")
 		}
 	}
-	return c.home.Launch(binary)
+	return d.home.Launch(binary)
 }
 
 // retry paces the tries of something that is failing: quick at first, since a

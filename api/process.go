@@ -169,22 +169,19 @@ func (w *Waiting) UnmarshalJSON(data []byte) error {
 
 // Process is one entry of the registry. Its environment is never returned.
 type Process struct {
-	ID          string        `json:"id"`
-	Name        string        `json:"name"`
-	Kind        Kind          `json:"kind"`
-	Workspace   string        `json:"workspace"`
-	Owner       string        `json:"owner"`
-	Capability  string        `json:"capability"`
-	Description string        `json:"description"`
-	Metadata    Metadata      `json:"metadata"`
-	Command     string        `json:"command"`
-	Cwd         string        `json:"cwd"`
-	PID         int           `json:"pid"`
-	State       State         `json:"state"`
-	Status      ProcessStatus `json:"status"`
-	// WaitingFor says why a pending process has yet to run.
-	WaitingFor string `json:"waiting_for,omitempty"`
-	Ready      bool   `json:"ready"`
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Kind        Kind     `json:"kind"`
+	Workspace   string   `json:"workspace"`
+	Owner       string   `json:"owner"`
+	Capability  string   `json:"capability"`
+	Description string   `json:"description"`
+	Metadata    Metadata `json:"metadata"`
+	Command     string   `json:"command"`
+	Cwd         string   `json:"cwd"`
+	PID         int      `json:"pid"`
+	State       State    `json:"state"`
+	Ready       bool     `json:"ready"`
 	// Healthy is nil unless the process has a health check that has given an answer.
 	Healthy         *bool   `json:"healthy,omitempty"`
 	WaitingForInput Waiting `json:"waiting_for_input"`
@@ -209,6 +206,10 @@ type Process struct {
 	Exit *Exit `json:"exit,omitempty"`
 	// Usage is set by [Show], and by [Watch] when asked for.
 	Usage *Usage `json:"usage,omitempty"`
+
+	Status ProcessStatus `json:"status"`
+	// WaitingFor says why a pending process has yet to run.
+	WaitingFor string `json:"waiting_for,omitempty"`
 }
 
 // Usage is what a whole tree, or one member of it, consumes.

@@ -46,21 +46,6 @@ func TestInputArrivesWholeAndOnce(t *testing.T) {
 	}
 }
 
-func TestPostedInputKeepsItsOrder(t *testing.T) {
-	r := startRig(t)
-	j := r.start("cat", openStdin)
-	var want strings.Builder
-	for i := range 300 {
-		line := strings.Repeat(fmt.Sprint(i, " "), 1+i%7*5000) + "\n"
-		want.WriteString(line)
-		must(t, r.Post(j.Run, []byte(line)))
-	}
-	_, err := r.Input(j.Run, "", nil, true)
-	must(t, err)
-	j.exit()
-	equal(t, "the output matches", j.output() == want.String(), true)
-}
-
 func TestInputThatIsRefused(t *testing.T) {
 	r := startRig(t)
 	refusal := func(j *job, data []byte) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/tend/tend/internal/testenv"
@@ -45,7 +47,7 @@ func TestPortHeldByAnotherProgramIsNeverReady(t *testing.T) {
 	holder, port := listen(t)
 	for name, command := range map[string]string{"idle": "sleep 300", "crashing": webServer(port)} {
 		r := a.start(name, command, object{"ready_port": port, "wait_seconds": 2}).has("ready: false")
-		contains(t, r.notes(), fmt.Sprint(port), "mcpserver.test")
+		contains(t, r.notes(), fmt.Sprint(port), filepath.Base(os.Args[0]))
 	}
 	a.call("process_kill", object{"all": true})
 	conn, err := net.Dial("tcp", holder.Addr().String())

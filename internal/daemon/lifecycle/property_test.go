@@ -27,8 +27,8 @@ func anyEvent(t *rapid.T, current int) Event {
 	maybe := rapid.Bool().Draw(t, "flag")
 	exit := rapid.SampledFrom([]api.Exit{code(0), code(1), {Signal: "SIGKILL"}}).Draw(t, "exit")
 	return rapid.SampledFrom([]Event{
-		Created{maybe}, Unblocked{}, DependencyFailed{}, SpawnFailed{Run: run}, Exited{Run: run, Exit: exit, Leftovers: maybe},
-		TreeEnded{run, maybe}, Emptied{run}, TimerElapsed{run}, TimeoutLifted{}, MemoryExceeded{run}, Sickened{run},
+		Created{}, Admitted{}, Admitted{}, Refused{Reason: api.ReasonDependency}, SpawnFailed{Run: run}, Exited{Run: run, Exit: exit, Leftovers: maybe},
+		TreeEnded{Run: run, Survivors: maybe}, Emptied{run}, TimerElapsed{run}, TimeoutLifted{}, MemoryExceeded{run}, HealthFailed{run},
 		Vanished{Run: run}, Recovered{}, stop, force, restart, lapse, shutdown,
 	}).Draw(t, "event")
 }
@@ -38,7 +38,7 @@ func TestAnySequenceKeepsThePromises(t *testing.T) {
 		l := begin(Policy{
 			Restart: rapid.SampledFrom([]api.RestartPolicy{"", api.RestartOnFailure, api.RestartAlways}).Draw(t, "restart"),
 			Timeout: rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "timeout"),
-		}, Created{rapid.Bool().Draw(t, "blocked")})
+		}, Created{})
 		unwanted := false // the latest request was for a stop
 
 		for range rapid.IntRange(1, 60).Draw(t, "events") {
@@ -65,11 +65,13 @@ func TestAnySequenceKeepsThePromises(t *testing.T) {
 			run, aboutRun := runOf(event)
 			_, treeEnded := event.(TreeEnded)
 			exit, exited := event.(Exited)
-			launched := l.Run != before.Run
+			launched, due := l.Run != before.Run, l.Phase == api.Pending && before.Phase != api.Pending
+			_, admitted := event.(Admitted)
 			for promise, broken := range map[string]bool{
 				"a stale event changes nothing":     aboutRun && run != before.Run && (encode(t, l.State) != stored || l.actions != nil),
-				"nothing starts after a stop":       launched && unwanted,
-				"runs never overlap":                launched && before.Tree && !treeEnded,
+				"nothing starts after a stop":       (due || launched) && unwanted,
+				"runs never overlap":                due && before.Tree && !treeEnded,
+				"every run passes the gates":        launched && (before.Phase != api.Pending || !admitted),
 				"a new run is spawned":              launched && !slices.Contains(l.actions, Action(Spawn{})),
 				"stopping has an intent":            l.Phase == api.Stopping && l.Stop == nil,
 				"stopping is waiting for something": l.Phase == api.Stopping && before.Phase != api.Stopping && !slices.ContainsFunc(l.actions, is[EndTree]),

@@ -58,49 +58,50 @@ func TestTransitions(t *testing.T) {
 		exit    string
 		actions []Action // of the last event
 	}{
-		{"a start spawns", Policy{}, []Event{Created{}}, api.Running, "", []Action{Spawn{}}},
-		{"a timeout is armed with the run", Policy{Timeout: time.Hour}, []Event{Created{}}, api.Running, "", []Action{Spawn{}, ArmTimer{time.Hour}}},
-		{"a blocked start waits", Policy{}, []Event{Created{Blocked: true}}, api.Pending, "", nil},
-		{"ready dependencies release it", Policy{}, []Event{Created{Blocked: true}, Unblocked{}}, api.Running, "", []Action{Spawn{}}},
-		{"a failed dependency fails it", Policy{}, []Event{Created{Blocked: true}, DependencyFailed{"db exited"}}, api.Failed, "dependency: db exited", announce(api.EventStartFailed)},
-		{"a pending process stops at once", Policy{}, []Event{Created{Blocked: true}, stop}, api.Stopped, "requested by ada", announce(api.EventStopped)},
-		{"a failed spawn is not retried", onFailure, []Event{Created{}, SpawnFailed{1, "no pty"}}, api.Failed, "spawn: no pty", announce(api.EventStartFailed)},
+		{"a start spawns", Policy{}, []Event{Created{}, Admitted{}}, api.Running, "", []Action{Spawn{}}},
+		{"a timeout is armed with the run", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}}, api.Running, "", []Action{Spawn{}, ArmTimer{time.Hour}}},
+		{"a start waits at the gates", Policy{}, []Event{Created{}}, api.Pending, "", nil},
+		{"a restart waits at the gates too", Policy{}, []Event{Created{}, Admitted{}, restart, term, TreeEnded{Run: 1}}, api.Pending, "", nil},
+		{"and so does the run after a crash", onFailure, []Event{Created{}, Admitted{}, crash, TimerElapsed{1}}, api.Pending, "", nil},
+		{"a failed dependency fails it", Policy{}, []Event{Created{}, Refused{api.ReasonDependency, "db exited"}}, api.Failed, "dependency: db exited", announce(api.EventStartFailed)},
+		{"a pending process stops at once", Policy{}, []Event{Created{}, stop}, api.Stopped, "requested by ada", announce(api.EventStopped)},
+		{"a failed spawn is not retried", onFailure, []Event{Created{}, Admitted{}, SpawnFailed{1, "no pty"}}, api.Failed, "spawn: no pty", announce(api.EventStartFailed)},
 
-		{"an exit keeps its code", Policy{}, []Event{Created{}, crash}, api.Exited, "code 1", announce(api.EventExited)},
-		{"someone else's signal is an exit", Policy{}, []Event{Created{}, term}, api.Exited, "SIGTERM", announce(api.EventExited)},
-		{"success is no failure", onFailure, []Event{Created{}, Exited{Run: 1, Exit: code(0)}}, api.Exited, "code 0", announce(api.EventExited)},
-		{"always restarts after success", Policy{Restart: api.RestartAlways}, []Event{Created{}, Exited{Run: 1, Exit: code(0)}}, api.Backoff, "code 0", []Action{ArmTimer{time.Second}, Announce{api.EventCrashed}}},
+		{"an exit keeps its code", Policy{}, []Event{Created{}, Admitted{}, crash}, api.Exited, "code 1", announce(api.EventExited)},
+		{"someone else's signal is an exit", Policy{}, []Event{Created{}, Admitted{}, term}, api.Exited, "SIGTERM", announce(api.EventExited)},
+		{"success is no failure", onFailure, []Event{Created{}, Admitted{}, Exited{Run: 1, Exit: code(0)}}, api.Exited, "code 0", announce(api.EventExited)},
+		{"always restarts after success", Policy{Restart: api.RestartAlways}, []Event{Created{}, Admitted{}, Exited{Run: 1, Exit: code(0)}}, api.Backoff, "code 0", []Action{ArmTimer{time.Second}, Announce{api.EventCrashed}}},
 
-		{"a stop ends the tree", Policy{}, []Event{Created{}, stop}, api.Stopping, "", []Action{EndTree{}}},
-		{"the leader's exit doesn't finish a stop", Policy{}, []Event{Created{}, stop, term}, api.Stopping, "SIGTERM", nil},
-		{"a stop is no crash", onFailure, []Event{Created{}, stop, term, TreeEnded{Run: 1}}, api.Stopped, "requested by ada, SIGTERM", announce(api.EventStopped)},
-		{"a second stop joins the first", Policy{}, []Event{Created{}, stop, stop}, api.Stopping, "", nil},
-		{"force hastens a stop", Policy{}, []Event{Created{}, stop, force}, api.Stopping, "", []Action{EndTree{Force: true}}},
-		{"the first to ask is recorded", Policy{}, []Event{Created{}, stop, force, TreeEnded{Run: 1}}, api.Stopped, "requested by ada", announce(api.EventStopped)},
-		{"a lease's end spares shared servers", Policy{}, []Event{Created{}, lapse}, api.Stopping, "", []Action{EndTree{Spare: true}}},
-		{"a request then spares nothing", Policy{}, []Event{Created{}, lapse, stop}, api.Stopping, "", []Action{EndTree{}}},
-		{"leftovers are stopped, and the exit stands", Policy{}, []Event{Created{}, litter, stop}, api.Exited, "code 0", []Action{EndTree{}}},
-		{"an emptied tree needs no stop", Policy{}, []Event{Created{}, litter, Emptied{1}, stop}, api.Exited, "code 0", nil},
+		{"a stop ends the tree", Policy{}, []Event{Created{}, Admitted{}, stop}, api.Stopping, "", []Action{EndTree{}}},
+		{"the leader's exit doesn't finish a stop", Policy{}, []Event{Created{}, Admitted{}, stop, term}, api.Stopping, "SIGTERM", nil},
+		{"a stop is no crash", onFailure, []Event{Created{}, Admitted{}, stop, term, TreeEnded{Run: 1}}, api.Stopped, "requested by ada, SIGTERM", announce(api.EventStopped)},
+		{"a second stop joins the first", Policy{}, []Event{Created{}, Admitted{}, stop, stop}, api.Stopping, "", nil},
+		{"force hastens a stop", Policy{}, []Event{Created{}, Admitted{}, stop, force}, api.Stopping, "", []Action{EndTree{Force: true}}},
+		{"the first to ask is recorded", Policy{}, []Event{Created{}, Admitted{}, stop, force, TreeEnded{Run: 1}}, api.Stopped, "requested by ada", announce(api.EventStopped)},
+		{"a lease's end spares shared servers", Policy{}, []Event{Created{}, Admitted{}, lapse}, api.Stopping, "", []Action{EndTree{Spare: true}}},
+		{"a request then spares nothing", Policy{}, []Event{Created{}, Admitted{}, lapse, stop}, api.Stopping, "", []Action{EndTree{}}},
+		{"leftovers are stopped, and the exit stands", Policy{}, []Event{Created{}, Admitted{}, litter, stop}, api.Exited, "code 0", []Action{EndTree{}}},
+		{"an emptied tree needs no stop", Policy{}, []Event{Created{}, Admitted{}, litter, Emptied{1}, stop}, api.Exited, "code 0", nil},
 
-		{"a restart runs again", Policy{}, []Event{Created{}, restart, term, TreeEnded{Run: 1}}, api.Running, "", []Action{Spawn{}}},
-		{"a restart clears leftovers first", Policy{}, []Event{Created{}, litter, restart}, api.Stopping, "code 0", []Action{EndTree{}}},
-		{"a stop cancels a restart", Policy{}, []Event{Created{}, restart, stop, TreeEnded{Run: 1}}, api.Stopped, "requested by ada", announce(api.EventStopped)},
-		{"a restart can't cancel a shutdown", Policy{}, []Event{Created{}, shutdown, restart, TreeEnded{Run: 1}}, api.Stopped, "shutdown", announce(api.EventStopped)},
-		{"a stop cancels a backoff", onFailure, []Event{Created{}, crash, stop, TimerElapsed{1}}, api.Stopped, "requested by ada, code 1", nil},
-		{"a late exit is not the next run's", Policy{}, []Event{Created{}, restart, TreeEnded{Run: 1}, crash}, api.Running, "", nil},
-		{"nor is an old timer", Policy{Timeout: time.Hour}, []Event{Created{}, restart, TreeEnded{Run: 1}, TimerElapsed{1}}, api.Running, "", nil},
+		{"a restart runs again", Policy{}, []Event{Created{}, Admitted{}, restart, term, TreeEnded{Run: 1}, Admitted{}}, api.Running, "", []Action{Spawn{}}},
+		{"a restart clears leftovers first", Policy{}, []Event{Created{}, Admitted{}, litter, restart}, api.Stopping, "code 0", []Action{EndTree{}}},
+		{"a stop cancels a restart", Policy{}, []Event{Created{}, Admitted{}, restart, stop, TreeEnded{Run: 1}}, api.Stopped, "requested by ada", announce(api.EventStopped)},
+		{"a restart can't cancel a shutdown", Policy{}, []Event{Created{}, Admitted{}, shutdown, restart, TreeEnded{Run: 1}}, api.Stopped, "shutdown", announce(api.EventStopped)},
+		{"a stop cancels a backoff", onFailure, []Event{Created{}, Admitted{}, crash, stop, TimerElapsed{1}}, api.Stopped, "requested by ada, code 1", nil},
+		{"a late exit is not the next run's", Policy{}, []Event{Created{}, Admitted{}, restart, TreeEnded{Run: 1}, Admitted{}, crash}, api.Running, "", nil},
+		{"nor is an old timer", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}, restart, TreeEnded{Run: 1}, Admitted{}, TimerElapsed{1}}, api.Running, "", nil},
 
-		{"a timeout stops it for good", Policy{Restart: api.RestartAlways, Timeout: time.Hour}, []Event{Created{}, TimerElapsed{1}, term, TreeEnded{Run: 1}}, api.Stopped, "timeout, SIGTERM", announce(api.EventStopped)},
-		{"a lifted timeout does nothing", Policy{Timeout: time.Hour}, []Event{Created{}, TimeoutLifted{}, TimerElapsed{1}}, api.Running, "", nil},
-		{"a memory limit gives no grace", Policy{}, []Event{Created{}, MemoryExceeded{1}}, api.Stopping, "", []Action{EndTree{Force: true}}},
-		{"sickness alone is only announced", Policy{}, []Event{Created{}, Sickened{1}}, api.Running, "", announce(api.EventUnhealthy)},
-		{"with restarts it is a crash", onFailure, []Event{Created{}, Sickened{1}, term, TreeEnded{Run: 1}}, api.Backoff, "unhealthy, SIGTERM", []Action{ArmTimer{time.Second}, Announce{api.EventCrashed}}},
+		{"a timeout stops it for good", Policy{Restart: api.RestartAlways, Timeout: time.Hour}, []Event{Created{}, Admitted{}, TimerElapsed{1}, term, TreeEnded{Run: 1}}, api.Stopped, "timeout, SIGTERM", announce(api.EventStopped)},
+		{"a lifted timeout does nothing", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}, TimeoutLifted{}, TimerElapsed{1}}, api.Running, "", nil},
+		{"a memory limit gives no grace", Policy{}, []Event{Created{}, Admitted{}, MemoryExceeded{1}}, api.Stopping, "", []Action{EndTree{Force: true}}},
+		{"a failed health check alone is only announced", Policy{}, []Event{Created{}, Admitted{}, HealthFailed{1}}, api.Running, "", announce(api.EventUnhealthy)},
+		{"with restarts it is a crash", onFailure, []Event{Created{}, Admitted{}, HealthFailed{1}, term, TreeEnded{Run: 1}}, api.Backoff, "unhealthy, SIGTERM", []Action{ArmTimer{time.Second}, Announce{api.EventCrashed}}},
 
-		{"no exit is invented for a lost run", onFailure, []Event{Created{}, Vanished{Run: 1}}, api.Lost, "", announce(api.EventLost)},
-		{"a saved exit outlives the keeper", onFailure, []Event{Created{}, Vanished{1, new(code(7))}}, api.Exited, "code 7", announce(api.EventExited)},
-		{"a new daemon makes sure of the spawn", Policy{}, []Event{Created{}, Recovered{}}, api.Running, "", []Action{Spawn{}}},
-		{"and finishes a stop", Policy{}, []Event{Created{}, force, Recovered{}}, api.Stopping, "", []Action{EndTree{Force: true}}},
-		{"and a stop of leftovers", Policy{}, []Event{Created{}, litter, stop, Recovered{}}, api.Exited, "code 0", []Action{EndTree{}}},
+		{"no exit is invented for a lost run", onFailure, []Event{Created{}, Admitted{}, Vanished{Run: 1}}, api.Lost, "", announce(api.EventLost)},
+		{"a saved exit outlives the keeper", onFailure, []Event{Created{}, Admitted{}, Vanished{1, new(code(7))}}, api.Exited, "code 7", announce(api.EventExited)},
+		{"a new daemon makes sure of the spawn", Policy{}, []Event{Created{}, Admitted{}, Recovered{}}, api.Running, "", []Action{Spawn{}}},
+		{"and finishes a stop", Policy{}, []Event{Created{}, Admitted{}, force, Recovered{}}, api.Stopping, "", []Action{EndTree{Force: true}}},
+		{"and a stop of leftovers", Policy{}, []Event{Created{}, Admitted{}, litter, stop, Recovered{}}, api.Exited, "code 0", []Action{EndTree{}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			l := begin(c.policy, c.events...)
@@ -125,7 +126,7 @@ func crashEvery(l *life, lived time.Duration, most int) (delays []time.Duration)
 		}
 		delays = append(delays, l.Due.Sub(l.now))
 		l.now = l.Due
-		l.feed(TimerElapsed{l.Run})
+		l.feed(TimerElapsed{l.Run}, Admitted{})
 	}
 	return delays
 }
@@ -143,7 +144,7 @@ func TestCrashLoops(t *testing.T) {
 		{"rare crashes go on", 6 * time.Minute, []time.Duration{s, s, s, s, s, s, s}, api.Running},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := begin(onFailure, Created{})
+			l := begin(onFailure, Created{}, Admitted{})
 			if delays := crashEvery(l, c.lived, 7); !reflect.DeepEqual(delays, c.delays) || l.Phase != c.phase {
 				t.Fatalf("got %v and %s, want %v and %s", delays, l.Phase, c.delays, c.phase)
 			}
@@ -155,9 +156,9 @@ func TestCrashLoops(t *testing.T) {
 }
 
 func TestRestartForgivesCrashes(t *testing.T) {
-	l := begin(onFailure, Created{})
+	l := begin(onFailure, Created{}, Admitted{})
 	before := crashEvery(l, 0, 9)
-	l.feed(restart)
+	l.feed(restart, Admitted{})
 	if after := crashEvery(l, 0, 9); !reflect.DeepEqual(before, after) {
 		t.Errorf("delays after a restart are %v, want %v as at first", after, before)
 	}
@@ -169,7 +170,7 @@ func TestRecoveryBoundsTimers(t *testing.T) {
 		{48 * time.Hour, 0},
 		{-48 * time.Hour, time.Hour},
 	} {
-		l := begin(Policy{Timeout: time.Hour}, Created{})
+		l := begin(Policy{Timeout: time.Hour}, Created{}, Admitted{})
 		l.now = l.now.Add(c.jump)
 		l.feed(Recovered{})
 		if want := []Action{Spawn{}, ArmTimer{c.want}}; !reflect.DeepEqual(l.actions, want) {

@@ -21,11 +21,9 @@ const hostVariable = "TEND_HOST"
 
 // app is what every verb shares: the streams, the global flags and the client.
 type app struct {
-	stdin, stdout, stderr *os.File
-	// color says that stdout is a terminal that wants colour.
-	color bool
+	console
+	stdin *os.File
 
-	json       bool
 	workspace  string
 	host       string
 	everywhere bool
@@ -39,7 +37,7 @@ type app struct {
 }
 
 func newApp() *app {
-	return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, color: wantsColor(os.Stdout)}
+	return &app{stdin: os.Stdin, console: console{stdout: os.Stdout, stderr: os.Stderr, color: wantsColor(os.Stdout)}}
 }
 
 // hostName returns the other machine that the verb is to work on, or "".

@@ -13,6 +13,14 @@ import (
 	"github.com/tend/tend/api"
 )
 
+// console writes a verb's results and messages.
+type console struct {
+	stdout, stderr *os.File
+	// color says that stdout is a terminal that wants colour.
+	color bool
+	json  bool
+}
+
 // A style is the parameter of an SGR escape code.
 type style string
 
@@ -32,11 +40,11 @@ func wantsColor(f *os.File) bool {
 }
 
 // paint makes text safe to print on one line of stdout, in a style if that is a colour terminal.
-func (a *app) paint(s style, text string) string {
+func (c *console) paint(s style, text string) string {
 	if !isPlainASCII(text) {
 		text = api.OneLine(text)
 	}
-	if !a.color || s == plain || text == "" {
+	if !c.color || s == plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
@@ -53,20 +61,20 @@ func isPlainASCII(text string) bool {
 }
 
 // printf writes one line of a result. Nothing in it can drive the terminal.
-func (a *app) printf(format string, args ...any) error {
-	_, err := fmt.Fprintln(a.stdout, api.OneLine(fmt.Sprintf(format, args...)))
+func (c *console) printf(format string, args ...any) error {
+	_, err := fmt.Fprintln(c.stdout, api.OneLine(fmt.Sprintf(format, args...)))
 	return err
 }
 
 // notef writes one line of message to stderr. Nothing in it can drive the terminal.
-func (a *app) notef(format string, args ...any) {
-	fmt.Fprintln(a.stderr, "tend:", api.OneLine(fmt.Sprintf(format, args...)))
+func (c *console) notef(format string, args ...any) {
+	fmt.Fprintln(c.stderr, "tend:", api.OneLine(fmt.Sprintf(format, args...)))
 }
 
 // notes writes the daemon's remarks to stderr.
-func (a *app) notes(notes []string) {
+func (c *console) notes(notes []string) {
 	for _, note := range notes {
-		a.notef("%s", note)
+		c.notef("%s", note)
 	}
 }
 
@@ -78,18 +86,18 @@ func printOutput(w io.Writer, output *api.Output) {
 }
 
 // printJSON writes a verb's one value, indented for a terminal.
-func (a *app) printJSON(value any) error {
-	if isTerminal(a.stdout) {
-		return a.encode(value, "  ")
+func (c *console) printJSON(value any) error {
+	if isTerminal(c.stdout) {
+		return c.encode(value, "  ")
 	}
-	return a.encode(value, "")
+	return c.encode(value, "")
 }
 
 // printJSONLine writes one item of a stream.
-func (a *app) printJSONLine(value any) error { return a.encode(value, "") }
+func (c *console) printJSONLine(value any) error { return c.encode(value, "") }
 
-func (a *app) encode(value any, indent string) error {
-	encoder := json.NewEncoder(c1Escaper{a.stdout})
+func (c *console) encode(value any, indent string) error {
+	encoder := json.NewEncoder(c1Escaper{c.stdout})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	return encoder.Encode(value)

@@ -10,8 +10,8 @@ import (
 
 // A table lines up columns. Its cells may hold anyone's text.
 type table struct {
-	app  *app
-	rows [][]string
+	console *console
+	rows    [][]string
 }
 
 // cell is text with a style.
@@ -21,12 +21,12 @@ type cell struct {
 }
 
 // table begins a table, with a row of headings if any are given.
-func (a *app) table(headings ...string) *table {
-	t := &table{app: a}
+func (c *console) table(headings ...string) *table {
+	t := &table{console: c}
 	if len(headings) > 0 {
 		row := make([]string, len(headings))
 		for i, heading := range headings {
-			row[i] = a.paint(bold, heading)
+			row[i] = c.paint(bold, heading)
 		}
 		t.rows = append(t.rows, row)
 	}
@@ -49,7 +49,7 @@ func (t *table) row(values ...any) {
 		if c.text == "" {
 			c.text = "-"
 		}
-		row[i] = t.app.paint(c.style, c.text)
+		row[i] = t.console.paint(c.style, c.text)
 	}
 	t.rows = append(t.rows, row)
 }
@@ -59,7 +59,7 @@ func (t *table) print() error { return t.printWithin(0) }
 
 // printFitted is print with the last column cut to the terminal's width, if there is a terminal.
 func (t *table) printFitted() error {
-	return t.printWithin(sizeOf(t.app.stdout).Cols)
+	return t.printWithin(sizeOf(t.console.stdout).Cols)
 }
 
 func (t *table) printWithin(limit int) error {
@@ -73,7 +73,7 @@ func (t *table) printWithin(limit int) error {
 			widths[i] = max(widths[i], widthOf(text)+gap)
 		}
 	}
-	b := bufio.NewWriterSize(t.app.stdout, 16<<10)
+	b := bufio.NewWriterSize(t.console.stdout, 16<<10)
 	for _, row := range t.rows {
 		used, last := 0, row[len(row)-1]
 		for i, text := range row[:len(row)-1] {

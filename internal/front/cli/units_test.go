@@ -66,7 +66,7 @@ func printed(t *testing.T) (*app, func() string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { file.Close() })
-	return &app{stdout: file, stderr: file}, func() string {
+	return &app{console: console{stdout: file, stderr: file}}, func() string {
 		text, err := os.ReadFile(file.Name())
 		if err != nil {
 			t.Fatal(err)

@@ -152,7 +152,7 @@ func (d *service) close(ctx context.Context, c api.Caller, req api.UICloseReques
 }
 
 func (d *service) requirePerson(ctx context.Context, c api.Caller) error {
-	if pid, known := daemon.PeerPID(ctx); c.Lease != "" || known && d.daemon.Registry.InsideTree(pid) {
+	if pid, known := daemon.PeerPID(ctx); c.Lease != "" || known && d.daemon.Service.InsideTree(pid) {
 		return api.Errorf(api.Forbidden, "the dashboard answers agents' permission requests, so it is not for what tend runs; run tend ui in a terminal of your own")
 	}
 	return nil

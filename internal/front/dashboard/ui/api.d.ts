@@ -290,6 +290,9 @@ export interface Detail {
   exit?: Exit;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
+  status: ProcessStatus;
+  /** WaitingFor says why a pending process has yet to run. */
+  waiting_for?: string;
   tree: Member[] | null;
 }
 
@@ -299,6 +302,8 @@ export interface DownRequest {
   file?: string;
   /** Names are names or ids. The default is all of the project's. */
   names?: string[];
+  /** AfterEndOf first waits until one of these processes has ended, other than a oneshot that succeeded. Only Names are then stopped. The wait ends with the call. */
+  after_end_of?: string[];
   /** Force skips the grace time. */
   force?: boolean;
   origin?: Origin;
@@ -479,7 +484,7 @@ export interface InterruptResult {
 }
 
 /** Kind is what sort of thing a process is: one of the constants, or the type of a resource. */
-export type Kind = "command" | "terminal" | "agent" | "custom" | (string & {});
+export type Kind = "adopted" | "command" | "terminal" | "agent" | "custom" | (string & {});
 
 /** Lease is an open lease. */
 export interface Lease {
@@ -684,6 +689,9 @@ export interface Outcome {
   exit?: Exit;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
+  status: ProcessStatus;
+  /** WaitingFor says why a pending process has yet to run. */
+  waiting_for?: string;
   /** Signal is the last one that was needed; empty if nothing was left to signal. */
   signal: string;
   /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
@@ -750,7 +758,13 @@ export interface Process {
   exit?: Exit;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
+  status: ProcessStatus;
+  /** WaitingFor says why a pending process has yet to run. */
+  waiting_for?: string;
 }
+
+/** ProcessStatus is the one fact about a process that matters most to whoever looks at it. The daemon works it out from the other fields, so that every front says the same. */
+export type ProcessStatus = "pending" | "running" | "ready" | "may_need_input" | "needs_input" | "needs_hidden_input" | "unhealthy" | "stopping" | "restarting" | "succeeded" | "failed" | "stopped" | "lost" | (string & {});
 
 /** ProjectPlan is what an Up would start, each process after its dependencies. Asking for it claims no port. */
 export interface ProjectPlan {
@@ -878,6 +892,8 @@ export interface Result {
   woke?: Woke;
   /** Reused says that a start returned a process that was already live. */
   reused?: boolean;
+  /** Outcome says whether a start or restart came up. */
+  outcome?: StartOutcome;
 }
 
 /** Screen is a terminal's contents, for a viewer that has no emulator. */
@@ -922,6 +938,9 @@ export interface Span {
   reverse?: boolean;
   strike?: boolean;
 }
+
+/** StartOutcome is how a start stood when its call returned. */
+export type StartOutcome = "up" | "failed" | "needs_input" | "not_yet" | (string & {});
 
 /** StartRequest starts a process. */
 export interface StartRequest {
