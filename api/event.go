@@ -41,6 +41,8 @@ type Event struct {
 	// Message completes a sentence that begins with Name.
 	Message string `json:"message"`
 	Exit    *Exit  `json:"exit,omitempty"`
+	// Verdict is the new verdict, in an event of that type.
+	Verdict Verdict `json:"verdict,omitempty"`
 	// Lines are the program's own output: a monitor's matches, or a prompt.
 	Lines []Line `json:"lines,omitempty"`
 	// Dropped counts older matches of this batch; Total, all of the monitor's matches so far.

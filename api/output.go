@@ -81,7 +81,7 @@ type ReadRequest struct {
 type WaitRequest struct {
 	// Names defaults to the live processes of the caller's lease, or with none, of the workspace.
 	Names []string `json:"names,omitempty"`
-	// Until is exit, ready, input, quiet or event. The default is exit, or Pattern if given.
+	// Until is exit, ready, input, quiet, settled or event. The default is exit, or Pattern if given.
 	Until Woke `json:"until,omitempty"`
 	// Pattern looks at this run's unread output, or from Cursor; -1 means from now.
 	Pattern string `json:"pattern,omitempty"`
@@ -94,7 +94,9 @@ type WaitRequest struct {
 
 // WaitResult reports on every process waited for, those that ended the wait first.
 type WaitResult struct {
-	Woke    Woke     `json:"woke"`
+	Woke Woke `json:"woke"`
+	// Verdict answers a wait until settled, for all the processes together.
+	Verdict Verdict  `json:"verdict,omitempty"`
 	Reports []Report `json:"reports"`
 	Delivery
 }

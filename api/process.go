@@ -182,6 +182,8 @@ type Process struct {
 	PID         int      `json:"pid"`
 	State       State    `json:"state"`
 	Ready       bool     `json:"ready"`
+	// Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way.
+	Verdict Verdict `json:"verdict,omitempty"`
 	// Healthy is nil unless the process has a health check that has given an answer.
 	Healthy         *bool   `json:"healthy,omitempty"`
 	WaitingForInput Waiting `json:"waiting_for_input"`
@@ -202,7 +204,7 @@ type Process struct {
 	StartedAt  time.Time       `json:"started_at"`
 	EndedAt    *time.Time      `json:"ended_at"`
 	LogPath    string          `json:"log_path"`
-	// Exit is set once ended, and in backoff.
+	// Exit is set once ended, in backoff, and while watching.
 	Exit *Exit `json:"exit,omitempty"`
 	// Usage is set by [Show], and by [Watch] when asked for.
 	Usage *Usage `json:"usage,omitempty"`

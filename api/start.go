@@ -27,6 +27,17 @@ type Spec struct {
 	// ready, or running if it has no readiness, or has exited with code 0.
 	DependsOn []string `json:"depends_on,omitempty"`
 
+	// Watch holds globs, relative to Cwd. When a file that matches changes, the process is
+	// restarted, or run again if its run has ended. A glob that begins with "!" leaves files out.
+	Watch []string `json:"watch,omitempty"`
+	// Build is shell text that must succeed before the first run, and before each that Watch calls for.
+	Build string `json:"build,omitempty"`
+	// CycleStart, CyclePass and CycleFail are regular expressions for the lines with which a
+	// watcher that tend doesn't know begins and ends a rebuild or test pass.
+	CycleStart string `json:"cycle_start,omitempty"`
+	CyclePass  string `json:"cycle_pass,omitempty"`
+	CycleFail  string `json:"cycle_fail,omitempty"`
+
 	Restart RestartPolicy `json:"restart,omitempty"`
 	// Timeout is a run's longest life.
 	Timeout Duration `json:"timeout_seconds,omitempty"`

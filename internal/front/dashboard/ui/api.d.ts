@@ -266,6 +266,8 @@ export interface Detail {
   pid: number;
   state: State;
   ready: boolean;
+  /** Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way. */
+  verdict?: Verdict;
   /** Healthy is nil unless the process has a health check that has given an answer. */
   healthy?: boolean;
   waiting_for_input: Waiting;
@@ -286,7 +288,7 @@ export interface Detail {
   started_at: string;
   ended_at: string | null;
   log_path: string;
-  /** Exit is set once ended, and in backoff. */
+  /** Exit is set once ended, in backoff, and while watching. */
   exit?: Exit;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
@@ -340,6 +342,8 @@ export interface Event {
   /** Message completes a sentence that begins with Name. */
   message: string;
   exit?: Exit;
+  /** Verdict is the new verdict, in an event of that type. */
+  verdict?: Verdict;
   /** Lines are the program's own output: a monitor's matches, or a prompt. */
   lines?: Line[];
   /** Dropped counts older matches of this batch; Total, all of the monitor's matches so far. */
@@ -354,7 +358,7 @@ export interface Event {
 }
 
 /** EventType says what happened. */
-export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | (string & {});
+export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | "verdict" | (string & {});
 
 /** EventsRequest streams the workspace's events, and those of supervised agents. It consumes none. */
 export interface EventsRequest {
@@ -665,6 +669,8 @@ export interface Outcome {
   pid: number;
   state: State;
   ready: boolean;
+  /** Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way. */
+  verdict?: Verdict;
   /** Healthy is nil unless the process has a health check that has given an answer. */
   healthy?: boolean;
   waiting_for_input: Waiting;
@@ -685,7 +691,7 @@ export interface Outcome {
   started_at: string;
   ended_at: string | null;
   log_path: string;
-  /** Exit is set once ended, and in backoff. */
+  /** Exit is set once ended, in backoff, and while watching. */
   exit?: Exit;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
@@ -734,6 +740,8 @@ export interface Process {
   pid: number;
   state: State;
   ready: boolean;
+  /** Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way. */
+  verdict?: Verdict;
   /** Healthy is nil unless the process has a health check that has given an answer. */
   healthy?: boolean;
   waiting_for_input: Waiting;
@@ -754,7 +762,7 @@ export interface Process {
   started_at: string;
   ended_at: string | null;
   log_path: string;
-  /** Exit is set once ended, and in backoff. */
+  /** Exit is set once ended, in backoff, and while watching. */
   exit?: Exit;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
@@ -964,6 +972,14 @@ export interface StartRequest {
   health?: HealthCheck;
   /** DependsOn names processes of the workspace. This one is pending until each is ready, or running if it has no readiness, or has exited with code 0. */
   depends_on?: string[];
+  /** Watch holds globs, relative to Cwd. When a file that matches changes, the process is restarted, or run again if its run has ended. A glob that begins with "!" leaves files out. */
+  watch?: string[];
+  /** Build is shell text that must succeed before the first run, and before each that Watch calls for. */
+  build?: string;
+  /** CycleStart, CyclePass and CycleFail are regular expressions for the lines with which a watcher that tend doesn't know begins and ends a rebuild or test pass. */
+  cycle_start?: string;
+  cycle_pass?: string;
+  cycle_fail?: string;
   restart?: RestartPolicy;
   /** Timeout is a run's longest life. */
   timeout_seconds?: Duration;
@@ -991,7 +1007,7 @@ export interface StartRequest {
 }
 
 /** State is where a process is in its life. */
-export type State = "pending" | "running" | "stopping" | "backoff" | "exited" | "stopped" | "failed" | "lost" | (string & {});
+export type State = "pending" | "running" | "stopping" | "backoff" | "exited" | "stopped" | "failed" | "lost" | "watching" | (string & {});
 
 /** Status describes the daemon and keeper. */
 export interface Status {
@@ -1112,11 +1128,14 @@ export interface Usage {
   memory_bytes: number;
 }
 
+/** Verdict is how a watcher's cycle, which is one rebuild or test pass, came out. */
+export type Verdict = "pass" | "fail" | "unknown" | (string & {});
+
 /** WaitRequest blocks until something happens to some processes. */
 export interface WaitRequest {
   /** Names defaults to the live processes of the caller's lease, or with none, of the workspace. */
   names?: string[];
-  /** Until is exit, ready, input, quiet or event. The default is exit, or Pattern if given. */
+  /** Until is exit, ready, input, quiet, settled or event. The default is exit, or Pattern if given. */
   until?: Woke;
   /** Pattern looks at this run's unread output, or from Cursor; -1 means from now. */
   pattern?: string;
@@ -1132,6 +1151,8 @@ export interface WaitResult {
   events?: Event[];
   receipt?: Receipt;
   woke: Woke;
+  /** Verdict answers a wait until settled, for all the processes together. */
+  verdict?: Verdict;
   reports: Report[] | null;
 }
 
@@ -1159,4 +1180,4 @@ export interface WatchRequest {
 }
 
 /** Woke says why a waiting call returned. */
-export type Woke = "exit" | "ready" | "pattern" | "output" | "input" | "quiet" | "event" | "interrupted" | "timeout" | (string & {});
+export type Woke = "exit" | "ready" | "pattern" | "output" | "input" | "quiet" | "event" | "interrupted" | "timeout" | "settled" | (string & {});
