@@ -13,7 +13,7 @@ import (
 const minLead, maxLead = 256 << 10, 4 << 20
 
 // holds has the logs whose readers must miss nothing: see proto.Client.Hold.
-// A hold lapses by itself, so no dead reader or frozen daemon blocks a run for good.
+// A hold lapses once it has made a run wait for long, so no dead reader or frozen daemon blocks one for good.
 type holds struct {
 	mu     sync.Mutex
 	byPath map[string]*hold
@@ -21,9 +21,16 @@ type holds struct {
 
 type hold struct {
 	unread    int64
-	lapse     *time.Timer
+	lapse     *time.Timer   // nil until a run waits, so that an idle reader need not renew
 	changed   chan struct{} // made by whoever waits
 	suspended int
+}
+
+func (h *hold) stopLapse() {
+	if h.lapse != nil {
+		h.lapse.Stop()
+		h.lapse = nil
+	}
 }
 
 func (h *hold) wake() {
@@ -42,11 +49,11 @@ func (all *holds) set(path string, unread int64) {
 		if all.byPath == nil {
 			all.byPath = map[string]*hold{}
 		}
-		h = &hold{lapse: time.AfterFunc(proto.HoldPatience, func() { all.end(path) })}
+		h = &hold{}
 		all.byPath[path] = h
 	}
 	h.unread = unread
-	h.lapse.Reset(proto.HoldPatience)
+	h.stopLapse()
 	h.wake()
 }
 
@@ -55,8 +62,23 @@ func (all *holds) end(path string) {
 	defer all.mu.Unlock()
 	if h := all.byPath[path]; h != nil {
 		delete(all.byPath, path)
-		h.lapse.Stop()
+		h.stopLapse()
 		h.wake()
+	}
+}
+
+// expire lets the hold of a log that nothing writes to lapse, in case its daemon never ends it.
+func (all *holds) expire(path string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if h := all.byPath[path]; h != nil {
+		all.startLapse(path, h)
+	}
+}
+
+func (all *holds) startLapse(path string, h *hold) {
+	if h.lapse == nil {
+		h.lapse = time.AfterFunc(proto.HoldPatience, func() { all.end(path) })
 	}
 }
 
@@ -81,6 +103,7 @@ func (all *holds) wait(path string, offset int64) <-chan struct{} {
 	if h.changed == nil {
 		h.changed = make(chan struct{})
 	}
+	all.startLapse(path, h)
 	return h.changed
 }
 

@@ -64,20 +64,24 @@ func TestAHeldRunCanBeStoppedOrLetGo(t *testing.T) {
 	}
 }
 
-func TestAHoldLapsesUnlessRenewed(t *testing.T) {
+func TestAHoldLapsesOnlyWhileARunWaitsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var all holds
+		all.set("log", 0)
+		time.Sleep(time.Hour)
 		for range 3 {
-			all.set("log", 0)
+			equal(t, "held", all.wait("log", 1) != nil, true)
 			time.Sleep(proto.HoldPatience - time.Second)
+			all.set("log", 0)
 		}
-		renewed := time.Now().Add(time.Second - proto.HoldPatience)
-		changed := all.wait("log", 1)
-		if changed == nil {
-			t.Fatal("a hold that was renewed has lapsed")
-		}
-		<-changed
-		equal(t, "lapsed after", time.Since(renewed), proto.HoldPatience)
+		began := time.Now()
+		<-all.wait("log", 1)
+		equal(t, "lapsed after", time.Since(began), proto.HoldPatience)
 		equal(t, "still held", all.wait("log", 1) != nil, false)
+
+		all.set("closed", 0)
+		all.expire("closed")
+		time.Sleep(proto.HoldPatience + time.Second)
+		equal(t, "unread in a closed log", all.unread("closed"), logfile.NothingUnread)
 	})
 }

@@ -47,7 +47,7 @@ func (l *link) close() {
 }
 
 // post queues a notice; the caller holds the keeper's lock. The queue is
-// bounded: a run has one exit and one Leftovers notice, and a watch one Output.
+// bounded: a run has one exit, one drop and one Leftovers notice, and a watch one Output.
 func (l *link) post(notice proto.Notice) {
 	if l == nil {
 		return
@@ -111,21 +111,12 @@ func (l *link) receive() {
 		case proto.OpUnhold:
 			l.logs.holds.end(req.Log)
 		default:
-			if !l.answerAtOnce(&req, parts) {
+			// Every call to an agent makes a watch, which is spared a goroutine. It gets no reply, so it can't block.
+			if req.Op != proto.OpWatch || !l.logs.tryWatch(req.Log, req.Offset) {
 				go l.answer(&req, parts)
 			}
 		}
 	}
-}
-
-// answerAtOnce serves the requests that every call to an agent makes, without the
-// cost of a goroutine. They get no reply, so a frozen daemon can't block them.
-func (l *link) answerAtOnce(req *proto.Request, parts [][]byte) bool {
-	if req.Op == proto.OpInput && req.ID == 0 {
-		l.answer(req, parts)
-		return true
-	}
-	return req.Op == proto.OpWatch && l.logs.tryWatch(req.Log, req.Offset)
 }
 
 func (l *link) answer(req *proto.Request, parts [][]byte) {

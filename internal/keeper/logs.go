@@ -1,9 +1,11 @@
 package keeper
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 
 	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
@@ -37,6 +39,8 @@ type log struct {
 	writer *logfile.Writer
 	// replies is set on an agent's stdout. Calls wait for what is in it, so a loss is told at once.
 	replies bool
+	// dropTold says that the daemon has heard of a refusal by the disk since the last run began.
+	dropTold bool
 }
 
 func newLogs(notify func(proto.Notice)) *logs {
@@ -69,6 +73,7 @@ func (all *logs) close(l *log) {
 	if l.users--; l.users == 0 {
 		delete(all.writers, l.path)
 		l.use((*logfile.Writer).Close)
+		all.holds.expire(l.path)
 	}
 }
 
@@ -86,11 +91,27 @@ func (all *logs) note(path string, limit int64, text []byte) error {
 func (l *log) use(f func(*logfile.Writer)) (end int64) {
 	l.mu.Lock()
 	l.writer.KeepFrom(l.all.holds.unread(l.path))
+	dropped := l.writer.Loss().Bytes
 	f(l.writer)
-	state := l.state()
+	state, loss := l.state(), l.writer.Loss()
+	tell := loss.Bytes > dropped && !l.dropTold
+	l.dropTold = l.dropTold || tell
 	l.mu.Unlock()
+	if tell {
+		notice := state
+		notice.DropCause = dropCause(loss)
+		l.all.notify(notice)
+	}
 	l.all.reached(state)
 	return state.End
+}
+
+// dropCause gives the system's own words, without the call and the path.
+func dropCause(loss logfile.Loss) string {
+	if errno, ok := errors.AsType[syscall.Errno](loss.Cause); ok {
+		return errno.Error()
+	}
+	return fmt.Sprint(loss.Cause)
 }
 
 // state returns the notice that would answer a watch. The caller holds the mutex.

@@ -116,6 +116,7 @@ func (r *run) start(spec *proto.Spec) (started proto.Started, err error) {
 		}
 		r.stdout.use(func(*logfile.Writer) { r.stdout.replies = true })
 	}
+	r.log.use(func(*logfile.Writer) { r.log.dropTold = false })
 	var loss logfile.Loss
 	started.LogStart, started.StdoutStart, loss = r.ends()
 	r.dropped = loss.Bytes
@@ -188,7 +189,7 @@ func (r *run) recordExit(exit *proto.Exit) {
 	var loss logfile.Loss
 	exit.LogEnd, exit.StdoutEnd, loss = r.ends()
 	if exit.Dropped = loss.Bytes - r.dropped; exit.Dropped > 0 {
-		exit.DropCause, exit.DropTail = fmt.Sprint(loss.Cause), loss.Tail[max(0, int64(len(loss.Tail))-exit.Dropped):]
+		exit.DropCause, exit.DropTail = dropCause(loss), loss.Tail[max(0, int64(len(loss.Tail))-exit.Dropped):]
 	}
 	r.restLogs()
 	exit.Usage = k.tracker.Usage(r.tree)[0]

@@ -154,8 +154,8 @@ func (c *Client) LowerPriority(run string) error {
 // Hold says that a reader has yet to read a log from offset on. The keeper then keeps
 // that output whatever the log's limit, and makes a run that gets far ahead wait, as
 // a pipe does. A log has one hold, which may come before its first run, and which
-// lapses after HoldPatience: call Hold again as the reader moves on, and while it
-// doesn't. Hold doesn't wait, and without FeatureHold does nothing.
+// lapses once the run has waited for HoldPatience: call Hold again as the reader moves
+// on, and while it is behind. Hold doesn't wait, and without FeatureHold does nothing.
 func (c *Client) Hold(log string, offset int64) error {
 	return c.wire.Send(Request{Op: OpHold, Log: log, Offset: offset})
 }

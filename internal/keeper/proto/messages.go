@@ -16,7 +16,7 @@ const Protocol = 1
 // InputLimit is how many bytes of input may wait for one run to read them.
 const InputLimit = 32 << 20
 
-// HoldPatience is how long a hold lasts without being renewed. It outlasts a restart of the daemon.
+// HoldPatience is how long a hold makes a run wait without being renewed. It outlasts a restart of the daemon.
 const HoldPatience = 10 * time.Second
 
 // Hello is what a keeper tells a daemon that has just connected.
@@ -154,6 +154,7 @@ type NoticeKind string
 const (
 	// Output answers a Watch, with Log and End. For a StdoutLog it also comes when the
 	// disk refuses output, and LostTo is then the offset at which the log will go on.
+	// It comes with DropCause, unasked, when the disk first refuses some of a run's output.
 	Output NoticeKind = "output"
 	// Exited has Run, Exit and Leftovers. It can arrive before the run's Spawn
 	// has returned, and before or after its Stop has.
@@ -171,6 +172,7 @@ type Notice struct {
 	Log       string `json:",omitempty"`
 	End       int64  `json:",omitempty"`
 	LostTo    int64  `json:",omitempty"`
+	DropCause string `json:",omitempty"`
 	Run       string `json:",omitempty"`
 	Exit      *Exit  `json:",omitempty"`
 	Leftovers []int  `json:",omitempty"`
