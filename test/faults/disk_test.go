@@ -94,14 +94,45 @@ func TestAFullDiskBlocksNoCommandAndNoStop(t *testing.T) {
 }
 
 func TestPruningFreesAFullDisk(t *testing.T) {
-	r, fill, _ := smallDisk(t)
-	r.follow(r.start("hog", "head -c 2000000 /dev/zero").ID)
-	r.check(r.Shutdown(r.ctx(), api.ShutdownRequest{}))
-	fill()
-	if out, code := r.cli("prune"); code != 0 {
-		t.Fatal(out)
+	r, _, _ := smallDisk(t)
+	for _, restarted := range []bool{false, true} {
+		r.follow(r.start("hog", "yes line | head -c 8000000").ID)
+		if restarted {
+			r.check(r.Shutdown(r.ctx(), api.ShutdownRequest{}))
+		}
+		if out, code := r.cli("prune"); code != 0 {
+			t.Fatal(out)
+		}
+		r.works()
 	}
-	r.works()
+}
+
+func TestAReplySaysWhatAFullDiskDropped(t *testing.T) {
+	const flood, lastLine, secret = "yes line | head -c 8000000; ", "error: last ", "Vt7pQ2xLw9ZkR4"
+	r, _, _ := smallDisk(t)
+	res, err := r.Exec(r.ctx(), api.ExecRequest{Command: flood + "echo " + lastLine + "$API_TOKEN; exit 2", Env: map[string]string{"API_TOKEN": secret}, Wait: patience})
+	r.check(err)
+	r.exitedWith(res.Process, 2)
+	dropped := res.Process.DroppedOutput
+	if dropped == nil || dropped.Bytes+res.Cursor != 8_000_000+int64(len(lastLine+secret+"\n")) {
+		t.Fatalf("%d bytes were kept, and %v", res.Cursor, dropped)
+	}
+	r.mentions(strings.Join(res.Notes, "\n"), fmt.Sprint(dropped.Bytes, " bytes"), "(no space left on device)", lastLine+"***")
+
+	r.cli("prune")
+	r.start("live", flood+"exec cat")
+	testenv.Eventually(t, "a read of a live process says so too", func() bool {
+		res, err := r.Read(r.ctx(), api.ReadRequest{Name: "live", Tail: 1})
+		r.check(err)
+		return strings.Contains(strings.Join(res.Notes, "\n"), "no space left on device")
+	})
+	r.stop("live")
+
+	r.cli("prune")
+	out, code := r.cli("run", "--", flood)
+	if r.mentions(out[max(0, len(out)-500):], "no space left on device", "incomplete"); code != 1 {
+		t.Errorf("tend run exited with %d", code)
+	}
 }
 
 func TestEventsThatAFullDiskHeldBackReachAStream(t *testing.T) {
@@ -159,13 +190,14 @@ func TestARunAfterItsLogWasDeletedIsHeard(t *testing.T) {
 	}
 }
 
-func TestADeletedSocketComesBack(t *testing.T) {
+func TestADeletedSocketOrFolderIsBackForTheNextCall(t *testing.T) {
 	r := newRig(t)
 	p := r.start("server", echoes)
-	r.check(os.Remove(r.path("api.sock")))
-	out, _ := r.cli("ps")
-	r.mentions(out, "server")
-	r.answers(p, "again")
+	for i, deletion := range []string{`rm api.sock`, `rm knock api.sock`, `rm -rf ./*`, `rm -rf "$TEND_HOME"`} {
+		out, _ := r.command("sh", "-c", `(cd "$TEND_HOME" && `+deletion+`); "$0" ps`, r.binary).CombinedOutput()
+		r.mentions(string(out), "server")
+		r.answers(p, fmt.Sprint("again", i))
+	}
 }
 
 // removeState is "rm -r", which may have to be repeated while tend writes there.

@@ -72,6 +72,7 @@ func (f *foreground) follow(ctx context.Context, logs api.LogsRequest, caught ch
 			return err
 		}
 		f.app.noteLost(chunk)
+		f.app.notes(chunk.Notes)
 		f.interrupted, f.lost = chunk.Interrupted, f.lost+chunk.Lost
 		if _, err := out.Write(chunk.Data); err != nil {
 			if !f.reused {
@@ -151,8 +152,11 @@ func (f *foreground) finish(ctx context.Context) (err error) {
 	if p.State != api.Exited || p.Exit.Code == nil && p.Exit.Signal != "SIGINT" {
 		f.app.notef("%s", describe(p))
 	}
-	if f.lost > 0 && statusOf(p) == 0 && !isTerminal(f.app.stdout) {
-		return errors.New("the output is incomplete, since it was read more slowly than it was written; raise --log-limit")
+	if p.DroppedOutput != nil {
+		f.app.notef("%s", p.DroppedOutput)
+	}
+	if (f.lost > 0 || p.DroppedOutput != nil) && statusOf(p) == 0 && !isTerminal(f.app.stdout) {
+		return errors.New("the command succeeded, but its output is incomplete")
 	}
 	return exitStatus(statusOf(p))
 }

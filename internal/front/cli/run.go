@@ -16,8 +16,9 @@ func runCommand(a *app) *cobra.Command {
 		Long: `Run a command as start does, but stay with it: show its output, pass on stdin,
 and exit with its status (128+n for a signal, 124 for --timeout). Its whole tree
 ends with tend run, however that ends. The command's stdout and stderr both come
-on stdout, from its log. The status is 1 if a pipe or file missed some of that, or
-if tend interrupt moved the command to the background.
+on stdout, from its log, and a slow reader holds the command back as a pipe does.
+The status is 1 if a pipe or file missed some output all the same, as on a full
+disk, or if tend interrupt moved the command to the background.
 
 Ctrl-C is passed on, and a second one stops the tree. With --terminal on a
 terminal, run behaves as attach, and detaching leaves the command running, as
