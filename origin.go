@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/sys/caller"
@@ -24,7 +25,11 @@ func LocalOrigin() (*api.Origin, error) {
 var sandbox = sync.OnceValue(caller.Sandbox)
 
 func originIn(dir string) *api.Origin {
-	return &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Nice: new(caller.Nice()), Sandbox: sandbox()}
+	origin := &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Nice: new(caller.Nice()), Sandbox: sandbox()}
+	if !utf8.ValidString(dir) {
+		origin.RawDir = []byte(dir)
+	}
+	return origin
 }
 
 // deletedDir names a working directory that has been deleted. Only a call that needs it to exist fails.

@@ -185,6 +185,8 @@ type Chunk struct {
 	Process *Process `json:"process,omitempty"`
 	// Interrupted is set on that last chunk if an interrupt moved it, rather than [Background].
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Notes say why output was lost, where there is more to say than the log's limit.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Screen is a terminal's contents, for a viewer that has no emulator.

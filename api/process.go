@@ -212,6 +212,8 @@ type Process struct {
 	Status ProcessStatus `json:"status"`
 	// WaitingFor says why a pending process has yet to run.
 	WaitingFor string `json:"waiting_for,omitempty"`
+	// DroppedOutput is set if the disk has refused some of this run's output.
+	DroppedOutput *DroppedOutput `json:"dropped_output,omitempty"`
 }
 
 // Usage is what a whole tree, or one member of it, consumes.

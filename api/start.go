@@ -51,6 +51,8 @@ type Spec struct {
 	StopGrace *Duration `json:"stop_grace_seconds,omitempty"`
 	// StopCommand runs before any signal, as "docker compose down" needs to.
 	StopCommand string `json:"stop_command,omitempty"`
+	// StopMode says who is sent the stop signal.
+	StopMode StopMode `json:"stop_mode,omitempty"`
 }
 
 // Size is a terminal's size in cells.
@@ -108,6 +110,8 @@ type Origin struct {
 	Nice *int `json:"nice,omitempty"`
 	// Sandbox describes the caller's namespaces. It must match the keeper's.
 	Sandbox string `json:"sandbox,omitempty"`
+	// RawDir takes the place of Dir if that is not UTF-8, which JSON would change.
+	RawDir []byte `json:"raw_dir,omitempty"`
 }
 
 // StartRequest starts a process.
@@ -119,7 +123,8 @@ type StartRequest struct {
 	Keep bool `json:"keep,omitempty"`
 	// Reuse returns a live process with the same command and directory, if there is one.
 	Reuse bool `json:"reuse,omitempty"`
-	// Foreground marks the caller as blocked on the process's log; see [Chunk].
+	// Foreground marks the caller as blocked on the process's log; see [Chunk]. The
+	// process then waits for that reader, as on a pipe, for up to 10 s if there is none.
 	Foreground bool         `json:"foreground,omitempty"`
 	Monitor    *MonitorSpec `json:"monitor,omitempty"`
 	// Wait bounds the wait for a process with a readiness or a terminal to be ready,

@@ -71,6 +71,9 @@ type Keeper interface {
 	Resize(run string, size proto.Size) error
 	Note(log string, limit int64, text []byte) error
 	Watch(log string, offset int64) error
+	Require(proto.Feature) error
+	Hold(log string, offset int64) error
+	Unhold(log string) error
 	// Strays describes the keeper's descendants that belong to no run.
 	Strays() []tree.Process
 }

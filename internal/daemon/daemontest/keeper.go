@@ -151,4 +151,7 @@ func (k *keeper) Release(id string) error {
 func (*keeper) Signal(string, tree.Signal) error { return nil }
 func (*keeper) Note(string, int64, []byte) error { return nil }
 func (*keeper) Resize(string, proto.Size) error  { return nil }
+func (*keeper) Require(proto.Feature) error      { return nil }
+func (*keeper) Hold(string, int64) error         { return nil }
+func (*keeper) Unhold(string) error              { return nil }
 func (*keeper) Strays() []tree.Process           { return nil }

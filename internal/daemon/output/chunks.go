@@ -15,7 +15,9 @@ import (
 const chunkSize = 128 << 10
 
 // SendChunks streams p's log as a request that has been checked asks.
-func SendChunks(ctx context.Context, r *registry.Registry, p *registry.Process, lease string, req api.LogsRequest, grep *match.Pattern, send func(api.Chunk) error) error {
+func SendChunks(ctx context.Context, r *registry.Registry, p *registry.Process, lease string, req api.LogsRequest, grep *match.Pattern, send func(api.Chunk) error) (err error) {
+	send, done := holdBack(r, p, req, send)
+	defer func() { done(err == nil) }()
 	st := logStream{req: req, grep: grep, send: send}
 	opened := false
 	return Follow(ctx, r, p, lease, func(s *Snapshot) (time.Duration, error) {

@@ -10,6 +10,8 @@ import (
 // Observe gives a registry's runs their terminals, and keeps what rests on their logs right.
 func Observe(r *registry.Registry) {
 	r.AddObserver(registry.Observer{Spawning: rewind, Attach: attachTerminal, Exiting: blame})
+	observeHolds(r)
+	observeDrops(r)
 }
 
 // rewind resets the cursors into an empty log. If it was deleted after a run,

@@ -160,6 +160,7 @@ func (r tomlReader) processFields(p *Process, health *api.HealthCheck) map[strin
 		"memory_limit":    parsed(&spec.MemoryLimit, parseLimit),
 		"log_limit":       parsed(&spec.LogLimit, parseLimit),
 		"stop_signal":     parsed(&spec.StopSignal, parseSignal),
+		"stop_mode":       parsed(&spec.StopMode, api.ParseStopMode),
 		"stop_command":    plain(&spec.StopCommand),
 		"stop_grace": parsed(&spec.StopGrace, func(text string) (*api.Duration, error) {
 			grace, err := api.ParseDuration(text)

@@ -39,6 +39,10 @@ func (tx *Tx) noteOutput(n proto.Notice) {
 	case n.Log == p.Log:
 		grew := n.End > p.OutputEnd
 		p.OutputEnd = max(p.OutputEnd, n.End)
+		if n.DropCause != "" && p.Run != nil {
+			p.Run.dropCause = n.DropCause
+			tx.Changed(p)
+		}
 		p.waiters.Wake()
 		for _, o := range tx.r.observers {
 			if o.Output != nil {

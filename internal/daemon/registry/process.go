@@ -40,6 +40,7 @@ type Definition struct {
 	Streams proto.Streams     `json:"streams,omitempty"`
 	// AskGrace is how long a run has to obey its kind's AskToStop.
 	AskGrace time.Duration `json:"ask_grace,omitempty"`
+	RawPaths *rawPaths     `json:"raw_paths,omitempty"`
 }
 
 func (d *Definition) work() work { return work{d.Workspace, d.Cwd, d.Text(), d.Streams} }
@@ -135,6 +136,7 @@ func (tx *Tx) newProcess(def Definition) *Process {
 			break
 		}
 	}
+	def.keepRawPaths()
 	p := &Process{Definition: def, held: map[string][]int{}, Secrets: digest.NewSecrets(def.Environ.Entries())}
 	if tx.r.otherBackend(def.Kind) == nil {
 		p.Log = tx.r.logPath(def.ID)

@@ -38,6 +38,7 @@ type Run struct {
 	recovered bool
 	started   proto.Started
 	exit      *api.Exit
+	dropCause string
 	stop      StopReport
 	healthy   *bool
 	asking    context.Context // of the polite part of a stop; a forced stop ends it
@@ -70,6 +71,9 @@ func (run *Run) Recovered(*View) bool { return run.recovered }
 
 // Started returns what the back end said when it spawned the run.
 func (run *Run) Started(*View) proto.Started { return run.started }
+
+// DropCause returns why the disk has refused some of the run's output, if this daemon has been told so.
+func (run *Run) DropCause(*View) string { return run.dropCause }
 
 // Ended returns the back end's account of the first process's end, or nil before that.
 func (run *Run) Ended() *proto.Exit { return run.ended.Load() }

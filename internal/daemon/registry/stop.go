@@ -24,6 +24,8 @@ type StopReport struct {
 	Signal string
 	// CommandErr is the failure of the stop command, and Err that of the back end.
 	CommandErr, Err error
+	// Strays are the orphans that it left alone, which may be the run's.
+	Strays []int
 }
 
 // LastStop returns what the last stop of p's current run took.
@@ -135,6 +137,7 @@ func (run *Run) endTree(runs []string, how lifecycle.EndTree) {
 		}
 		r.Update(func(tx *Tx) {
 			run.stop.Signal = cmp.Or(signalName(stopped.Signal), run.stop.Signal)
+			run.stop.Strays = append(run.stop.Strays, stopped.Strays...)
 			if unknown {
 				delete(p.held, id)
 			}

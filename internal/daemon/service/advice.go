@@ -24,6 +24,9 @@ func (c *call) advise(s *output.Snapshot, woke api.Woke) {
 	case s.WaitingForInput == api.IsWaiting && s.NewPrompt && !p.Terminal:
 		c.note(p, "it is waiting for input; %s", c.say("answer with process_input, which can also send eof", "answer with tend send"))
 	}
+	if s.DroppedOutput != nil {
+		c.note(p, "%s", s.DroppedOutput)
+	}
 	if len(s.Leftovers) > 0 && s.State.Ended() {
 		c.note(p, "it has ended, but left processes running (%s); %s", strings.Trim(fmt.Sprint(s.Leftovers), "[]"), c.say("process_kill of its name ends them", "tend stop ends them"))
 	}
@@ -63,6 +66,7 @@ func (c *call) explainSilence(s *output.Snapshot) {
 	_, quiet := c.svc.Prompts.Silence(s.Of)
 	quiet = quiet.Round(100 * time.Millisecond)
 	switch {
+	case s.DroppedOutput != nil: // the log's silence is not the process's
 	case s.Log.End > s.RunStart:
 		c.note(s.Of, "the last output was %s ago", quiet)
 	case s.Of.Terminal || len(c.notes[s.Of]) > 0: // another note has a likelier cause

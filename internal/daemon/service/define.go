@@ -54,7 +54,7 @@ func (c *call) inherit(def *registry.Definition, origin *api.Origin) error {
 	}
 	def.Cwd = expandHome(def.Cwd, origin.Environ)
 	if !filepath.IsAbs(def.Cwd) {
-		def.Cwd = filepath.Join(origin.Dir, def.Cwd)
+		def.Cwd = filepath.Join(cmp.Or(string(origin.RawDir), origin.Dir), def.Cwd)
 	}
 	def.Cwd = filepath.Clean(def.Cwd)
 	if err := validateDir(def.Cwd); err != nil {

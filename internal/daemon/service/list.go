@@ -6,7 +6,6 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/backend"
-	"github.com/tend/tend/internal/daemon/observe"
 	"github.com/tend/tend/internal/daemon/registry"
 )
 
@@ -22,10 +21,7 @@ func (s *Service) List(_ context.Context, caller api.Caller, req api.ListRequest
 	})
 	s.Ports.Refresh()
 	s.Prompts.LookAtStalest(listed)
-	res := api.ListResult{Processes: make([]api.Process, len(listed))}
-	if req.Everywhere || req.All {
-		res.Strays = observe.Members(s.Registry.Keeper.Strays())
-	}
+	res := api.ListResult{Processes: make([]api.Process, len(listed)), Strays: s.strays()}
 	s.Registry.View(func(v *registry.View) {
 		for i, p := range listed {
 			res.Processes[i] = v.Describe(p, caller.Lease)

@@ -36,6 +36,7 @@ func New(r *registry.Registry) (*Service, error) {
 	s.Observers = observe.Attach(r)
 	r.AddGate(schedule.Dependencies{})
 	r.AddObserver(registry.Observer{Changed: s.tellWatchers})
+	s.offerStopModes()
 	var err error
 	if s.Leases, err = lease.Load(r); err != nil {
 		return nil, fmt.Errorf("cannot read the stored leases: %w", err)

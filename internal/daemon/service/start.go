@@ -152,6 +152,9 @@ func (c *call) create(tx *registry.Tx, def registry.Definition, launch Launch) (
 		p.Foreground = launch.Foreground
 		c.grant(tx, p, launch)
 	})
+	if warning := c.r.Keeper.Hello().Warning; err == nil && p.Keep && warning != "" {
+		c.note(p, "%s", warning)
+	}
 	if err == nil && p.Foreground && c.svc.interrupts.held[p.Workspace] {
 		c.svc.moveToBackground(tx, p, true)
 	}

@@ -32,9 +32,11 @@ func (s *Service) Stop(ctx context.Context, caller api.Caller, req api.StopReque
 		return res, err
 	}
 
+	var strays []int
 	s.Registry.View(func(v *registry.View) {
 		for _, p := range targets {
 			stop := p.LastStop()
+			strays = append(strays, stop.Strays...)
 			outcome := api.Outcome{Process: c.describe(v, p), Signal: stop.Signal}
 			outcome.Survivors, outcome.Gone = outcome.Leftovers, len(outcome.Leftovers) == 0 && stop.Err == nil
 			if err := cmp.Or(stop.Err, stop.CommandErr); err != nil {
@@ -43,7 +45,7 @@ func (s *Service) Stop(ctx context.Context, caller api.Caller, req api.StopReque
 			res.Stopped = append(res.Stopped, outcome)
 		}
 	})
-	res.Delivery = c.deliver()
+	res.Notes, res.Delivery = append(res.Notes, s.nameStrays(strays)...), c.deliver()
 	return res, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/files/config"
@@ -163,6 +164,8 @@ func validateSize(size api.Size) error {
 func validateDir(dir string) error {
 	info, err := os.Stat(dir)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && strings.ContainsRune(dir, utf8.RuneError): // which JSON puts for such bytes
+		return invalid("cannot use the directory %.300q: its path is not valid UTF-8; rename it, or give another cwd", dir)
 	case errors.Is(err, fs.ErrNotExist):
 		return invalid("the directory %q does not exist; create it, or give another cwd", dir)
 	case err != nil:

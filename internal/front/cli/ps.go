@@ -26,6 +26,7 @@ ended by itself stays listed until it is stopped or pruned.`,
 			if err != nil {
 				return err
 			}
+			defer a.noteStrays(list.Strays)
 			if a.json {
 				return a.printJSON(orEmpty(list.Processes))
 			}
@@ -43,11 +44,14 @@ func (a *app) printList(list api.ListResult) (err error) {
 	} else {
 		err = a.printProcesses(list.Processes)
 	}
-	for _, stray := range list.Strays {
-		a.notef("pid %d (%s) is an orphan that fits no process; tend daemon stop ends it", stray.PID, stray.Command)
-	}
 	if err != nil || list.Elsewhere == 0 || a.everywhere {
 		return err
 	}
 	return a.printf("%d running in other workspaces; see tend ps --everywhere.", list.Elsewhere)
+}
+
+func (c *console) noteStrays(strays []api.Member) {
+	for _, stray := range strays {
+		c.notef("pid %d (%s) is an orphan that fits no process; tend daemon stop ends it", stray.PID, stray.Command)
+	}
 }

@@ -47,6 +47,8 @@ func (a *app) specFlags(cmd *cobra.Command) *specFlags {
 	flags.StringVar(&r.StopSignal, "stop-signal", "", "ask it to stop with `SIGNAL` in place of TERM")
 	flags.Var(optional(&r.StopGrace, api.ParseDuration), "stop-grace", "give it `DURATION` to stop before KILL")
 	flags.StringVar(&r.StopCommand, "stop-command", "", "run `COMMAND` to stop it, before any signal")
+	choiceFlag(cmd, &r.StopMode, "stop-mode", "send the stop signal by `MODE`: to the whole tree, or first to the main process alone",
+		string(api.StopTree), string(api.StopMain))
 	_ = cmd.MarkFlagDirname("cwd")
 	cmd.Args = s.takeCommand
 	return s

@@ -22,6 +22,7 @@ func (a *listArguments) run(ctx context.Context, c *call) error {
 		return err
 	}
 	c.delivery = result.Delivery
+	defer c.strays(result.Strays)
 	if len(result.Processes) == 0 {
 		c.line("No background processes registered.")
 		return nil
@@ -32,6 +33,16 @@ func (a *listArguments) run(ctx context.Context, c *call) error {
 		c.entry(p, a.All)
 	}
 	return nil
+}
+
+func (r *reply) strays(strays []api.Member) {
+	const most = 10
+	for _, stray := range strays[:min(len(strays), most)] {
+		r.note(fmt.Sprintf("pid %d (%s) is an orphan that fits no process, so process_kill can't reach it", stray.PID, stray.Command))
+	}
+	if len(strays) > most {
+		r.note(fmt.Sprintf("so are %d more, which tend ps lists", len(strays)-most))
+	}
 }
 
 // entry adds one process. Its id is needed only where a name may come twice.

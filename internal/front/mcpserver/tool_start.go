@@ -31,6 +31,7 @@ type startArguments struct {
 	StopSignal   string            `arg:"stop_signal" doc:"Sent in place of TERM."`
 	StopGrace    *api.Duration     `arg:"stop_grace_seconds" doc:"Time before KILL. Default 2."`
 	StopCommand  string            `arg:"stop_command" doc:"Run first to stop it, such as docker compose down."`
+	StopMode     string            `arg:"stop_mode" enum:"tree main" doc:"main: signal only the main process first."`
 	budget
 }
 
@@ -59,6 +60,7 @@ func (a *startArguments) run(ctx context.Context, c *call) error {
 			StopSignal:  a.StopSignal,
 			StopGrace:   a.StopGrace,
 			StopCommand: a.StopCommand,
+			StopMode:    api.StopMode(a.StopMode),
 		},
 		Keep:     a.Keep,
 		Reuse:    a.Reuse,

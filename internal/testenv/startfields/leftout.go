@@ -48,4 +48,4 @@ var leftOut = map[Way]map[string]string{
 
 // examples are the values that the tests try for each flag, argument and key.
 // Add one if a new option accepts none of them.
-var examples = []string{"1", "x", "5s", "64M", "A=b", "TERM", "http://localhost:1/", "/dev/null", ".", "always"}
+var examples = []string{"1", "x", "5s", "64M", "A=b", "TERM", "http://localhost:1/", "/dev/null", ".", "always", "main"}

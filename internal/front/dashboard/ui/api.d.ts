@@ -231,6 +231,8 @@ export interface Chunk {
   process?: Process;
   /** Interrupted is set on that last chunk if an interrupt moved it, rather than Background. */
   interrupted?: boolean;
+  /** Notes say why output was lost, where there is more to say than the log's limit. */
+  notes?: string[];
 }
 
 /** Crash is an entry of crash-log.json. */
@@ -295,6 +297,8 @@ export interface Detail {
   status: ProcessStatus;
   /** WaitingFor says why a pending process has yet to run. */
   waiting_for?: string;
+  /** DroppedOutput is set if the disk has refused some of this run's output. */
+  dropped_output?: DroppedOutput;
   tree: Member[] | null;
 }
 
@@ -309,6 +313,16 @@ export interface DownRequest {
   /** Force skips the grace time. */
   force?: boolean;
   origin?: Origin;
+}
+
+/** DroppedOutput is what a run wrote and the disk refused, as a full one does. */
+export interface DroppedOutput {
+  /** Bytes is 0 until the run has ended. */
+  bytes: number;
+  /** Cause is the system's reason, such as "no space left on device". */
+  cause: string;
+  /** LastLine is the last line of the output, cleaned and masked, if that was dropped too. */
+  last_line?: string;
 }
 
 /** Duration is a time.Duration that is a number of seconds in JSON. */
@@ -652,6 +666,8 @@ export interface Origin {
   nice?: number;
   /** Sandbox describes the caller's namespaces. It must match the keeper's. */
   sandbox?: string;
+  /** RawDir takes the place of Dir if that is not UTF-8, which JSON would change. */
+  raw_dir?: string;
 }
 
 /** Outcome is a process after a stop. */
@@ -698,6 +714,8 @@ export interface Outcome {
   status: ProcessStatus;
   /** WaitingFor says why a pending process has yet to run. */
   waiting_for?: string;
+  /** DroppedOutput is set if the disk has refused some of this run's output. */
+  dropped_output?: DroppedOutput;
   /** Signal is the last one that was needed; empty if nothing was left to signal. */
   signal: string;
   /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
@@ -769,6 +787,8 @@ export interface Process {
   status: ProcessStatus;
   /** WaitingFor says why a pending process has yet to run. */
   waiting_for?: string;
+  /** DroppedOutput is set if the disk has refused some of this run's output. */
+  dropped_output?: DroppedOutput;
 }
 
 /** ProcessStatus is the one fact about a process that matters most to whoever looks at it. The daemon works it out from the other fields, so that every front says the same. */
@@ -992,13 +1012,15 @@ export interface StartRequest {
   stop_grace_seconds?: Duration;
   /** StopCommand runs before any signal, as "docker compose down" needs to. */
   stop_command?: string;
+  /** StopMode says who is sent the stop signal. */
+  stop_mode?: StopMode;
   /** Origin, if nil, is the environment that the keeper was started in. */
   origin?: Origin;
   /** Keep lets the process outlive the caller's lease. A caller with no lease always keeps. */
   keep?: boolean;
   /** Reuse returns a live process with the same command and directory, if there is one. */
   reuse?: boolean;
-  /** Foreground marks the caller as blocked on the process's log; see Chunk. */
+  /** Foreground marks the caller as blocked on the process's log; see Chunk. The process then waits for that reader, as on a pipe, for up to 10 s if there is none. */
   foreground?: boolean;
   monitor?: MonitorSpec;
   /** Wait bounds the wait for a process with a readiness or a terminal to be ready, ended or prompting. With 0, or with neither of those, the call returns at once. */
@@ -1022,6 +1044,9 @@ export interface Status {
   leases: number;
   goroutines: number;
 }
+
+/** StopMode says who is sent the stop signal. The default is the whole tree. */
+export type StopMode = "tree" | "main" | (string & {});
 
 /** StopRequest selects processes by Names, or by Owner, Capability or All. For an agent's lease, a selection other than by name reaches only its own processes. */
 export interface StopRequest {
