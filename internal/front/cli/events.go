@@ -20,7 +20,8 @@ func eventsCommand(a *app) *cobra.Command {
 from now on. Reading them takes none away from an agent.`,
 		Example: `  tend events
   tend events -f --json
-  tend events -f --undelivered --once`,
+  tend events -f --undelivered --once
+  tend events -f --host 'k8s://agents?selector=app=agent'`,
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withClient(func(ctx context.Context, c *tend.Client, _ []string) error {
@@ -45,7 +46,10 @@ from now on. Reading them takes none away from an agent.`,
 	flags.BoolVar(&request.Undelivered, "undelivered", false, "print only those that an agent has yet to be told of")
 	flags.BoolVar(&once, "once", false, "exit after the first")
 	a.everywhereFlag(cmd)
-	return a.withWakeHook(cmd)
+	return a.withWakeHook(acrossHosts(a, cmd, func(ctx context.Context, s *span, _ []string) error {
+		request.Everywhere = a.everywhere
+		return s.events(ctx, request, once)
+	}))
 }
 
 func (a *app) printEvent(event api.Event) error {

@@ -3,6 +3,7 @@ package remote
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,11 +36,18 @@ type carrier struct {
 	closing sync.Once
 }
 
-func startCarrier(argv []string) (*carrier, error) {
-	if _, err := exec.LookPath(argv[0]); err != nil {
-		return nil, fmt.Errorf("%s is not on this machine's PATH; install it", argv[0])
+func findProgram(name string) error {
+	if _, err := exec.LookPath(name); err != nil {
+		return fmt.Errorf("%s is not on this machine's PATH; install it", name)
 	}
-	if runtime.GOOS != "windows" {
+	return nil
+}
+
+func startCarrier(argv []string, attended bool) (*carrier, error) {
+	if err := findProgram(argv[0]); err != nil {
+		return nil, err
+	}
+	if attended && runtime.GOOS != "windows" {
 		// The carrier shares our process group, so that ssh can ask for a password.
 		// Ctrl-C reaches it too, and must not cut the link that passes the Ctrl-C on.
 		argv = append([]string{"/bin/sh", "-c", `trap '' INT; exec "$@"`, "sh"}, argv...)
@@ -128,22 +136,12 @@ var errEndlessBanner = errors.New("the login printed over 1 MiB before tend bega
 
 // explain says why a closed carrier gave no working link.
 func (c *carrier) explain(h Host) error {
-	const notFound, sshFailed = 127, 255
-	said := c.said.String()
-	if said == "" {
-		said = "it printed nothing"
+	said := cmp.Or(c.said.String(), "it printed nothing")
+	if err := h.way.explain(c.cmd.ProcessState.ExitCode(), said); err != nil {
+		return err
 	}
-	switch status := c.cmd.ProcessState.ExitCode(); {
-	case h.command == "" && status == sshFailed:
-		return fmt.Errorf("ssh failed: %s", said)
-	case h.command == "" && status == notFound:
-		return fmt.Errorf("tend is not on its PATH (%s); install it there, or add ?tend=/path/to/tend to the host", said)
-	case status == notFound:
-		return fmt.Errorf("a command was not found (%s); tend must be on the far side's PATH", said)
-	default:
-		return fmt.Errorf("tend did not answer there (%s; %s); the host must run \"tend %s\" with stdin and stdout attached",
-			said, c.cmd.ProcessState, Verb)
-	}
+	return fmt.Errorf("tend did not answer there (%s; %s); the host must run \"tend %s\" with stdin and stdout attached",
+		said, c.cmd.ProcessState, Verb)
 }
 
 // lastWords keeps the end of what is written to it.

@@ -2,11 +2,11 @@ package remote
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"runtime"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/tend/tend/api"
 )
@@ -14,107 +14,136 @@ import (
 // Verb is the hidden verb of tend that calls [Serve].
 const Verb = "bridge"
 
-// Host says how to reach another machine.
+// maxHostLength bounds the text of a host, in bytes.
+const maxHostLength = 8 << 10
+
+// Host says how to reach another machine, or each pod that a selector picks.
 type Host struct {
-	text string
-
-	// command is set for exec:, and the rest for ssh://.
-	command string
-
-	user, name, port string
-	dir              string
-	binary           string
+	text   string
+	dir    string
+	binary string
+	way    way
 }
 
-// ParseHost reads "ssh://[USER@]HOST[:PORT][/DIR][?tend=PATH]" or "exec:COMMAND".
+// A way is one kind of host.
+type way interface {
+	// argv returns the command whose stdio reaches the [Verb] of binary on the far side.
+	// With batch set, it asks nothing of the person.
+	argv(binary string, batch bool) []string
+	// explain says why that command ended as it did, or returns nil if it cannot tell.
+	explain(status int, said string) error
+}
+
+// ParseHost reads a host in one of the forms of docs/remote.md.
 func ParseHost(text string) (Host, error) {
 	h := Host{text: strings.TrimSpace(text), binary: "tend"}
-	var err error
-	if command, ok := strings.CutPrefix(h.text, "exec:"); ok {
-		if h.command = strings.TrimSpace(command); h.command == "" {
-			err = errors.New("it has no command; write one such as 'exec:docker exec -i box'")
-		}
-	} else {
-		err = h.parseSSH()
+	if len(h.text) > maxHostLength {
+		return Host{}, api.Errorf(api.Invalid, "cannot use host %.40q...: it is over the limit of 8 KiB", h.text)
 	}
-	if err != nil {
-		return Host{}, api.Errorf(api.Invalid, "cannot use host %q: %v", h.String(), err)
+	if err := h.parse(); err != nil {
+		return Host{}, api.Errorf(api.Invalid, "cannot use host %q: %v", h.text, err)
 	}
 	return h, nil
 }
 
-func (h *Host) parseSSH() error {
+var errNoSuchForm = errors.New("write ssh://[USER@]HOST[:PORT][/DIR], docker://NAME, k8s://NAMESPACE/POD or exec:COMMAND")
+
+func (h *Host) parse() error {
+	if command, ok := strings.CutPrefix(h.text, "exec:"); ok {
+		if command = strings.TrimSpace(command); command == "" {
+			return errors.New("it has no command; write one such as 'exec:sudo -H -u builder'")
+		}
+		h.way = shellCommand(command)
+		return nil
+	}
 	u, err := url.Parse(h.text)
-	if err != nil || u.Scheme != "ssh" || u.Hostname() == "" || u.Fragment != "" {
-		return errors.New("write ssh://[USER@]HOST[:PORT][/DIR] or exec:COMMAND")
+	if err != nil || u.Hostname() == "" || u.Fragment != "" {
+		return errNoSuchForm
 	}
 	if _, ok := u.User.Password(); ok {
 		h.text = u.Redacted()
 		return errors.New("it holds a password; leave that out, and ssh will ask for it")
 	}
-	h.user, h.name, h.port = u.User.Username(), u.Hostname(), u.Port()
-	// ssh would read such a word as an option, or pass it to the shell of a ProxyCommand.
-	for _, word := range []string{h.user, h.name} {
-		if strings.HasPrefix(word, "-") || strings.ContainsFunc(word, unsafeInName) {
-			return errors.New(`a user or host name may not begin with "-", or hold spaces or shell syntax`)
-		}
+	switch u.Scheme {
+	case "ssh":
+		return h.parseSSH(u)
+	case "docker":
+		return h.parseDocker(u)
+	case "k8s":
+		return h.parsePod(u)
+	default:
+		return errNoSuchForm
 	}
-	if port, err := strconv.ParseUint(h.port, 10, 16); h.port != "" && (err != nil || port == 0) {
-		return errors.New("a port is a number from 1 to 65535")
-	}
-	// As in git's URLs, /~/dir is under the home directory, where a login begins.
-	if rest, ok := strings.CutPrefix(u.Path+"/", "/~/"); ok {
-		h.dir = strings.TrimSuffix(rest, "/")
-	} else if u.Path != "/" {
-		h.dir = u.Path
-	}
-	query, err := url.ParseQuery(u.RawQuery)
-	if binary := query.Get("tend"); binary != "" {
-		h.binary = binary
-		query.Del("tend")
-	}
-	if err != nil || len(query) > 0 {
-		return errors.New("the only option is ?tend=PATH; others belong in ssh's config")
-	}
-	return nil
 }
 
-func unsafeInName(r rune) bool {
-	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-:%@+", r)
+// readOptions stores each option of a URL's query in its target, and ?tend= in h.
+// It reports whether each one was known, given once and not empty.
+func (h *Host) readOptions(u *url.URL, targets map[string]*string) bool {
+	query, err := url.ParseQuery(u.RawQuery)
+	for name, values := range query {
+		target := targets[name]
+		if name == "tend" {
+			target = &h.binary
+		}
+		if target == nil || len(values) > 1 || strings.TrimSpace(values[0]) == "" {
+			return false
+		}
+		*target = values[0]
+	}
+	return err == nil
+}
+
+// setDir takes the directory from a URL's path. As in git's URLs, /~/dir is under the one where a login begins.
+func (h *Host) setDir(path string) {
+	if rest, ok := strings.CutPrefix(path+"/", "/~/"); ok {
+		h.dir = strings.TrimSuffix(rest, "/")
+	} else if path != "/" {
+		h.dir = path
+	}
 }
 
 func (h Host) String() string { return h.text }
 
-// argv returns the command whose stdio reaches the far side's [Verb].
-// With batch set, ssh asks nothing of the person.
-func (h Host) argv(batch bool) []string {
-	if h.command != "" {
-		if runtime.GOOS == "windows" {
-			return append(append([]string{"cmd", "/c"}, strings.Fields(h.command)...), h.binary, Verb)
-		}
-		return []string{"/bin/sh", "-c", h.command + " " + h.binary + " " + Verb}
+func (h Host) argv(batch bool) []string { return h.way.argv(h.binary, batch) }
+
+// checkWords refuses what a program would read as an option, or pass to a shell.
+func checkWords(what string, words ...string) error {
+	if slices.ContainsFunc(words, func(word string) bool {
+		return strings.HasPrefix(word, "-") || strings.ContainsFunc(word, unsafeInName)
+	}) {
+		return fmt.Errorf(`%s may not begin with "-", or hold spaces or shell syntax`, what)
 	}
-	// A terminal or a RemoteCommand in the user's config would spoil the link.
-	argv := []string{"ssh", "-T", "-o", "RemoteCommand=none"}
-	if batch {
-		argv = append(argv, "-o", "BatchMode=yes")
-	}
-	if h.user != "" {
-		argv = append(argv, "-l", h.user)
-	}
-	if h.port != "" {
-		argv = append(argv, "-p", h.port)
-	}
-	return append(argv, "--", h.name, shellPath(h.binary)+" "+Verb)
+	return nil
 }
 
-// shellPath quotes a path for the far side's login shell, which still expands a leading "~/".
-func shellPath(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return "~/" + shellPath(rest)
+// option returns a program's option with its value, or nothing if that is empty.
+func option(name, value string) []string {
+	if value == "" {
+		return nil
 	}
-	if !strings.ContainsFunc(path, func(r rune) bool { return r != '/' && unsafeInName(r) }) {
-		return path
+	return []string{name, value}
+}
+
+// statusNotFound is a shell's exit status for a command that it cannot find.
+const statusNotFound = 127
+
+func errNoTend(said string) error {
+	return fmt.Errorf("tend is not on its PATH (%s); install it there, or add ?tend=/path/to/tend to the host", said)
+}
+
+// shellCommand is a host of the form exec:COMMAND.
+type shellCommand string
+
+func (c shellCommand) argv(binary string, _ bool) []string {
+	if runtime.GOOS == "windows" {
+		return slices.Concat([]string{"cmd", "/c"}, strings.Fields(string(c)), []string{binary, Verb})
 	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return []string{"/bin/sh", "-c", string(c) + " " + binary + " " + Verb}
+}
+
+func (shellCommand) explain(status int, said string) error {
+	if status == statusNotFound {
+		return fmt.Errorf("a command was not found (%s); tend must be on the far side's PATH", said)
+	}
+	return nil
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Workspace string
 	// Slow, if set, is given what a first login that takes long has printed, such as an address to visit.
 	Slow func(said string)
+	// Unattended is for one link among many: no login asks for a password, and Ctrl-C ends the link.
+	Unattended bool
 }
 
 // A Link is one login to another machine, made again whenever it has dropped.
@@ -38,7 +40,11 @@ type Link struct {
 	// Machine is what the far side said at the first login.
 	Machine
 
-	host Host
+	// Ahead is how far the far side's clock is ahead of ours, to within a round trip.
+	Ahead time.Duration
+
+	host       Host
+	unattended bool
 	// open ends at Close, and with it any login in progress.
 	open  context.Context
 	close context.CancelFunc
@@ -53,11 +59,14 @@ type Link struct {
 
 // Open logs in to a host. It starts no daemon there.
 func Open(ctx context.Context, host Host, options Options) (*Link, error) {
-	l := &Link{host: host, turn: make(chan struct{}, 1)}
+	if host.IsSelector() {
+		return nil, api.Errorf(api.Invalid, "%s may be several pods, and this command works on one; write k8s://NAMESPACE/POD", host)
+	}
+	l := &Link{host: host, unattended: options.Unattended, turn: make(chan struct{}, 1)}
 	l.open, l.close = context.WithCancel(context.Background())
 	ctx, cancel := context.WithTimeout(ctx, firstLoginLimit)
 	defer cancel()
-	if err := l.login(ctx, false, options.Slow); err != nil {
+	if err := l.login(ctx, options.Unattended, options.Slow); err != nil {
 		return nil, api.Errorf(api.Unavailable, "%v", err)
 	}
 	query := url.Values{"dir": {host.dir}, "workspace": {options.Workspace}}
@@ -68,12 +77,15 @@ func Open(ctx context.Context, host Host, options Options) (*Link, error) {
 		}
 		return nil, fmt.Errorf("cannot reach %s: %w", host, err)
 	}
+	if !l.Time.IsZero() {
+		l.Ahead = time.Until(l.Time)
+	}
 	return l, nil
 }
 
 func (l *Link) login(ctx context.Context, batch bool, slow func(string)) error {
 	l.lastLogin = time.Now()
-	c, err := startCarrier(l.host.argv(batch))
+	c, err := startCarrier(l.host.argv(batch), !l.unattended)
 	if err != nil {
 		return fmt.Errorf("cannot reach %s: %w", l.host, err)
 	}

@@ -133,12 +133,16 @@ func TestTheFarSidesRefusalKeepsItsKind(t *testing.T) {
 func TestParseHost(t *testing.T) {
 	const ssh = "ssh -T -o RemoteCommand=none "
 	for text, want := range map[string]struct{ argv, dir string }{
-		"ssh://box":                      {ssh + "-- box tend bridge", ""},
-		" ssh://ada@box:2222/ ":          {ssh + "-l ada -p 2222 -- box tend bridge", ""},
-		"ssh://ada@corp@[::1]/srv/a%20b": {ssh + "-l ada@corp -- ::1 tend bridge", "/srv/a b"},
-		"ssh://box/~/src?tend=~/go/tend": {ssh + "-- box ~/go/tend bridge", "src"},
-		"ssh://box/~?tend=/it's/$x":      {ssh + `-- box '/it'\''s/$x' bridge`, ""},
-		"exec:docker exec -i box":        {"/bin/sh -c docker exec -i box tend bridge", ""},
+		"ssh://box":                                       {ssh + "-- box tend bridge", ""},
+		" ssh://ada@box:2222/ ":                           {ssh + "-l ada -p 2222 -- box tend bridge", ""},
+		"ssh://ada@corp@[::1]/srv/a%20b":                  {ssh + "-l ada@corp -- ::1 tend bridge", "/srv/a b"},
+		"ssh://box/~/src?tend=~/go/tend":                  {ssh + "-- box ~/go/tend bridge", "src"},
+		"ssh://box/~?tend=/it's/$x":                       {ssh + `-- box '/it'\''s/$x' bridge`, ""},
+		"exec:docker exec -i box":                         {"/bin/sh -c docker exec -i box tend bridge", ""},
+		"docker://site_web-1":                             {"docker exec -i site_web-1 tend bridge", ""},
+		"docker://node@dev/app?context=ci&tend=/opt/tend": {"docker --context ci exec -i -u node dev /opt/tend bridge", "/app"},
+		"k8s://team/agent-0":                              {"kubectl exec -i -n team agent-0 -- tend bridge", ""},
+		"k8s://team/agent-0/srv/a?container=tools&context=arn:aws:eks:1:cluster/x": {"kubectl --context arn:aws:eks:1:cluster/x exec -i -n team agent-0 -c tools -- tend bridge", "/srv/a"},
 	} {
 		host, err := ParseHost(text)
 		if got := strings.Join(host.argv(false), " "); err != nil || got != want.argv || host.dir != want.dir {
@@ -146,17 +150,28 @@ func TestParseHost(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"box":                  "write ssh://",
-		"ssh://":               "write ssh://",
-		"tcp://box":            "write ssh://",
-		"ssh://box:src":        "write ssh://",
-		"ssh://-v":             "may not begin",
-		"ssh://-v@box":         "may not begin",
-		"ssh://a%20b@box":      "spaces or shell syntax",
-		"ssh://box:70000":      "1 to 65535",
-		"ssh://box?key=x":      "the only option",
-		"ssh://ada:secret@box": "holds a password",
-		"exec: ":               "no command",
+		"box":                              "write ssh://",
+		"ssh://":                           "write ssh://",
+		"tcp://box":                        "write ssh://",
+		"ssh://box:src":                    "write ssh://",
+		"ssh://-v":                         "may not begin",
+		"ssh://-v@box":                     "may not begin",
+		"ssh://a%20b@box":                  "spaces or shell syntax",
+		"ssh://box:70000":                  "1 to 65535",
+		"ssh://box?key=x":                  "the only option",
+		"ssh://ada:secret@box":             "holds a password",
+		"docker://":                        "write ssh://",
+		"docker://--privileged":            "may not begin",
+		"docker://box:2375":                "no port",
+		"docker://box?tty=1":               "the options are",
+		"k8s://team":                       "write either",
+		"k8s://team/a?selector=app":        "write either",
+		"k8s://team?selector=":             "with a value",
+		"k8s://team?selector=a&selector=b": "each once",
+		"k8s://team?selector=-A":           "may not begin",
+		"k8s://team/--help":                "may not begin",
+		"exec:" + strings.Repeat("x", maxHostLength): "limit of 8 KiB",
+		"exec: ": "no command",
 	} {
 		_, err := ParseHost(text)
 		if api.KindOf(err) != api.Invalid || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
@@ -166,23 +181,29 @@ func TestParseHost(t *testing.T) {
 }
 
 func TestALaterLoginAsksForNoPassword(t *testing.T) {
-	if argv := (Host{name: "box"}).argv(true); !slices.Contains(argv, "BatchMode=yes") {
+	if argv := (Host{way: sshLogin{name: "box"}}).argv(true); !slices.Contains(argv, "BatchMode=yes") {
 		t.Errorf("got %q", argv)
 	}
 }
 
 func FuzzParseHost(f *testing.F) {
-	for _, seed := range []string{"ssh://ada@box:22/dir?tend=x", "ssh://%2dv", "ssh://[::1%25eth0]", "exec:env"} {
+	for _, seed := range []string{"ssh://ada@box:22/dir?tend=x", "ssh://%2dv", "ssh://[::1%25eth0]", "exec:env", "docker://u@box/app?context=c", "k8s://ns/pod?container=c"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		host, err := ParseHost(text)
-		if err != nil || host.command != "" {
-			return
+		host, _ := ParseHost(text)
+		var words []string
+		switch w := host.way.(type) {
+		case sshLogin:
+			words = []string{w.user, w.name, w.port}
+		case container:
+			words = []string{w.user, w.name, w.context}
+		case pod:
+			words = []string{w.namespace, w.name, w.container, w.context}
 		}
-		for _, word := range []string{host.user, host.name, host.port} {
+		for _, word := range words {
 			if strings.HasPrefix(word, "-") || strings.ContainsAny(word, " \t\n;&|$`'\"()<>") {
-				t.Errorf("%q passes %q to ssh", text, word)
+				t.Errorf("%q passes %q on", text, word)
 			}
 		}
 	})

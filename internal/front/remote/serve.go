@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/tend/tend/api"
 )
@@ -36,6 +37,7 @@ func Serve(in io.Reader, out io.Writer, local Local) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc(routeMachine, func(w http.ResponseWriter, r *http.Request) {
 		machine, err := local.Describe(r.URL.Query().Get("dir"), r.URL.Query().Get("workspace"))
+		machine.Time = time.Now()
 		answer(w, machine, err)
 	})
 	mux.HandleFunc(routeShutdown, func(w http.ResponseWriter, r *http.Request) {

@@ -31,6 +31,8 @@ const (
 type Machine struct {
 	Origin    *api.Origin `json:"origin"`
 	Workspace string      `json:"workspace"`
+	// Time is that of its clock. An older tend leaves it out.
+	Time time.Time `json:"time,omitzero"`
 }
 
 func protocols() *http.Protocols {
