@@ -36,6 +36,7 @@ var experiments = []experiment{
 	{"digest", measureDigest},
 	{"connect", measureConnect},
 	{"shared", measureShared},
+	{"hosts", measureHosts},
 }
 
 // sizes says how much work each experiment does.
@@ -64,6 +65,10 @@ type options struct {
 func main() {
 	if os.Getenv(spawnerVariable) != "" {
 		serveSpawns()
+		return
+	}
+	if os.Getenv(relayVariable) != "" {
+		serveRelay()
 		return
 	}
 	var names []string

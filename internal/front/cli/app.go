@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/front/fleet"
 	"github.com/tend/tend/internal/front/remote"
 	"github.com/tend/tend/internal/version"
 )
@@ -25,7 +25,7 @@ type app struct {
 	stdin *os.File
 
 	workspace  string
-	host       string
+	hosts      []string
 	everywhere bool
 
 	// A verb may set these before its first call of client.
@@ -42,8 +42,8 @@ func newApp() *app {
 
 // hostName returns the other machine that the verb is to work on, or "".
 func (a *app) hostName() string {
-	if host := cmp.Or(a.host, os.Getenv(hostVariable)); host != "local" {
-		return host
+	if hosts := hostsOf(a); len(hosts) > 0 && hosts[0] != fleet.Local {
+		return hosts[0]
 	}
 	return ""
 }

@@ -68,6 +68,10 @@ func lookOf(status api.ProcessStatus) cell {
 
 // printProcesses writes the table of "tend ps".
 func (a *app) printProcesses(processes []api.Process) error {
+	return processTable(a, processes).printFitted()
+}
+
+func processTable(a *app, processes []api.Process) *table {
 	headings := []string{"NAME", "STATE", "PID", "PORTS", "TIME", "OWNER"}
 	if a.everywhere {
 		headings = append(headings, "WORKSPACE")
@@ -89,7 +93,7 @@ func (a *app) printProcesses(processes []api.Process) error {
 		}
 		t.row(append(row, cmp.Or(p.Command, p.Description, string(p.Kind)))...)
 	}
-	return t.printFitted()
+	return t
 }
 
 // printProcess writes the result of a verb about one process.

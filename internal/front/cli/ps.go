@@ -35,7 +35,9 @@ ended by itself stays listed until it is stopped or pruned.`,
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "add the ended processes that have left the list")
 	a.everywhereFlag(cmd)
-	return cmd
+	return acrossHosts(a, cmd, func(ctx context.Context, s *span, _ []string) error {
+		return s.ps(ctx, api.ListRequest{All: all, Everywhere: a.everywhere})
+	})
 }
 
 func (a *app) printList(list api.ListResult) (err error) {

@@ -45,6 +45,7 @@ seconds or bytes. tend exits with 1 on a failure, 2 on a wrong command line, and
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return checkOneHost(a, cmd) }
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -54,7 +55,7 @@ seconds or bytes. tend exits with 1 on a failure, 2 on a wrong command line, and
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print JSON: one value, or one a line for a stream")
 	flags.StringVarP(&a.workspace, "workspace", "w", "", "use the names of this `WORKSPACE` (default: the git worktree, else this directory)")
-	flags.StringVar(&a.host, "host", "", "work on another `HOST`: ssh://user@box, exec:COMMAND or local (default: $TEND_HOST)")
+	flags.StringArrayVar(&a.hosts, "host", nil, "work on another `HOST`: ssh://user@box, docker://NAME, k8s://NAMESPACE/POD, exec:COMMAND or local (default: $TEND_HOST)")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -54,20 +56,16 @@ and then exits with 1. Stopping a process that has ended takes it off the list.`
 	cmd.Flags().BoolVarP(&request.All, "all", "a", false, "stop everything in the workspace")
 	cmd.Flags().BoolVarP(&request.Force, "force", "f", false, "send KILL at once")
 	a.everywhereFlag(cmd)
-	return cmd
+	return acrossHosts(a, cmd, func(ctx context.Context, s *span, names []string) error {
+		return s.stop(ctx, request, distinct(names))
+	})
 }
 
 // reportStop prints what a stop did, and fails if anything outlived it.
 func (a *app) reportStop(result api.StopResult) (err error) {
 	var processes []api.Process
-	var failures []string
 	for _, outcome := range result.Stopped {
 		processes = append(processes, outcome.Process)
-		if len(outcome.Survivors) > 0 {
-			failures = append(failures, fmt.Sprintf("%q (still alive: pid %s)", outcome.Name, joinNumbers(outcome.Survivors, ", ")))
-		} else if !outcome.Gone {
-			failures = append(failures, fmt.Sprintf("%q", outcome.Name))
-		}
 	}
 	switch {
 	case a.json:
@@ -78,8 +76,21 @@ func (a *app) reportStop(result api.StopResult) (err error) {
 		err = a.printEach(processes)
 	}
 	a.notes(result.Notes)
+	return cmp.Or(stopFailure(result), err)
+}
+
+// stopFailure names whatever outlived a stop, or is nil.
+func stopFailure(result api.StopResult) error {
+	var failures []string
+	for _, outcome := range result.Stopped {
+		if len(outcome.Survivors) > 0 {
+			failures = append(failures, fmt.Sprintf("%q (still alive: pid %s)", outcome.Name, joinNumbers(outcome.Survivors, ", ")))
+		} else if !outcome.Gone {
+			failures = append(failures, fmt.Sprintf("%q", outcome.Name))
+		}
+	}
 	if len(failures) > 0 {
 		return fmt.Errorf("could not end %s", strings.Join(failures, ", "))
 	}
-	return err
+	return nil
 }
