@@ -21,6 +21,10 @@ type Claim struct {
 	// Asked is the first PORT that the project asked for. The claim is made afresh if that changes.
 	Asked int       `json:"asked"`
 	Used  time.Time `json:"used"`
+	// Began is when a start last found none of the project's processes live.
+	Began time.Time `json:"began,omitzero"`
+	// Untold is the note of a move that was made ahead of a start, for that start to give.
+	Untold string `json:"untold,omitempty"`
 	// Live is set while one of the project's processes is.
 	Live bool `json:"-"`
 }
@@ -43,6 +47,10 @@ type Grant struct {
 	// Ended are the claims of other projects that no longer hold.
 	Ended []Claim
 	Notes []string
+	// Moved is the note that the range is not the one asked for, if there is one.
+	Moved string
+	// Busy is the port in the notes that another program listens on, if any.
+	Busy int
 }
 
 // Settle gives a project its ports: the range that it had, else the one that it
@@ -91,6 +99,7 @@ func Settle(want Claim, forced int, claims []Claim, listening []int) (Grant, err
 		grant.Claim.Base, grant.Claim.Asked = had.Base, had.Asked
 		if !had.Live {
 			if port := grant.Claim.firstOf(listening); port != 0 {
+				grant.Busy = port
 				grant.Notes = append(grant.Notes, fmt.Sprintf("another program listens on port %d, which is this project's; stop it, or move with --port", port))
 			}
 		}
@@ -98,7 +107,10 @@ func Settle(want Claim, forced int, claims []Claim, listening []int) (Grant, err
 		grant.Claim.Range = asked
 		if why := obstacle(asked); why != "" {
 			grant.Claim.Range, err = asked.move(func(r Range) bool { return obstacle(r) == "" })
-			grant.Notes = append(grant.Notes, fmt.Sprintf("PORT begins at %d from now on, since %s; tend up --port %d moves it back", grant.Claim.Base, why, asked.Base))
+			grant.Moved = fmt.Sprintf("PORT begins at %d from now on, since %s; tend up --port %d moves it back", grant.Claim.Base, why, asked.Base)
+			if grant.Notes = append(grant.Notes, grant.Moved); holder(asked) == "" {
+				grant.Busy = asked.firstOf(listening)
+			}
 		}
 	}
 	if err == nil && !grant.Claim.fits() {

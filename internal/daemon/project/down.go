@@ -2,8 +2,8 @@ package project
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/tend/tend/api"
@@ -27,14 +27,17 @@ func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (
 			return res, err
 		}
 	} else {
-		file, notFound := locate(req.File, originOf(c, req.Origin).Dir, c.Workspace)
+		dir := originOf(c, req.Origin).Dir
+		file, notFound := locate(req.File, dir, c.Workspace)
+		// From outside the workspace, the nearest file is another project's.
+		all := notFound != nil || req.File == "" && !isWithin(c.Workspace, dir)
 		for _, p := range list.Processes {
 			switch {
-			case fileOf(p) == "":
-			case notFound != nil || isFrom(p, file):
+			case fileOf(p.Metadata) == "":
+			case all || isFrom(p.Metadata, file):
 				targets = append(targets, p)
 			case !p.State.Ended():
-				res.Notes = append(res.Notes, fmt.Sprintf("%q goes on, since it is from %s; give that file with -f", p.Name, fileOf(p)))
+				res.Notes = append(res.Notes, fmt.Sprintf("%q goes on, since it is from %s; give that file with -f", p.Name, fileOf(p.Metadata)))
 			}
 		}
 	}
@@ -55,13 +58,22 @@ func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (
 	return res, nil
 }
 
-// byName returns the newest process of each name or id.
+// isWithin reports whether dir is in a workspace. One that is only a label is everywhere.
+func isWithin(workspace, dir string) bool {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	rel, err := filepath.Rel(workspace, dir)
+	return !filepath.IsAbs(workspace) || err == nil && filepath.IsLocal(rel)
+}
+
+// byName returns the newest process of each name, or the one that has the place of each id.
 func byName(oldestFirst []api.Process, names []string) ([]api.Process, error) {
 	var found []api.Process
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		var newest *api.Process
 		for _, p := range oldestFirst {
-			if p.ID == name || p.Name == name && (newest == nil || newest.State.Ended()) {
+			if p.ID == name || newest != nil && newest.ReplacedBy == p.ID || p.Name == name && (newest == nil || newest.State.Ended()) {
 				newest = &p
 			}
 		}
@@ -77,11 +89,8 @@ func byName(oldestFirst []api.Process, names []string) ([]api.Process, error) {
 func nextWave(processes []api.Process, all bool) (wave []string, rest []api.Process) {
 	var dependedOn []string
 	for _, p := range processes {
-		// It is a []string until it has been through the store.
-		var names []string
-		encoded, _ := json.Marshal(p.Metadata[metadataDependsOn])
-		if json.Unmarshal(encoded, &names) == nil && !all {
-			dependedOn = append(dependedOn, names...)
+		if !all {
+			dependedOn = append(dependedOn, dependenciesOf(p.Metadata)...)
 		}
 	}
 	for _, p := range processes {

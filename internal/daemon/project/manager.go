@@ -4,27 +4,59 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/proxy"
+	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/daemon/store"
-	"github.com/tend/tend/internal/sys/tree"
 )
 
 const claimScope = "ports"
 
 // Manager starts and stops projects' processes in a registry, and keeps their ports.
+// Every other start passes through it too, to be told of those.
 type Manager struct {
 	Service *service.Service
-	Store   *store.Store
+	store   *store.Store
+	proxy   *proxy.Proxy
 
 	// starting is held from a look at what is live until the starts that rest on it.
 	starting sync.Mutex
+	// claiming is held from a look at which ports are free until the claim of some. It comes after starting.
+	claiming sync.Mutex
+	// claimed holds the stored claims by key, since every command looks for its own. It is replaced, never changed.
+	claimed atomic.Pointer[map[string]Claim]
+}
+
+// New returns the manager of a service whose registry has yet to recover.
+func New(s *service.Service) (m *Manager, err error) {
+	m = &Manager{Service: s, store: s.Registry.Store}
+	if m.proxy, err = proxy.New(s.Registry, s.Ports); err != nil {
+		return nil, err
+	}
+	s.Registry.AddObserver(registry.Observer{Describe: func(_ *registry.View, p *registry.Process, _ string, out *api.Process) {
+		if p.Port != "" {
+			out.Port, _ = strconv.Atoi(p.Port) // its start has made it a number
+		}
+	}})
+	claimed := map[string]Claim{}
+	m.claimed.Store(&claimed)
+	return m, m.store.Each(claimScope, func(key string, value json.RawMessage) error {
+		var claim Claim
+		err := json.Unmarshal(value, &claim)
+		claimed[key] = claim
+		return err
+	})
 }
 
 // originOf returns the directory and environment that the caller's commands start from.
@@ -37,6 +69,12 @@ func originOf(c api.Caller, origin *api.Origin) Options {
 		value, ok := env[name]
 		return value, ok
 	}}
+}
+
+func optionsOf(c api.Caller, req api.ProjectRequest) Options {
+	options := originOf(c, req.Origin)
+	options.Dir = resolve(options.Dir, req.Dir)
+	return options
 }
 
 // locate returns the path of a request's project file, the same however its folder is spelled.
@@ -52,8 +90,7 @@ func locate(file, dir, workspace string) (string, error) {
 }
 
 // read turns a request into a plan.
-func read(c api.Caller, req api.ProjectRequest) (*Plan, error) {
-	options := originOf(c, req.Origin)
+func read(c api.Caller, req api.ProjectRequest, options Options) (*Plan, error) {
 	options.Names, options.EnvFiles = req.Names, req.EnvFiles
 	path, err := locate(req.File, options.Dir, c.Workspace)
 	if err != nil {
@@ -67,52 +104,80 @@ func read(c api.Caller, req api.ProjectRequest) (*Plan, error) {
 	return plan, api.WithKind(api.Failure, err)
 }
 
-// fileOf returns the project file that a process was started from, or "".
-func fileOf(p api.Process) string {
-	file, _ := p.Metadata[api.MetadataProject].(string)
+// fileOf returns the project file that a process with this metadata was started from, or "".
+func fileOf(metadata map[string]any) string {
+	file, _ := metadata[api.MetadataProject].(string)
 	return file
 }
 
-// isFrom reports whether a process was started from a project file in the folder of file.
-func isFrom(p api.Process, file string) bool {
-	return fileOf(p) != "" && filepath.Dir(fileOf(p)) == filepath.Dir(file)
+// isFrom reports whether a process with this metadata was started from a project file in the folder of file.
+func isFrom(metadata map[string]any, file string) bool {
+	return fileOf(metadata) != "" && filepath.Dir(fileOf(metadata)) == filepath.Dir(file)
 }
 
 // live returns the processes of every workspace that have not ended.
-func (m *Manager) live(ctx context.Context) ([]api.Process, error) {
-	list, err := m.Service.List(ctx, api.Caller{}, api.ListRequest{Everywhere: true})
-	return slices.DeleteFunc(list.Processes, func(p api.Process) bool { return p.State.Ended() }), err
-}
-
-func (m *Manager) claims(live []api.Process) ([]Claim, error) {
-	var claims []Claim
-	err := m.Store.Each(claimScope, func(_ string, value json.RawMessage) error {
-		var claim Claim
-		err := json.Unmarshal(value, &claim)
-		claim.Live = slices.ContainsFunc(live, func(p api.Process) bool { return p.Workspace == claim.Workspace && isFrom(p, claim.File) })
-		claims = append(claims, claim)
-		return err
+func (m *Manager) live() (live []api.Process) {
+	m.Service.Ports.Refresh()
+	m.Service.Registry.View(func(v *registry.View) {
+		for p := range v.Live() {
+			live = append(live, v.Describe(p, ""))
+		}
 	})
-	return claims, err
+	return live
 }
 
-// settle gives a plan its ports, and returns its specs. It stores nothing.
-func (m *Manager) settle(c api.Caller, plan *Plan, forced int, live []api.Process) (Grant, []api.Spec, error) {
-	claims, err := m.claims(live)
-	if err != nil {
-		return Grant{}, nil, err
+// claims returns every claim, in the order of their keys.
+func (m *Manager) claims(live []api.Process) (claims []Claim) {
+	claimed := *m.claimed.Load()
+	for _, key := range slices.Sorted(maps.Keys(claimed)) {
+		claim := claimed[key]
+		claim.Live = slices.ContainsFunc(live, func(p api.Process) bool { return p.Workspace == claim.Workspace && isFrom(p.Metadata, claim.File) })
+		claims = append(claims, claim)
 	}
-	var listening []int
-	listeners, _ := tree.Listeners() // where they cannot be listed, claims alone keep projects apart
-	for _, l := range listeners {
-		listening = append(listening, l.Port)
+	return claims
+}
+
+// outsider stands for a port's holder that is not tend's.
+const outsider = "another program"
+
+// holders says who listens on each port. Where that cannot be listed, claims alone keep projects apart.
+func (m *Manager) holders(workspace string) map[int]string {
+	holders := map[int]string{}
+	for l, owner := range m.Service.Ports.Refresh() {
+		if owner != nil {
+			holders[l.Port] = service.NameFrom(workspace, owner)
+		} else if holders[l.Port] == "" {
+			holders[l.Port] = outsider
+		}
 	}
-	grant, err := Settle(Claim{
+	return holders
+}
+
+// settle gives a plan its ports and URLs. It stores no claim.
+func (m *Manager) settle(c api.Caller, plan *Plan, forced int, live []api.Process) (Grant, error) {
+	want := Claim{
 		Workspace: c.Workspace, File: plan.project.Path, EnvFiles: plan.envFiles,
 		Range: Range{Count: len(plan.project.Processes)}, Asked: plan.Port, Used: time.Now(),
-	}, forced, claims, listening)
+	}
+	had, holders := (*m.claimed.Load())[want.Key()], m.holders(c.Workspace)
+	grant, err := Settle(want, forced, m.claims(live), slices.Collect(maps.Keys(holders)))
 	if err != nil {
-		return grant, nil, api.Errorf(api.Conflict, "%v", err)
+		return grant, api.Errorf(api.Conflict, "%v", err)
+	}
+	if grant.Claim.Began = had.Began; grant.Claim.Base == had.Base && grant.Moved == "" && forced == 0 {
+		grant.Claim.Untold = had.Untold
+	}
+	if holder := holders[grant.Busy]; holder != "" && holder != outsider {
+		grant.Notes = append(grant.Notes, fmt.Sprintf("port %d is held by %s", grant.Busy, holder))
+	}
+	return grant, m.nameURLs(c, plan)
+}
+
+// specs settles a plan, and returns what to start.
+func (m *Manager) specs(c api.Caller, plan *Plan, forced int, live []api.Process) (Grant, []api.Spec, error) {
+	grant, err := m.settle(c, plan, forced, live)
+	if err != nil {
+		return grant, nil, err
 	}
 	specs, err := plan.Specs(grant.Claim.Base)
 	for _, spec := range specs {
@@ -120,30 +185,36 @@ func (m *Manager) settle(c api.Caller, plan *Plan, forced int, live []api.Proces
 			err = cmp.Or(err, api.Errorf(api.Failure, "%s: %q: %v", plan.project.Path, spec.Name, invalid))
 		}
 	}
-	grant.Notes = append(plan.Warnings, grant.Notes...)
+	if grant.Notes = append(plan.Warnings, grant.Notes...); grant.Claim.Untold != "" {
+		grant.Notes, grant.Claim.Untold = append(grant.Notes, grant.Claim.Untold), ""
+	}
 	return grant, specs, api.WithKind(api.Failure, err)
 }
 
+// keep stores a grant. The caller holds claiming.
 func (m *Manager) keep(grant Grant) error {
 	var batch store.Batch
+	claimed := maps.Clone(*m.claimed.Load())
 	for _, ended := range grant.Ended {
 		batch.Delete(claimScope, ended.Key())
+		delete(claimed, ended.Key())
 	}
 	batch.Put(claimScope, grant.Claim.Key(), grant.Claim)
-	return m.Store.Commit(&batch)
+	claimed[grant.Claim.Key()] = grant.Claim
+	if err := m.store.Commit(&batch); err != nil {
+		return err
+	}
+	m.claimed.Store(&claimed)
+	return nil
 }
 
 // Plan returns what [Manager.Up] would start if nothing of the project were live.
-func (m *Manager) Plan(ctx context.Context, c api.Caller, req api.ProjectRequest) (api.ProjectPlan, error) {
-	plan, err := read(c, req)
+func (m *Manager) Plan(_ context.Context, c api.Caller, req api.ProjectRequest) (api.ProjectPlan, error) {
+	plan, err := read(c, req, optionsOf(c, req))
 	if err != nil {
 		return api.ProjectPlan{}, err
 	}
-	live, err := m.live(ctx)
-	if err != nil {
-		return api.ProjectPlan{}, err
-	}
-	grant, specs, err := m.settle(c, plan, req.Port, live)
+	grant, specs, err := m.specs(c, plan, req.Port, m.live())
 	res := api.ProjectPlan{File: plan.project.Path, Notes: grant.Notes}
 	for _, spec := range specs {
 		res.Processes = append(res.Processes, api.Declared{Name: spec.Name, Command: spec.Text(), Cwd: spec.Cwd, Env: spec.Env})

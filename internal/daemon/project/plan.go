@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/files/dotenv"
@@ -70,6 +71,8 @@ type Options struct {
 	Dir      string
 	// Lookup reads the caller's environment.
 	Lookup dotenv.Lookup
+	// Unasked leaves a .env that is a pipe unread: a password manager may stand behind it, and ask.
+	Unasked bool
 }
 
 // Plan is a choice of processes that lacks only its ports.
@@ -86,7 +89,10 @@ type Plan struct {
 	shared          environment
 	outside         dotenv.Lookup
 	// texts holds each .env file, which may be a pipe that can be read only once.
-	texts map[string]string
+	texts   map[string]string
+	unasked bool
+	// urls holds the address of each process that asks for the proxy.
+	urls map[string]string
 }
 
 // Plan chooses processes, and finds the PORT that they ask for: the project's
@@ -96,7 +102,10 @@ func (p *Project) Plan(options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{project: p, order: order, named: options.Names, shared: p.environment, outside: options.Lookup, texts: map[string]string{}}
+	plan := &Plan{project: p, order: order, named: options.Names, shared: p.environment, outside: options.Lookup, texts: map[string]string{}, unasked: options.Unasked}
+	if plan.outside == nil {
+		plan.outside = func(string) (string, bool) { return "", false }
+	}
 	if len(options.EnvFiles) > 0 {
 		plan.shared.files = nil
 		for _, path := range options.EnvFiles {
@@ -125,27 +134,50 @@ func (p *Plan) names() (names []string) {
 	return names
 }
 
+// addresses returns the TEND_PORT_ and TEND_URL_ variables, given the first PORT.
+func (p *Plan) addresses(base int) map[string]string {
+	variables := urlVariables(p.urls)
+	for i, port := range (Range{Base: base, Count: len(p.project.Processes)}).Ports() {
+		process := p.project.Processes[i]
+		if variable := "TEND_PORT_" + variableName(process.Spec.Name); variables[variable] == "" {
+			variables[variable] = strconv.Itoa(process.port(port))
+		} else if p.project.peerPorts {
+			p.warn([]string{process.at.errorf("%s is an earlier process's port, not that of %q; rename one of them", variable, process.Spec.Name).Error()})
+		}
+	}
+	return variables
+}
+
+// Shared returns the whole of the project's environment, given the first PORT. It has
+// no PORT unless the project sets one, since that is a process's own.
+func (p *Plan) Shared(base int) (map[string]string, error) {
+	shared, err := p.common(base)
+	return merged(shared, p.addresses(base)), err
+}
+
+// common returns the variables that every process gets.
+func (p *Plan) common(base int) (map[string]string, error) {
+	addresses := map[string]string{}
+	if p.project.peerPorts {
+		addresses = p.addresses(base)
+	}
+	shared := map[string]string{}
+	warnings, err := p.apply(p.shared, shared, merged(addresses, map[string]string{"PORT": strconv.Itoa(base)}))
+	p.warn(warnings)
+	if _, set := shared["PORT"]; set {
+		shared["PORT"] = strconv.Itoa(base)
+	}
+	maps.Copy(shared, addresses)
+	return shared, err
+}
+
 // Specs returns what to start, each process after its dependencies, given the first PORT.
 func (p *Plan) Specs(base int) ([]api.Spec, error) {
 	ports := Range{Base: base, Count: len(p.project.Processes)}.Ports()
-	fixed := map[string]string{"PORT": strconv.Itoa(base)}
-	if p.project.peerPorts {
-		for i, name := range p.project.Names() {
-			process, variable := p.project.Processes[i], portVariable(name)
-			if fixed[variable] != "" {
-				p.warn([]string{process.at.errorf("%s is an earlier process's port, not that of %q; rename one of them", variable, name).Error()})
-				continue
-			}
-			fixed[variable] = strconv.Itoa(process.port(ports[i]))
-		}
-	}
-	shared := map[string]string{}
-	warnings, err := p.apply(p.shared, shared, fixed)
+	shared, err := p.common(base)
 	if err != nil {
 		return nil, err
 	}
-	p.warn(warnings)
-	maps.Copy(shared, fixed)
 	var specs []api.Spec
 	size := 0
 	for _, i := range p.order {
@@ -166,6 +198,9 @@ func (p *Plan) Specs(base int) ([]api.Spec, error) {
 
 // port returns the PORT that the process sets for itself, else the one offered.
 func (p Process) port(offered int) int {
+	if own, err := parsePort(p.Spec.Port); err == nil {
+		return own
+	}
 	for word := range strings.FieldsSeq(p.Spec.Command) {
 		name, value, assigns := strings.Cut(strings.TrimSuffix(word, ";"), "=")
 		if own, err := parsePort(value); name == "PORT" && err == nil {
@@ -182,8 +217,14 @@ func (p Process) port(offered int) int {
 	return offered
 }
 
-func portVariable(name string) string {
-	return "TEND_PORT_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(name))
+// variableName returns a process's name as it ends TEND_PORT_ and TEND_URL_.
+func variableName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToUpper(r)
+		}
+		return '_'
+	}, name)
 }
 
 func (p *Plan) spec(process Process, env map[string]string, port int) (api.Spec, error) {
@@ -205,13 +246,19 @@ func (p *Plan) spec(process Process, env map[string]string, port int) (api.Spec,
 		spec.Health = health
 	}
 	lookup := p.lookup(env, nil)
-	return spec, cmp.Or(
+	err = cmp.Or(
 		fill(&spec.Cwd, process.cwd, lookup, p.folder),
 		fill(&spec.Ready.Port, process.readyPort, lookup, parseReadyPort),
 		fill(&spec.Ready.URL, process.readyURL, lookup, parseURL),
 		fill(&health.Port, process.healthPort, lookup, parsePort),
 		fill(&health.URL, process.healthURL, lookup, parseURL),
 	)
+	if url := p.urls[spec.Name]; url != "" {
+		// The proxy holds requests back until the process is ready, so a probe has to go around it.
+		direct := strings.NewReplacer(url, "http://localhost:"+fixed["PORT"])
+		spec.Ready.URL, health.URL = direct.Replace(spec.Ready.URL), direct.Replace(health.URL)
+	}
+	return spec, err
 }
 
 func (p *Plan) folder(name string) (string, error) {
@@ -236,7 +283,7 @@ func (p *Plan) lookup(env, fixed map[string]string) dotenv.Lookup {
 		if value, ok := fixed[name]; ok {
 			return value, true
 		}
-		if value, ok := env[name]; ok || p.outside == nil {
+		if value, ok := env[name]; ok {
 			return value, ok
 		}
 		return p.outside(name)
@@ -246,7 +293,17 @@ func (p *Plan) lookup(env, fixed map[string]string) dotenv.Lookup {
 // apply adds an environment to env. References to fixed mean those values, so
 // that a URL built from PORT moves with it.
 func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []string, err error) {
-	lookup := p.lookup(env, fixed)
+	// A value that is built on the caller's, as in PATH=bin:$PATH, does not override it.
+	consulted, find := map[string]bool{}, p.lookup(env, fixed)
+	lookup := func(name string) (string, bool) {
+		consulted[name] = true
+		return find(name)
+	}
+	overrides := func(name string) bool {
+		outside, _ := p.outside(name)
+		_, isFixed := fixed[name]
+		return outside != "" && !isFixed && outside != env[name] && !(consulted[name] && strings.Contains(env[name], outside))
+	}
 	var size dotenv.Tally
 	for _, source := range e.files {
 		text, err := p.read(source)
@@ -257,14 +314,16 @@ func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []st
 		if err != nil {
 			return nil, err
 		}
+		var set []string
 		for _, v := range file.Vars {
 			if err := size.Add(v.Name, v.Value); err != nil {
 				return nil, place{source.path, v.Line}.errorf("%.80s: %w", v.Name, err)
 			}
-			env[v.Name] = v.Value
+			env[v.Name], set = v.Value, append(set, v.Name)
 		}
-		warnings = append(warnings, file.Warnings...)
+		warnings = slices.Concat(warnings, file.Warnings, overridden(source.path, set, overrides))
 	}
+	var set []string
 	for _, v := range e.variables {
 		if env[v.name], err = dotenv.Expand(v.text, lookup); err == nil {
 			err = size.Add(v.name, env[v.name])
@@ -272,8 +331,20 @@ func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []st
 		if err != nil {
 			return nil, v.at.errorf("%.80s: %w", v.name, err)
 		}
+		set = append(set, v.name)
 	}
-	return warnings, nil
+	return append(warnings, overridden(p.project.Path, set, overrides)...), nil
+}
+
+// overridden warns of the caller's variables to which a file gives other values. It quotes none, since they may be secrets.
+func overridden(path string, set []string, overrides func(name string) bool) []string {
+	names := slices.DeleteFunc(set, func(name string) bool { return !overrides(name) })
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	return []string{fmt.Sprintf("%s wins over your environment for %.300s; to let yours win, write ${%.80s:-default} there",
+		path, strings.Join(slices.Compact(names), ", "), names[0])}
 }
 
 func (p *Plan) read(file envFile) (string, error) {
@@ -281,7 +352,8 @@ func (p *Plan) read(file envFile) (string, error) {
 		return text, nil
 	}
 	// A folder named .env is a Python virtual environment.
-	if info, err := os.Stat(file.path); file.optional && (os.IsNotExist(err) || err == nil && info.IsDir()) {
+	info, err := os.Stat(file.path)
+	if file.optional && (os.IsNotExist(err) || err == nil && info.IsDir()) || p.unasked && err == nil && !info.Mode().IsRegular() {
 		return "", nil
 	}
 	text, err := textfile.Read(file.path)

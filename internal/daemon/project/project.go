@@ -104,7 +104,7 @@ func Parse(path string, text []byte) (*Project, error) {
 	p := &Project{Path: path}
 	p.environment.files = []envFile{{path: filepath.Join(p.Dir(), ".env"), optional: true}}
 	var err error
-	if strings.EqualFold(filepath.Ext(path), ".toml") {
+	if isTOML(path) {
 		err = p.parseTOML(text)
 	} else {
 		p.Processes, err = parseProcfile(path, string(text))
@@ -120,6 +120,8 @@ func Parse(path string, text []byte) (*Project, error) {
 	}
 	return p, nil
 }
+
+func isTOML(path string) bool { return strings.EqualFold(filepath.Ext(path), ".toml") }
 
 // order returns the indexes of the named processes (all, if none is named) and
 // of what they depend on, each after its dependencies.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/service"
 )
 
 // awaitFirstEnd returns once one of the processes has ended, other than a oneshot that succeeded.
@@ -21,7 +22,14 @@ func (m *Manager) awaitFirstEnd(ctx context.Context, c api.Caller, names []strin
 	r := m.Service.Registry
 	w := r.NewWaiter(processes...)
 	defer w.Close()
-	for !registry.Get(r, func(*registry.View) bool { return slices.ContainsFunc(processes, endsTheStack) }) {
+	ended := func(v *registry.View) bool {
+		for i, p := range processes {
+			processes[i] = service.Successor(v, p)
+		}
+		return slices.ContainsFunc(processes, endsTheStack)
+	}
+	r.View(w.JoinEvents) // for the ends of their successors
+	for !registry.Get(r, ended) {
 		if err := w.Sleep(ctx, registry.Forever); err != nil {
 			return err
 		}

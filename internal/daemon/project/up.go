@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 )
 
@@ -31,7 +32,17 @@ const earlyEnd = api.Duration(200 * time.Millisecond)
 type start struct {
 	caller  api.Caller
 	request api.StartRequest
+	source  source
 	notes   []string
+}
+
+// terms are what a call asks of its starts. If the request names a process, the rest of it is for that one.
+type terms struct {
+	api.StartRequest
+	// port moves the project's ports.
+	port int
+	// restart leaves the named process to the caller.
+	restart bool
 }
 
 // launch is a call that has made its starts.
@@ -41,21 +52,29 @@ type launch struct {
 	starts  []start
 	results []api.Result
 	notes   []string
+	// done names the oneshots that it has left out.
+	done []string
+	// restarted is the start that a restart's terms have left unmade.
+	restarted start
 }
 
 // Up starts those of a project's processes that are not live.
 func (m *Manager) Up(ctx context.Context, c api.Caller, req api.UpRequest) (api.UpResult, error) {
-	plan, err := read(c, req.ProjectRequest)
+	reader := read
+	if c.Lease != "" && registry.Get(m.Service.Registry, func(v *registry.View) bool { return m.Service.Leases.IsAgent(v, c.Lease) }) {
+		reader = m.readInUse // an agent follows the person's tend up -f Procfile.dev
+	}
+	plan, err := reader(c, req.ProjectRequest, optionsOf(c, req.ProjectRequest))
 	if err != nil {
 		return api.UpResult{}, err
 	}
-	l, err := m.launch(ctx, c, plan, req.Port, api.StartRequest{Origin: req.Origin, Keep: req.Keep})
+	l, err := m.launch(ctx, c, plan, terms{StartRequest: api.StartRequest{Origin: req.Origin, Keep: req.Keep, MaxBytes: req.MaxBytes}, port: req.Port})
 	if err == nil && req.Wait > 0 {
 		if err = l.await(ctx, req.Wait, ""); err == nil {
 			err = l.catchEarlyEnds(ctx, c.Workspace, min(req.Wait, earlyEnd))
 		}
 	}
-	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes}, err
+	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes, Done: l.done, Delivery: m.Service.Deliver(c)}, err
 }
 
 func named(processes []api.Process, workspace, name string) *api.Process {
@@ -74,46 +93,32 @@ func first(processes []api.Process, match func(api.Process) bool) *api.Process {
 	return nil
 }
 
-// launch starts a plan's processes on the terms of a request. If that names one, it has the rest of the request too.
-func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int, terms api.StartRequest) (*launch, error) {
+// launch starts a plan's processes.
+func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, terms terms) (*launch, error) {
 	l := &launch{Manager: m, began: time.Now()}
 	if err := m.Service.AwaitStops(ctx, c.Workspace, plan.names()...); err != nil {
 		return l, err
 	}
 	m.starting.Lock()
 	defer m.starting.Unlock()
-	live, err := m.live(ctx)
-	if err != nil {
+	if err := l.prepare(c, plan, terms); err != nil {
 		return l, err
 	}
-	grant, specs, err := m.settle(c, plan, port, live)
-	if err != nil {
-		return l, err
-	}
-	l.notes = grant.Notes
-	id := cmp.Or(c.Request, rand.Text())
-	for _, spec := range needed(specs, plan.named, func(name string) bool { return named(live, c.Workspace, name) != nil }) {
-		s := start{caller: c, request: api.StartRequest{Spec: labelled(spec, plan.project.Path), Origin: terms.Origin, Keep: terms.Keep}}
-		if s.caller.Request = id + "/" + spec.Name; spec.Name == terms.Name {
-			s.request = overlay(s.request.Spec, terms)
+	for i := range l.starts {
+		if err := l.connectStart(c, &l.starts[i], plan); err != nil {
+			return l, err
 		}
-		if running := named(live, c.Workspace, spec.Name); running != nil {
-			if err := s.join(*running, plan.project.Path); err != nil {
-				return l, err
-			}
-		} else if holder := listeningOn(live, spec.Env["PORT"]); holder != nil && isFrom(*holder, plan.project.Path) {
-			s.notes = []string{fmt.Sprintf("%q gets PORT %s, on which %q listens; if the file's order has changed, run tend down and tend up",
-				spec.Name, spec.Env["PORT"], holder.Name)}
-		}
-		l.starts = append(l.starts, s)
 	}
-	if err := m.keep(grant); err != nil {
-		return l, err
+	if last := len(l.starts) - 1; terms.restart {
+		l.starts, l.restarted = l.starts[:last], l.starts[last]
 	}
 	for _, s := range l.starts {
 		res, err := l.make(ctx, s, 0)
 		if err != nil {
 			return l, api.Errorf(api.KindOf(err), "cannot start %q: %v", s.request.Name, err)
+		}
+		if !res.Reused {
+			m.remember(res.Process.ID, s.source)
 		}
 		res.Notes = s.notes // the registry would advise reuse for two entries with one command
 		l.results = append(l.results, res)
@@ -121,8 +126,61 @@ func (m *Manager) launch(ctx context.Context, c api.Caller, plan *Plan, port int
 	return l, nil
 }
 
+// prepare decides on a launch's starts, and claims their ports.
+func (l *launch) prepare(c api.Caller, plan *Plan, terms terms) error {
+	l.claiming.Lock()
+	defer l.claiming.Unlock()
+	live := l.live()
+	grant, specs, err := l.specs(c, plan, terms.port, live)
+	if err != nil {
+		return err
+	}
+	file, stack := plan.project.Path, l.stackOf(grant.Claim, live)
+	if l.notes = grant.Notes; !stack.up {
+		grant.Claim.Began = l.began
+	}
+	if terms.restart {
+		delete(stack.live, terms.Name)
+	}
+	id, chosen := cmp.Or(c.Request, rand.Text()), needed(specs, plan.named, stack.isLive, stack.hasDone)
+	for _, spec := range specs {
+		if !slices.ContainsFunc(chosen, func(other api.Spec) bool { return other.Name == spec.Name }) {
+			l.done = append(l.done, spec.Name)
+			continue
+		}
+		s := start{caller: c, request: api.StartRequest{Spec: labelled(spec, file), Origin: terms.Origin, Keep: terms.Keep, MaxBytes: terms.MaxBytes}}
+		s.request.DependsOn = slices.DeleteFunc(slices.Clone(spec.DependsOn), func(name string) bool { return stack.pruned[name] && slices.Contains(l.done, name) })
+		if s.caller.Request = id + "/" + spec.Name; spec.Name == terms.Name {
+			s.request, s.source.Given = overlay(s.request.Spec, terms.StartRequest), terms.Spec
+		}
+		if running, isLive := stack.live[spec.Name]; isLive {
+			if err := s.join(running, file); err != nil {
+				return err
+			}
+		} else if holder := listeningOn(live, spec.Env["PORT"]); holder != nil && holder.Name != spec.Name && isFrom(holder.Metadata, file) {
+			s.notes = []string{fmt.Sprintf("%q gets PORT %s, on which %q listens; if the file's order has changed, run tend down and tend up",
+				spec.Name, spec.Env["PORT"], holder.Name)}
+		}
+		l.starts = append(l.starts, s)
+	}
+	return l.keep(grant)
+}
+
+// connectStart is [Manager.connect] for a declared process, whose automatic port is the project's.
+func (l *launch) connectStart(c api.Caller, s *start, plan *Plan) error {
+	spec, dir := &s.request.Spec, originOf(c, s.request.Origin).Dir
+	if spec.Port == api.PortAuto {
+		spec.Port = spec.Env["PORT"]
+	}
+	_, err := l.connect(c, spec, dir)
+	s.source = sourceOf(plan, dir, s.source.Given, *spec)
+	return err
+}
+
+func (l *launch) elapsed() time.Duration { return time.Since(l.began) }
+
 func (l *launch) make(ctx context.Context, s start, wait api.Duration) (api.Result, error) {
-	s.caller.Elapsed += time.Since(l.began)
+	s.caller.Elapsed += l.elapsed()
 	s.request.Wait = wait
 	res, err := l.Service.Start(ctx, s.caller, s.request)
 	res.Notes = slices.Concat(s.notes, res.Notes)
@@ -175,23 +233,6 @@ func (l *launch) catchEarlyEnds(ctx context.Context, workspace string, limit api
 	return err
 }
 
-// needed leaves out each one-shot task that only live processes depend on: it has been run for them.
-func needed(specs []api.Spec, named []string, isLive func(name string) bool) []api.Spec {
-	var kept []api.Spec
-	dependedOn, awaited := map[string]bool{}, map[string]bool{}
-	for _, spec := range slices.Backward(specs) {
-		keep := !spec.Ready.Exit || !dependedOn[spec.Name] || awaited[spec.Name] || isLive(spec.Name) || slices.Contains(named, spec.Name)
-		if keep {
-			kept = append(kept, spec)
-		}
-		for _, name := range spec.DependsOn {
-			dependedOn[name], awaited[name] = true, awaited[name] || keep && !isLive(spec.Name)
-		}
-	}
-	slices.Reverse(kept)
-	return kept
-}
-
 // labelled adds what [Manager.Down] and later starts need to know of a process, whatever becomes of its file.
 func labelled(spec api.Spec, file string) api.Spec {
 	encoded, _ := json.Marshal(spec)
@@ -211,12 +252,12 @@ func (s *start) join(running api.Process, file string) error {
 	req := &s.request
 	req.Reuse = true
 	sameCommand := couldBe(running.Command, req.Text())
-	if !isFrom(running, file) && (!sameCommand || running.Cwd != req.Cwd) {
+	if !isFrom(running.Metadata, file) && (!sameCommand || running.Cwd != req.Cwd) {
 		return api.Errorf(api.Conflict, "%q is already live, and not from this project: %s started %.100q in %s; stop it, or rename one of them",
 			running.Name, running.Owner, running.Command, running.Cwd)
 	}
 	if running.Metadata[metadataSettings] != req.Metadata[metadataSettings] {
-		s.notes = []string{fmt.Sprintf("%q was started with other settings than %s now gives; stop it and start it again to use those", running.Name, filepath.Base(file))}
+		s.notes = []string{fmt.Sprintf("%q was started with other settings than %s now gives; restart it to use those", running.Name, filepath.Base(file))}
 	}
 	if req.Cwd = running.Cwd; !sameCommand {
 		req.Command, req.Args = running.Command, nil

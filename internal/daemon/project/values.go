@@ -22,6 +22,15 @@ func parsePort(text string) (int, error) {
 	return port, nil
 }
 
+// parseOwnPort also takes "auto", which is the port that the project gives a process in any case.
+func parseOwnPort(text string) (string, error) {
+	if text == api.PortAuto {
+		return "", nil
+	}
+	port, err := parsePort(text)
+	return strconv.Itoa(port), err
+}
+
 // parseReadyPort also takes 0, which means any port.
 func parseReadyPort(text string) (*int, error) {
 	if text == "0" {

@@ -55,11 +55,9 @@ func newStack(a *app, c *tend.Client, up api.UpResult, together bool) *stack {
 	for _, result := range up.Results {
 		width = max(width, ansi.StringWidth(result.Process.Name))
 	}
-	colors := []style{"36", yellow, green, "35", "34", "96", "93", "92", "95", "94"}
 	for i, result := range up.Results {
 		p := result.Process
-		padded := p.Name + strings.Repeat(" ", width-ansi.StringWidth(p.Name))
-		l := &lane{label: a.paint(colors[i%len(colors)], padded+" |"), shown: p, latest: p}
+		l := &lane{label: labelOf(&a.console, p.Name, i, width), shown: p, latest: p}
 		if !result.Reused {
 			l.own = p.ID
 		}
@@ -67,6 +65,12 @@ func newStack(a *app, c *tend.Client, up api.UpResult, together bool) *stack {
 		a.notes(result.Notes)
 	}
 	return s
+}
+
+// labelOf returns what stands before each line of the nth process of a merged stream.
+func labelOf(c *console, name string, n, width int) string {
+	colors := []style{"36", yellow, green, "35", "34", "96", "93", "92", "95", "94"}
+	return c.paint(colors[n%len(colors)], name+strings.Repeat(" ", width-ansi.StringWidth(name))+" |")
 }
 
 // run returns once every process has ended, or those that we started have been stopped.
@@ -247,6 +251,15 @@ func (s *stack) ended(ctx context.Context, l *lane) {
 	l.following = false
 	s.busy--
 	p := l.shown
+	if p.ReplacedBy != "" && !s.stopping {
+		if l.own == p.ID {
+			l.own = p.ReplacedBy
+		}
+		l.shown.ID, l.shown.ReplacedBy = p.ReplacedBy, ""
+		s.say(l, "was restarted with new settings")
+		s.follow(ctx, l, api.LogsRequest{Cursor: new(int64(0))})
+		return
+	}
 	s.sayState(l, p)
 	asked := p.Exit != nil && (p.Exit.Reason == api.ReasonRequested || p.Exit.Reason == api.ReasonShutdown)
 	if s.ending == nil && !asked && statusOf(p) != 0 {

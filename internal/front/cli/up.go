@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -101,9 +104,17 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 		return err
 	}
 	a.notes(up.Notes)
+	for _, name := range up.Done {
+		a.notef("%q has been run for this stack, and is not run again unless it is named", name)
+	}
+	return reportStarts(a, up.Results, "tend down")
+}
+
+// reportStarts prints several starts, and fails unless all came up. undo is the verb that stops them.
+func reportStarts(a *app, results []api.Result, undo string) error {
 	var processes []api.Process
 	var failed, late []string
-	for _, result := range up.Results {
+	for _, result := range results {
 		p := result.Process
 		processes = append(processes, p)
 		switch result.Outcome {
@@ -121,16 +132,12 @@ func (a *app) upDetached(ctx context.Context, c *tend.Client, request api.UpRequ
 		}
 		a.notes(result.Notes)
 	}
-	if a.json {
-		err = a.printJSON(processes)
-	} else {
-		err = a.printEach(processes)
-	}
+	err := a.printEach(processes)
 	switch {
 	case len(failed) > 0:
-		return fmt.Errorf("%s did not come up; see tend logs, and tend down to stop the rest", strings.Join(failed, ", "))
+		return fmt.Errorf("%s did not come up; see tend logs, and %s to stop the rest", strings.Join(failed, ", "), undo)
 	case len(late) > 0:
-		return timedOutf("%s: not ready yet, and still live; see tend logs, wait longer with --wait, or run tend down", strings.Join(late, ", "))
+		return timedOutf("%s: not ready yet, and still live; see tend logs, wait longer with --wait, or run %s", strings.Join(late, ", "), undo)
 	}
 	return err
 }
@@ -148,4 +155,30 @@ func (a *app) upAttached(ctx context.Context, c *tend.Client, request api.UpRequ
 	}
 	a.notes(up.Notes)
 	return newStack(a, c, up, together).run(ctx)
+}
+
+// noteDeclared follows a list with the project's processes that are not running.
+func noteDeclared(ctx context.Context, a *app, c *tend.Client) {
+	if a.everywhere || a.workspace != "" {
+		return // the project is found from this directory
+	}
+	declared, _ := tend.Stack{Client: c}.Declared(ctx, api.ProjectRequest{}) // the list is whole without it
+	var entries []string
+	for _, p := range declared.Processes {
+		if p.Oneshot {
+			entries = append(entries, p.Name)
+		} else {
+			entries = append(entries, fmt.Sprintf("%s (PORT %d)", p.Name, p.Port))
+		}
+	}
+	if a.notes(declared.Notes); len(entries) > 0 {
+		a.notef("declared in %s and not running: %s; tend up starts them", filepath.Base(declared.File), strings.Join(entries, ", "))
+	}
+}
+
+func portOrAuto(text string) (string, error) {
+	if port, err := strconv.ParseUint(text, 10, 16); text != api.PortAuto && (err != nil || port == 0) {
+		return "", errors.New("write auto, or a number from 1 to 65535")
+	}
+	return text, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 )
 
 type outputArguments struct {
-	Name    string        `arg:"name,required"`
+	Name    string        `arg:"name"`
+	Names   []string      `arg:"names" doc:"Several, merged by time. Default: all."`
+	Since   api.Duration  `arg:"since_seconds" doc:"Read the last N seconds. Keeps your place."`
 	Wait    *api.Duration `arg:"wait_seconds" doc:"Wait this long for a line that passes the filter. Default 0."`
 	Filter  string        `arg:"filter" doc:"Only lines that match this RE2 regex."`
 	Exclude bool          `arg:"filter_exclude" doc:"Only lines that do not."`
@@ -22,8 +25,14 @@ type outputArguments struct {
 }
 
 func (a *outputArguments) run(ctx context.Context, c *call) error {
+	if a.Name != "" && !slices.Contains(a.Names, a.Name) {
+		a.Names = append(a.Names, a.Name)
+	}
+	if len(a.Names) != 1 || a.Since > 0 {
+		return a.runMerged(ctx, c)
+	}
 	result, err := c.lease.Read(ctx, api.ReadRequest{
-		Name:     a.Name,
+		Name:     a.Names[0],
 		Wait:     c.wait(a.Wait, 0),
 		Filter:   a.Filter,
 		Exclude:  a.Exclude,

@@ -1,0 +1,126 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tend/tend/api"
+)
+
+// Environment returns all that a project adds to a command's environment, or to that of one of its processes.
+func (m *Manager) Environment(_ context.Context, c api.Caller, req api.ProjectRequest) (api.ProjectEnvironment, error) {
+	if len(req.Names) > 1 {
+		return api.ProjectEnvironment{}, api.Errorf(api.Invalid, "each process has an environment of its own; name one, or none for what they share")
+	}
+	return m.environment(c, req, optionsOf(c, req))
+}
+
+// environment claims the project's ports, so that a later start has the ones that it gives.
+func (m *Manager) environment(c api.Caller, req api.ProjectRequest, options Options) (res api.ProjectEnvironment, err error) {
+	plan, err := m.readInUse(c, req, options)
+	if err != nil {
+		return res, err
+	}
+	claim, err := m.reserve(c, plan)
+	if err != nil {
+		return res, err
+	}
+	if len(req.Names) == 0 {
+		res.Env, err = plan.Shared(claim.Base)
+	} else if specs, failed := plan.Specs(claim.Base); failed == nil {
+		res.Env = specs[len(specs)-1].Env
+	} else {
+		err = failed
+	}
+	res.File, res.Notes, res.Env = plan.project.Path, plan.Warnings, merged(urlVariables(m.proxy.URLs(c.Workspace)), res.Env)
+	return res, api.WithKind(api.Failure, err)
+}
+
+// addresses returns the ports and URLs of a directory's project, if it has one. Every
+// command asks, so once the ports are claimed this reads nothing but the project's file.
+func (m *Manager) addresses(c api.Caller, options Options) (map[string]string, error) {
+	claim, err := m.inUse(c.Workspace, options.Dir)
+	if errors.Is(err, ErrNoFile) || claim.Base == 0 && !isTOML(claim.File) {
+		return nil, nil // a Procfile may be meant for another tool altogether
+	}
+	p, err := Load(claim.File)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{project: p}
+	if claim.Base == 0 || p.port != 0 && p.port != claim.Asked {
+		options.EnvFiles, options.Unasked = claim.EnvFiles, true
+		if plan, err = p.Plan(options); err == nil {
+			claim, err = m.reserve(c, plan)
+		}
+	} else {
+		err = m.nameURLs(c, plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return plan.addresses(claim.Base), nil
+}
+
+// reserve claims a plan's ports ahead of its first start, which is the one to say if they have moved.
+func (m *Manager) reserve(c api.Caller, plan *Plan) (Claim, error) {
+	m.claiming.Lock()
+	defer m.claiming.Unlock()
+	grant, err := m.settle(c, plan, 0, m.live())
+	if err != nil {
+		return Claim{}, err
+	}
+	grant.Claim.Untold = cmp.Or(grant.Moved, grant.Claim.Untold)
+	return grant.Claim, m.keep(grant)
+}
+
+// inUse returns the claim of the project that a directory belongs to. Its file is the
+// one that was last brought up there. If there is no claim yet, only File is set.
+func (m *Manager) inUse(workspace, dir string) (Claim, error) {
+	nearest, notFound := Find(dir, workspace)
+	claims := slices.DeleteFunc(m.claims(nil), func(claim Claim) bool {
+		if claim.Workspace != workspace || notFound == nil && filepath.Dir(claim.File) != filepath.Dir(nearest) {
+			return true
+		}
+		_, err := os.Stat(claim.File)
+		return err != nil
+	})
+	if len(claims) == 0 {
+		return Claim{File: nearest}, notFound
+	}
+	return slices.MaxFunc(claims, func(a, b Claim) int { return a.Used.Compare(b.Used) }), nil
+}
+
+// readInUse is read for a request that, if it names no file, means the one that was last brought up.
+func (m *Manager) readInUse(c api.Caller, req api.ProjectRequest, options Options) (*Plan, error) {
+	if claim, err := m.inUse(c.Workspace, options.Dir); err == nil && req.File == "" {
+		if req.File = claim.File; len(req.EnvFiles) == 0 {
+			req.EnvFiles = claim.EnvFiles
+		}
+	}
+	return read(c, req, options)
+}
+
+// nameURLs gives a plan the URL of each of its project's processes that asks for the proxy.
+func (m *Manager) nameURLs(c api.Caller, plan *Plan) (err error) {
+	plan.urls = map[string]string{}
+	for _, process := range plan.project.Processes {
+		if name := process.Spec.Name; process.Spec.Proxy && err == nil {
+			plan.urls[name], err = m.proxy.URL(c.Workspace, name)
+		}
+	}
+	return err
+}
+
+func urlVariables(urls map[string]string) map[string]string {
+	variables := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(urls)) {
+		variables["TEND_URL_"+variableName(name)] = urls[name]
+	}
+	return variables
+}

@@ -1,0 +1,156 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tend/tend"
+	"github.com/tend/tend/api"
+)
+
+const (
+	// maxStackLines bounds how many processes of a project get a line, and maxStackText the command in one.
+	maxStackLines, maxStackText = 30, 80
+	// maxStackOutputs is how many of those that did not come up show their output. They share the budget.
+	maxStackOutputs = 3
+)
+
+// address adds how a process is reached.
+func (r *reply) address(p api.Process) {
+	if p.Port != 0 {
+		r.field("port", p.Port)
+	}
+	r.fieldIf("url", p.URL)
+}
+
+// declared ends a list with the project's processes that are not running, so that a model does not start its own.
+func (c *call) declared(ctx context.Context) {
+	list, _ := tend.Stack{Client: c.lease.Client}.Declared(ctx, api.ProjectRequest{}) // the list is whole without it
+	if c.note(list.Notes...); len(list.Processes) == 0 {
+		return
+	}
+	c.line("")
+	c.line(fmt.Sprintf("Declared in %s and not running; process_start with project: true starts all, and with only a name, one:", filepath.Base(list.File)))
+	for _, p := range list.Processes[:min(len(list.Processes), maxStackLines)] {
+		facts := fmt.Sprint("port ", p.Port)
+		if p.Oneshot {
+			facts = "oneshot"
+		}
+		if p.URL != "" {
+			facts += ", " + p.URL
+		}
+		c.line(fmt.Sprintf("- %s (%s): %s", p.Name, facts, shorten(p.Command, maxStackText)))
+	}
+	c.more(len(list.Processes))
+}
+
+func (r *reply) more(count int) {
+	if count > maxStackLines {
+		r.line(fmt.Sprintf("- and %d more", count-maxStackLines))
+	}
+}
+
+// runProject brings a project up, and replies with a line for each process and the output of those that failed.
+func (a *startArguments) runProject(ctx context.Context, c *call) error {
+	if a.Command != "" || len(a.Env) > 0 {
+		return errors.New("project starts what tend.toml or a Procfile declares, as it is declared; leave out either project, or command and env")
+	}
+	request := api.UpRequest{Keep: a.Keep, Wait: c.wait(a.Wait, c.host.patience), MaxBytes: max(cmp.Or(a.MaxBytes, api.DefaultMaxBytes)/(maxStackOutputs+1), 1)}
+	if a.Name != "" {
+		request.Names = []string{a.Name}
+	}
+	request.Dir = a.Cwd
+	up, err := c.lease.Up(ctx, request)
+	if err != nil {
+		return err
+	}
+	c.delivery = up.Delivery
+	down := slices.DeleteFunc(slices.Clone(up.Results), func(result api.Result) bool { return result.Outcome == api.StartUp })
+	c.field("project", up.File)
+	c.field("ready", len(down) == 0)
+	shown := up.Results
+	if len(shown) > maxStackLines {
+		shown = down[:min(len(down), maxStackLines)]
+	}
+	for _, result := range shown {
+		c.line("- " + result.Process.Name + ": " + brief(result))
+	}
+	if left := len(up.Results) - len(shown); left > 0 {
+		c.line(fmt.Sprintf("- and %d more; see process_list", left))
+	}
+	for _, name := range up.Done {
+		c.line("- " + name + ": succeeded earlier, not run again")
+	}
+	c.note(up.Notes...)
+	for _, result := range shown {
+		for _, note := range result.Notes {
+			c.note(result.Process.Name + ": " + note)
+		}
+	}
+	down = slices.DeleteFunc(down, func(result api.Result) bool { return result.Output == nil || result.Output.Text == "" })
+	for _, result := range down[:min(len(down), maxStackOutputs)] {
+		c.section("output of "+result.Process.Name, result.Output.Text)
+	}
+	return nil
+}
+
+// brief gives a start in a few words, such as "running, ready, port 5000".
+func brief(result api.Result) string {
+	p := result.Process
+	words := []string{summary(p)}
+	for _, fact := range []struct {
+		holds bool
+		words string
+	}{
+		{result.Outcome == api.StartNotYet && p.WaitingFor == "", "not ready yet"},
+		{p.WaitingFor != "", p.WaitingFor},
+		{len(p.Ports) > 0, "port " + numbers(p.Ports)},
+		{p.URL != "", p.URL},
+		{result.Reused, "reused"},
+	} {
+		if fact.holds {
+			words = append(words, fact.words)
+		}
+	}
+	return shorten(strings.Join(words, ", "), maxListedText)
+}
+
+// runMerged reads several processes as one.
+func (a *outputArguments) runMerged(ctx context.Context, c *call) error {
+	if a.Cursor != nil && (*a.Cursor != 0 || a.Since > 0) || a.Screen != nil && *a.Screen {
+		return errors.New("a cursor or a screen belongs to one process; pass one name, and no since_seconds")
+	}
+	request := api.ReadMergedRequest{Names: a.Names, Since: a.Since, Tail: a.Tail, FromStart: a.Cursor != nil,
+		Wait: c.wait(a.Wait, 0), Filter: a.Filter, Exclude: a.Exclude, MaxBytes: a.MaxBytes}
+	result, err := tend.Stack{Client: c.lease.Client}.Read(ctx, request)
+	if err != nil {
+		return err
+	}
+	c.delivery = result.Delivery
+	var states []string
+	for _, report := range result.Reports {
+		states = append(states, report.Process.Name+": "+summary(report.Process))
+	}
+	c.fieldIf("processes", shorten(strings.Join(states, "; "), maxListedText))
+	c.woke(result.Woke)
+	c.note(result.Notes...)
+	var merged strings.Builder
+	for _, line := range result.Lines {
+		fmt.Fprintf(&merged, "%s | %s\n", api.OneLine(line.Name), line.Text)
+	}
+	c.section("output", merged.String())
+	for _, report := range result.Reports {
+		for _, note := range report.Notes {
+			c.note(report.Process.Name + ": " + note)
+		}
+		if report.Output != nil {
+			c.section("output of "+report.Process.Name, report.Output.Text)
+		}
+	}
+	return nil
+}
