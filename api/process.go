@@ -214,6 +214,12 @@ type Process struct {
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// DroppedOutput is set if the disk has refused some of this run's output.
 	DroppedOutput *DroppedOutput `json:"dropped_output,omitempty"`
+	// Port is the PORT that its spec asked for, whether or not it listens there.
+	Port int `json:"port,omitempty"`
+	// URL is its address on the proxy.
+	URL string `json:"url,omitempty"`
+	// ReplacedBy is the id of the process that took its place, at a restart that found its settings changed.
+	ReplacedBy string `json:"replaced_by,omitempty"`
 }
 
 // Usage is what a whole tree, or one member of it, consumes.

@@ -53,6 +53,11 @@ type Spec struct {
 	StopCommand string `json:"stop_command,omitempty"`
 	// StopMode says who is sent the stop signal.
 	StopMode StopMode `json:"stop_mode,omitempty"`
+
+	// Port sets PORT: to a number, or with [PortAuto] to a free one. It replaces $PORT in the ready and health URLs.
+	Port string `json:"port,omitempty"`
+	// Proxy gives the process a URL that never changes. It needs a Name, and implies [PortAuto] unless the spec names a port.
+	Proxy bool `json:"proxy,omitempty"`
 }
 
 // Size is a terminal's size in cells.
@@ -131,9 +136,11 @@ type StartRequest struct {
 	// ended or prompting. With 0, or with neither of those, the call returns at once.
 	Wait     Duration `json:"wait_seconds,omitempty"`
 	MaxBytes int      `json:"max_bytes,omitempty"`
+	// ProjectEnv adds all of the project's environment, under Env. Every command gets its ports and URLs.
+	ProjectEnv bool `json:"project_env,omitempty"`
 }
 
-// RestartRequest stops a process and starts it again as it was.
+// RestartRequest stops a process and starts it again: as it was, or as its project's files now declare it.
 type RestartRequest struct {
 	Name string `json:"name"`
 	// Wait and MaxBytes are as in [StartRequest].
@@ -153,6 +160,8 @@ type ExecRequest struct {
 	Wait Duration `json:"wait_seconds"`
 	// MaxBytes is shared by both streams.
 	MaxBytes int `json:"max_bytes,omitempty"`
+	// ProjectEnv is as in [StartRequest].
+	ProjectEnv bool `json:"project_env,omitempty"`
 }
 
 // ExecResult is a command that has ended, or has moved to the background.

@@ -112,6 +112,9 @@ func (s *Server) listen(link *proto.Client) {
 func (s *Server) wind(link *proto.Client, server *http.Server) {
 	parting := partingTime
 	if s.life.how == stopping {
+		for _, prepare := range s.onShutdown {
+			prepare()
+		}
 		ctx, cancel := context.WithCancel(context.Background())
 		go func() {
 			<-link.Done()

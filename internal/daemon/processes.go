@@ -1,18 +1,14 @@
 package daemon
 
 import (
-	"context"
-
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/service"
 )
 
 func mountProcesses(s *Server) {
 	r := s.Service
-	Handle(s, api.Start, s.start)
-	Handle(s, api.Exec, r.Exec)
 	Handle(s, api.Abandon, r.Abandon)
 	Handle(s, api.Stop, r.Stop)
-	Handle(s, api.Restart, r.Restart)
 	Handle(s, api.Keep, r.Keep)
 	Handle(s, api.Background, r.Background)
 	Handle(s, api.Prune, r.Prune)
@@ -26,6 +22,8 @@ func mountProcesses(s *Server) {
 	Handle(s, api.Monitor, r.Monitor)
 	Handle(s, api.Tail, r.Tail)
 	HandleStream(s, api.Logs, r.Logs)
+	Handle(s, api.ReadMerged, service.Merged{Service: r}.Read)
+	HandleStream(s, api.MergedLogs, service.Merged{Service: r}.Logs)
 	HandleStream(s, api.Screens, r.Screens)
 	HandleStream(s, api.Watch, r.Watch)
 
@@ -33,11 +31,4 @@ func mountProcesses(s *Server) {
 	Handle(s, api.Ack, r.Leases.Ack)
 	HandleStream(s, api.Events, r.Events)
 	Handle(s, api.Interrupt, r.Interrupt)
-}
-
-func (s *Server) start(ctx context.Context, c api.Caller, req api.StartRequest) (api.Result, error) {
-	if req.Command == "" && len(req.Args) == 0 && req.Name != "" && s.Declared != nil {
-		return s.Declared(ctx, c, req)
-	}
-	return s.Service.Start(ctx, c, req)
 }

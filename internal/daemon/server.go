@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
@@ -34,14 +33,14 @@ type Server struct {
 	Keeper proto.Hello
 	// Mux holds the API's routes. It checks no credentials: whoever serves it must.
 	Mux *http.ServeMux
-	// Declared, if set, starts a process that a project file declares under the request's name.
-	Declared func(context.Context, api.Caller, api.StartRequest) (api.Result, error)
 
 	routes  []Route
 	onReady []func()
-	started time.Time
-	life    life
-	memory  idlegc.Releaser
+	// onShutdown is called before everything is stopped.
+	onShutdown []func()
+	started    time.Time
+	life       life
+	memory     idlegc.Releaser
 }
 
 // mount makes the registry and its policy, and adds the built-in routes, then the extensions'.

@@ -77,6 +77,8 @@ func (l *lease) news(v *registry.View, event api.Event, showing []api.Place) (ap
 	case api.EventPrompt:
 		current := p.Life.Phase == api.Running && p.Current.PromptEvent == event.Seq && p.Current.PromptEnd >= p.OutputEnd
 		return event, current && reader.Prompt != event.Seq
+	case api.EventLeaseEnded:
+		return event, endedWithLease(v, p)
 	case api.EventMatch:
 		if len(event.Lines) == 0 {
 			return event, true

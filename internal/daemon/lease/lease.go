@@ -88,6 +88,7 @@ func (t *Table) Hold(ctx context.Context, c api.Caller, req api.LeaseRequest, se
 			l = &lease{ID: c.Lease, Workspace: c.Workspace, Owner: c.Owner, Grace: req.Grace.Std(), Agent: req.Agent}
 			t.leases[l.ID] = l
 			info.Inherited = t.takeOver(tx, l)
+			l.tellOfStopped(tx)
 		}
 		l.connections++
 		l.Gone = false

@@ -145,6 +145,8 @@ func (r tomlReader) processFields(p *Process, health *api.HealthCheck) map[strin
 		"description":     plain(&spec.Description),
 		"terminal":        plain(&spec.Terminal),
 		"oneshot":         plain(&spec.Ready.Exit),
+		"port":            parsed(&spec.Port, parseOwnPort),
+		"proxy":           plain(&spec.Proxy),
 		"depends_on":      list(&spec.DependsOn),
 		"ready_pattern":   parsed(&spec.Ready.Pattern, parsePattern),
 		"ready_port":      p.readyPort.store,

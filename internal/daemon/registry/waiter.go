@@ -49,6 +49,9 @@ func (w *Waiter) Join(_ *View, set *Waiters) {
 	w.sets = append(w.sets, set)
 }
 
+// JoinProcess has any change to p wake it.
+func (w *Waiter) JoinProcess(v *View, p *Process) { w.Join(v, &p.waiters) }
+
 // JoinEvents has each stored event wake it.
 func (w *Waiter) JoinEvents(v *View) { w.Join(v, &v.eventWaiters) }
 

@@ -55,11 +55,23 @@ func (c *call) nameHolders(s *output.Snapshot) {
 		if taken.Holder.PID != 0 {
 			who = fmt.Sprintf("pid %d (%s)", taken.Holder.PID, digest.Clean(taken.Holder.Name))
 		}
-		if taken.Owner != nil && taken.Owner.Workspace == s.Workspace {
-			who += ", of " + strconv.Quote(taken.Owner.Name)
+		remedy := "use another port, or that server"
+		if taken.Owner != nil {
+			who += ", of " + NameFrom(s.Workspace, taken.Owner)
 		}
-		c.note(s.Of, "port %d is held by %s, not by this run, and was left alone; use another port, or that server", taken.Port, who)
+		if taken.Owner != nil && taken.Owner.Workspace != s.Workspace {
+			remedy = "that server runs other code than this worktree's, so give this one its own $PORT with " + c.say(`port: "auto"`, "--port auto")
+		}
+		c.note(s.Of, "port %d is held by %s, not by this run, and was left alone; %s", taken.Port, who, remedy)
 	}
+}
+
+// NameFrom names p to someone in a workspace, and says where it is if that is another.
+func NameFrom(workspace string, p *registry.Process) string {
+	if p.Workspace == workspace || p.Workspace == "" {
+		return strconv.Quote(p.Name)
+	}
+	return fmt.Sprintf("%q in the worktree %s", p.Name, p.Workspace)
 }
 
 func (c *call) explainSilence(s *output.Snapshot) {

@@ -34,7 +34,9 @@ func New(r *registry.Registry) (*Service, error) {
 	s := &Service{Registry: r, Feed: events.New(r), retention: output.Retain(r), watchers: map[*watcher]bool{}}
 	output.Observe(r)
 	s.Observers = observe.Attach(r)
+	r.AddGate(replacements{})
 	r.AddGate(schedule.Dependencies{})
+	r.AddObserver(registry.Observer{Describe: describeReplacement})
 	r.AddObserver(registry.Observer{Changed: s.tellWatchers})
 	s.offerStopModes()
 	var err error

@@ -16,6 +16,10 @@ type Settings struct {
 	// AgentsDir holds the agents' files, and Manifest names a manifest elsewhere.
 	AgentsDir string `toml:"agents_dir"`
 	Manifest  string `toml:"manifest"`
+	// Resume brings kept servers back when tend starts.
+	Resume bool `toml:"resume"`
+	// ProxyPort is the port in the proxy's URLs. With 0, tend picks one and keeps it.
+	ProxyPort Port `toml:"proxy_port"`
 
 	Limits  Limits  `toml:"limits"`
 	Restart Restart `toml:"restart"`
@@ -80,3 +84,6 @@ func Default() Settings {
 type Size int64
 
 func (s Size) String() string { return api.FormatSize(int64(s)) }
+
+// Port is a TCP port, or 0.
+type Port uint16

@@ -81,6 +81,15 @@ func set(target, value any) (err error) {
 		*target, err = api.ParseDuration(text)
 	case *Size:
 		*(*int64)(target), err = api.ParseSize(text)
+	case *bool:
+		if *target = text == "true"; !*target && text != "false" {
+			return fmt.Errorf("%q is neither true nor false; write one of them", text)
+		}
+	case *Port:
+		port, err := strconv.ParseUint(text, 10, 16)
+		if *target = Port(port); err != nil {
+			return fmt.Errorf("%q is not a port; write a number up to 65535", text)
+		}
 	case *int:
 		if *target, err = strconv.Atoi(text); err != nil || *target < 0 {
 			return fmt.Errorf("%q is not a count; write a whole number, 0 or more", text)

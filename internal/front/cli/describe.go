@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,12 @@ func describe(p api.Process) string {
 		facts = append(facts, "port "+joinNumbers(p.Ports, ""))
 	} else if len(p.Ports) > 1 {
 		facts = append(facts, "ports "+joinNumbers(p.Ports, ", "))
+	}
+	if p.Port != 0 && len(p.Ports) == 0 && !p.State.Ended() {
+		facts = append(facts, fmt.Sprint("PORT ", p.Port))
+	}
+	if p.URL != "" && !p.State.Ended() {
+		facts = append(facts, p.URL)
 	}
 	if len(facts) == 0 {
 		return p.Name + ": " + stateOf(p).text
@@ -73,6 +80,10 @@ func (a *app) printProcesses(processes []api.Process) error {
 
 func processTable(a *app, processes []api.Process) *table {
 	headings := []string{"NAME", "STATE", "PID", "PORTS", "TIME", "OWNER"}
+	withURLs := slices.ContainsFunc(processes, func(p api.Process) bool { return p.URL != "" })
+	if withURLs {
+		headings = append(headings, "URL")
+	}
 	if a.everywhere {
 		headings = append(headings, "WORKSPACE")
 	}
@@ -88,6 +99,9 @@ func processTable(a *app, processes []api.Process) *table {
 			exit.Error, p.Exit = "", &exit
 		}
 		row := []any{p.Name, stateOf(p), pid, joinNumbers(p.Ports, ","), runTime(p), p.Owner}
+		if withURLs {
+			row = append(row, p.URL)
+		}
 		if a.everywhere {
 			row = append(row, p.Workspace)
 		}

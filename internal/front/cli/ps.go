@@ -30,6 +30,7 @@ ended by itself stays listed until it is stopped or pruned.`,
 			if a.json {
 				return a.printJSON(orEmpty(list.Processes))
 			}
+			defer noteDeclared(ctx, a, c)
 			return a.printList(list)
 		}),
 	}

@@ -14,7 +14,9 @@ func restartCommand(a *app) *cobra.Command {
 		Use:   "restart NAME",
 		Short: "Stop a process and start it again",
 		Long: `Stop a process and start it again with the same command, environment, owner and
-lifetime. If it has a readiness, restart waits for the new run, as start does.`,
+lifetime. A declared process gets what its project's files say now, and its
+dependencies that are down are started. If it has a readiness, restart waits for
+the new run, as start does.`,
 		Example: "  tend restart web",
 	}
 	wait := readyWaitFlag(cmd)

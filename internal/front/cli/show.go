@@ -57,6 +57,8 @@ func (a *app) printFacts(p api.Process) error {
 	fact("lifetime", p.Lifetime)
 	fact("pid", p.PID)
 	fact("ports", joinNumbers(p.Ports, ", "))
+	fact("PORT", p.Port)
+	fact("url", p.URL)
 	fact("leftovers", joinNumbers(p.Leftovers, ", "))
 	fact("restarts", p.Restarts)
 	fact("started", localTime(p.StartedAt))

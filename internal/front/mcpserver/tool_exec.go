@@ -13,11 +13,12 @@ const (
 )
 
 type execArguments struct {
-	Command string            `arg:"command,required" doc:"Text for /bin/sh -c. Its stdin is empty."`
-	Cwd     string            `arg:"cwd" doc:"Working directory."`
-	Env     map[string]string `arg:"env" doc:"Variables to add."`
-	Timeout api.Duration      `arg:"timeout_seconds,signed" doc:"Stop it after this long, 600 at most. Default none."`
-	Wait    *api.Duration     `arg:"wait_seconds" doc:"Default 30; with a timeout, what your host allows."`
+	Command    string            `arg:"command,required" doc:"Text for /bin/sh -c. Its stdin is empty."`
+	Cwd        string            `arg:"cwd" doc:"Working directory."`
+	Env        map[string]string `arg:"env" doc:"Variables to add."`
+	ProjectEnv bool              `arg:"project_env" doc:"Add .env and tend.toml's variables."`
+	Timeout    api.Duration      `arg:"timeout_seconds,signed" doc:"Stop it after this long, 600 at most. Default none."`
+	Wait       *api.Duration     `arg:"wait_seconds" doc:"Default 30; with a timeout, what your host allows."`
 	budget
 }
 
@@ -27,12 +28,13 @@ func (a *execArguments) run(ctx context.Context, c *call) error {
 		wait = c.host.patience
 	}
 	result, err := c.lease.Exec(ctx, api.ExecRequest{
-		Command:  a.Command,
-		Cwd:      a.Cwd,
-		Env:      a.Env,
-		Timeout:  timeout,
-		Wait:     c.wait(a.Wait, wait),
-		MaxBytes: a.MaxBytes,
+		Command:    a.Command,
+		Cwd:        a.Cwd,
+		Env:        a.Env,
+		ProjectEnv: a.ProjectEnv,
+		Timeout:    timeout,
+		Wait:       c.wait(a.Wait, wait),
+		MaxBytes:   a.MaxBytes,
 	})
 	if err != nil {
 		return err

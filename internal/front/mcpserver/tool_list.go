@@ -23,6 +23,7 @@ func (a *listArguments) run(ctx context.Context, c *call) error {
 	}
 	c.delivery = result.Delivery
 	defer c.strays(result.Strays)
+	defer c.declared(ctx)
 	if len(result.Processes) == 0 {
 		c.line("No background processes registered.")
 		return nil
@@ -62,6 +63,7 @@ func (r *reply) entry(p api.Process, withID bool) {
 	}
 	detail("State", summary(p))
 	detail("Ports", numbers(p.Ports))
+	detail("URL", p.URL)
 	detail("Leftovers", numbers(p.Leftovers))
 	detail("Directory", p.Cwd)
 	detail("Description", shorten(p.Description, maxListedText))

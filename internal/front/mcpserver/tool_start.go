@@ -13,8 +13,12 @@ const maxEchoedCommand = 2000
 type startArguments struct {
 	Command      string            `arg:"command" doc:"Text for /bin/sh -c. Leave out to start what tend.toml or a Procfile declares as name."`
 	Name         string            `arg:"name" doc:"A short handle, such as web."`
+	Project      bool              `arg:"project" doc:"Start all that it declares."`
 	Cwd          string            `arg:"cwd" doc:"Working directory."`
 	Env          map[string]string `arg:"env" doc:"Variables to add."`
+	ProjectEnv   bool              `arg:"project_env"`
+	Port         scalar            `arg:"port" doc:"auto: a free, stable $PORT."`
+	Proxy        bool              `arg:"proxy" doc:"Give it a stable url."`
 	ReadyPort    *int              `arg:"ready_port" doc:"Ready once it listens on this port; 0 for any port. The best choice for a server."`
 	ReadyPattern string            `arg:"ready_pattern" doc:"Ready once a line matches this RE2 regex."`
 	ReadyURL     string            `arg:"ready_url" doc:"Ready once this URL answers below 500."`
@@ -41,6 +45,9 @@ type budget struct {
 }
 
 func (a *startArguments) run(ctx context.Context, c *call) error {
+	if a.Project {
+		return a.runProject(ctx, c)
+	}
 	if a.Command == "" && a.Name == "" {
 		return errors.New("command is missing; pass the shell text to run, or the name of a process that a project file declares")
 	}
@@ -61,11 +68,14 @@ func (a *startArguments) run(ctx context.Context, c *call) error {
 			StopGrace:   a.StopGrace,
 			StopCommand: a.StopCommand,
 			StopMode:    api.StopMode(a.StopMode),
+			Port:        string(a.Port),
+			Proxy:       a.Proxy,
 		},
-		Keep:     a.Keep,
-		Reuse:    a.Reuse,
-		Wait:     c.wait(a.Wait, c.host.patience),
-		MaxBytes: a.MaxBytes,
+		Keep:       a.Keep,
+		Reuse:      a.Reuse,
+		ProjectEnv: a.ProjectEnv,
+		Wait:       c.wait(a.Wait, c.host.patience),
+		MaxBytes:   a.MaxBytes,
 	}
 	if a.Monitor != nil && *a.Monitor != (monitorSpec{}) {
 		request.Monitor = new(api.MonitorSpec(*a.Monitor))
@@ -110,6 +120,7 @@ func (c *call) started(result api.Result) {
 	if result.Woke != "" || result.Reused {
 		c.readiness(p)
 	}
+	c.address(p)
 	c.woke(result.Woke)
 	c.findings(result.Report)
 }

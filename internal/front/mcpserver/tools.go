@@ -68,7 +68,7 @@ func tools() []tool {
 		newTool[killArguments]("process_kill",
 			"Stop a process and all that it spawned, however detached: TERM, then KILL. Its log stays readable. Pass name, capability or all.").that(stops).loaded(),
 		newTool[restartArguments]("process_restart",
-			"Stop a process and start it again as it was, waiting until the new run is ready."),
+			"Stop a process and start it again, waiting until the new run is ready."),
 		newTool[execArguments]("shell_exec",
 			"Run a shell command and return its exit code, stdout and stderr, cut to max_bytes with errors kept. "+
 				"If it outlasts wait_seconds it goes on in the background: the reply has state: running and a name for process_wait.").loaded().asTask(),

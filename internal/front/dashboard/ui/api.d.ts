@@ -2,11 +2,8 @@
 
 /** The routes that answer with one value. */
 export interface Calls {
-  "/v1/processes/start": { request: StartRequest; result: Result };
-  "/v1/processes/exec": { request: ExecRequest; result: ExecResult };
   "/v1/processes/abandon": { request: AbandonRequest; result: Empty };
   "/v1/processes/stop": { request: StopRequest; result: StopResult };
-  "/v1/processes/restart": { request: RestartRequest; result: Result };
   "/v1/processes/keep": { request: Target; result: Process };
   "/v1/processes/background": { request: Target; result: Process };
   "/v1/processes/prune": { request: PruneRequest; result: ListResult };
@@ -18,6 +15,7 @@ export interface Calls {
   "/v1/processes/resize": { request: ResizeRequest; result: Empty };
   "/v1/processes/monitor": { request: MonitorRequest; result: Result };
   "/v1/files/tail": { request: TailRequest; result: TailResult };
+  "/v1/processes/read-merged": { request: ReadMergedRequest; result: MergedResult };
   "/v1/leases/ack": { request: Receipt; result: Empty };
   "/v1/interrupt": { request: InterruptRequest; result: InterruptResult };
   "/v1/daemon/status": { request: Empty; result: Status };
@@ -38,9 +36,15 @@ export interface Calls {
   "/v1/notifications/read": { request: MarkReadRequest; result: Empty };
   "/v1/notifications/respond": { request: RespondRequest; result: Notification };
   "/v1/notifications/forget": { request: ForgetRequest; result: ForgetResult };
+  "/v1/processes/start": { request: StartRequest; result: Result };
+  "/v1/processes/exec": { request: ExecRequest; result: ExecResult };
+  "/v1/processes/restart": { request: RestartRequest; result: Result };
   "/v1/projects/plan": { request: ProjectRequest; result: ProjectPlan };
   "/v1/projects/up": { request: UpRequest; result: UpResult };
   "/v1/projects/down": { request: DownRequest; result: StopResult };
+  "/v1/projects/declared": { request: ProjectRequest; result: DeclaredList };
+  "/v1/projects/env": { request: ProjectRequest; result: ProjectEnvironment };
+  "/v1/processes/resume": { request: ResumeRequest; result: ResumeResult };
   "/v1/events/wake": { request: WakeRequest; result: WakeResult };
   "/v1/ui/open": { request: UIRequest; result: UI };
   "/v1/ui/close": { request: UICloseRequest; result: Empty };
@@ -49,6 +53,7 @@ export interface Calls {
 /** The routes that answer with one Frame a line. */
 export interface Streams {
   "/v1/processes/logs": { request: LogsRequest; item: Chunk };
+  "/v1/processes/merged-logs": { request: MergedLogsRequest; item: MergedChunk };
   "/v1/processes/screen": { request: Target; item: Screen };
   "/v1/processes/watch": { request: WatchRequest; item: Change };
   "/v1/leases/hold": { request: LeaseRequest; item: Lease };
@@ -249,8 +254,20 @@ export interface Declared {
   name: string;
   command: string;
   cwd: string;
-  /** Env holds only what tend adds to the caller's environment. */
+  /** Env holds only what tend adds to the caller's environment. It is empty in a DeclaredList. */
   env: Record<string, string> | null;
+  /** The rest is set only there. Port is its PORT, and URL its address on the proxy, if it asks for one. */
+  port?: number;
+  url?: string;
+  oneshot?: boolean;
+}
+
+/** DeclaredList holds the declared processes that an Up would start now, with their commands masked. */
+export interface DeclaredList {
+  /** File is empty if the caller's directory has no project, or Notes say what is wrong with it. */
+  file?: string;
+  processes: Declared[] | null;
+  notes?: string[];
 }
 
 /** Detail is a process with its tree. */
@@ -299,12 +316,18 @@ export interface Detail {
   waiting_for?: string;
   /** DroppedOutput is set if the disk has refused some of this run's output. */
   dropped_output?: DroppedOutput;
+  /** Port is the PORT that its spec asked for, whether or not it listens there. */
+  port?: number;
+  /** URL is its address on the proxy. */
+  url?: string;
+  /** ReplacedBy is the id of the process that took its place, at a restart that found its settings changed. */
+  replaced_by?: string;
   tree: Member[] | null;
 }
 
 /** DownRequest stops declared processes, each before what it depends on. It does not read the project file, which may have changed or gone. */
 export interface DownRequest {
-  /** File is as in ProjectRequest. Where there is none, every project of the workspace is stopped. */
+  /** File is as in ProjectRequest. Where there is none, or the caller is outside the workspace, every project of the workspace is stopped. */
   file?: string;
   /** Names are names or ids. The default is all of the project's. */
   names?: string[];
@@ -372,7 +395,7 @@ export interface Event {
 }
 
 /** EventType says what happened. */
-export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | "verdict" | (string & {});
+export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | "lease_ended" | "verdict" | (string & {});
 
 /** EventsRequest streams the workspace's events, and those of supervised agents. It consumes none. */
 export interface EventsRequest {
@@ -396,6 +419,8 @@ export interface ExecRequest {
   wait_seconds: Duration;
   /** MaxBytes is shared by both streams. */
   max_bytes?: number;
+  /** ProjectEnv is as in StartRequest. */
+  project_env?: boolean;
 }
 
 /** ExecResult is a command that has ended, or has moved to the background. */
@@ -579,6 +604,54 @@ export interface Member {
   cpu_seconds: Duration;
 }
 
+/** MergedChunk is one piece of a merged log. */
+export interface MergedChunk {
+  lines?: MergedLine[];
+  /** Names are those of the processes that have just joined the stream. */
+  names?: string[];
+  /** Cursors holds the cursors that have moved, by process id. */
+  cursors?: Record<string, number>;
+  notes?: string[];
+}
+
+/** MergedLine is a line of one process's output, or a gap in it. */
+export interface MergedLine {
+  /** Name and Process are the process's name and id. */
+  name: string;
+  process: string;
+  /** Time is when its last byte was written. A log that an older tend wrote has none. */
+  time?: string;
+  text: string;
+  /** Lost, if set, stands for so many bytes that are no longer in the log. */
+  lost?: number;
+}
+
+/** MergedLogsRequest streams the cleaned and masked lines of several processes. It moves no lease's place. */
+export interface MergedLogsRequest {
+  /** Names are by default the workspace's listed processes and its project's, less foreground commands. */
+  names?: string[];
+  /** Since leaves out what is older, and Tail all but the last lines of each process. */
+  since_seconds?: Duration;
+  tail?: number;
+  /** Grep keeps the lines that match. */
+  grep?: string;
+  /** Follow goes on until every process has ended, and takes in those that are started meanwhile. */
+  follow?: boolean;
+  /** Cursors resumes a stream. It holds, by process id, the last cursor that its chunks gave. */
+  cursors?: Record<string, number>;
+}
+
+/** MergedResult holds the lines of every process whose output fits its share of the budget. Any other has a digest in its report. */
+export interface MergedResult {
+  events?: Event[];
+  receipt?: Receipt;
+  lines: MergedLine[] | null;
+  reports: Report[] | null;
+  /** Woke is empty if the call did not wait. */
+  woke?: Woke;
+  notes?: string[];
+}
+
 /** Metadata is whatever its starter has attached to a process. */
 export type Metadata = Record<string, unknown>;
 
@@ -716,6 +789,12 @@ export interface Outcome {
   waiting_for?: string;
   /** DroppedOutput is set if the disk has refused some of this run's output. */
   dropped_output?: DroppedOutput;
+  /** Port is the PORT that its spec asked for, whether or not it listens there. */
+  port?: number;
+  /** URL is its address on the proxy. */
+  url?: string;
+  /** ReplacedBy is the id of the process that took its place, at a restart that found its settings changed. */
+  replaced_by?: string;
   /** Signal is the last one that was needed; empty if nothing was left to signal. */
   signal: string;
   /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
@@ -789,10 +868,23 @@ export interface Process {
   waiting_for?: string;
   /** DroppedOutput is set if the disk has refused some of this run's output. */
   dropped_output?: DroppedOutput;
+  /** Port is the PORT that its spec asked for, whether or not it listens there. */
+  port?: number;
+  /** URL is its address on the proxy. */
+  url?: string;
+  /** ReplacedBy is the id of the process that took its place, at a restart that found its settings changed. */
+  replaced_by?: string;
 }
 
 /** ProcessStatus is the one fact about a process that matters most to whoever looks at it. The daemon works it out from the other fields, so that every front says the same. */
 export type ProcessStatus = "pending" | "running" | "ready" | "may_need_input" | "needs_input" | "needs_hidden_input" | "unhealthy" | "stopping" | "restarting" | "succeeded" | "failed" | "stopped" | "lost" | (string & {});
+
+/** ProjectEnvironment is what a project adds to the caller's environment: for all of its processes, or for the one that the request names. Its secrets are not masked. */
+export interface ProjectEnvironment {
+  file: string;
+  env: Record<string, string> | null;
+  notes?: string[];
+}
 
 /** ProjectPlan is what an Up would start, each process after its dependencies. Asking for it claims no port. */
 export interface ProjectPlan {
@@ -812,6 +904,8 @@ export interface ProjectRequest {
   /** Port moves the project's first PORT there, for later starts too. */
   port?: number;
   origin?: Origin;
+  /** Dir stands in for the caller's directory. */
+  dir?: string;
 }
 
 /** Protocol is what an agent speaks on its stdin and stdout. */
@@ -827,6 +921,22 @@ export interface RPCError {
   code: number;
   message: string;
   data?: unknown;
+}
+
+/** ReadMergedRequest reads what the caller's lease has not seen of several processes, within one budget. */
+export interface ReadMergedRequest {
+  /** Names are as in MergedLogsRequest. */
+  names?: string[];
+  /** Since and Tail are as there too. Either reads what has been seen as well, and neither moves the lease's place. */
+  since_seconds?: Duration;
+  tail?: number;
+  /** FromStart reads all that is retained, as a search needs to. It does not move the place either. */
+  from_start?: boolean;
+  /** Wait bounds the wait for a line of any of them that passes the filter. */
+  wait_seconds?: Duration;
+  filter?: string;
+  filter_exclude?: boolean;
+  max_bytes?: number;
 }
 
 /** ReadRequest reads what the caller's lease has not seen; with no lease, everything. */
@@ -899,7 +1009,7 @@ export interface RespondRequest {
 /** RestartPolicy says which exits are followed by a new run. The default is never. */
 export type RestartPolicy = "never" | "on-failure" | "always" | (string & {});
 
-/** RestartRequest stops a process and starts it again as it was. */
+/** RestartRequest stops a process and starts it again: as it was, or as its project's files now declare it. */
 export interface RestartRequest {
   name: string;
   /** Wait and MaxBytes are as in StartRequest. */
@@ -922,6 +1032,22 @@ export interface Result {
   reused?: boolean;
   /** Outcome says whether a start or restart came up. */
   outcome?: StartOutcome;
+}
+
+/** ResumeRequest starts again the servers that a reboot or a stop of the daemon ended. It never runs a job again. */
+export interface ResumeRequest {
+  everywhere?: boolean;
+  /** DryRun starts nothing, and reports on each server as it is. */
+  dry_run?: boolean;
+  /** Wait bounds the wait for all of them to be ready. */
+  wait_seconds?: Duration;
+}
+
+/** ResumeResult holds what a restart answered for each server, each after what it depends on. */
+export interface ResumeResult {
+  results: Result[] | null;
+  /** Notes name what was ended too, but is left as it is. */
+  notes?: string[];
 }
 
 /** Screen is a terminal's contents, for a viewer that has no emulator. */
@@ -1014,6 +1140,10 @@ export interface StartRequest {
   stop_command?: string;
   /** StopMode says who is sent the stop signal. */
   stop_mode?: StopMode;
+  /** Port sets PORT: to a number, or with PortAuto to a free one. It replaces $PORT in the ready and health URLs. */
+  port?: string;
+  /** Proxy gives the process a URL that never changes. It needs a Name, and implies PortAuto unless the spec names a port. */
+  proxy?: boolean;
   /** Origin, if nil, is the environment that the keeper was started in. */
   origin?: Origin;
   /** Keep lets the process outlive the caller's lease. A caller with no lease always keeps. */
@@ -1026,6 +1156,8 @@ export interface StartRequest {
   /** Wait bounds the wait for a process with a readiness or a terminal to be ready, ended or prompting. With 0, or with neither of those, the call returns at once. */
   wait_seconds?: Duration;
   max_bytes?: number;
+  /** ProjectEnv adds all of the project's environment, under Env. Every command gets its ports and URLs. */
+  project_env?: boolean;
 }
 
 /** State is where a process is in its life. */
@@ -1133,17 +1265,25 @@ export interface UpRequest {
   /** Port moves the project's first PORT there, for later starts too. */
   port?: number;
   origin?: Origin;
+  /** Dir stands in for the caller's directory. */
+  dir?: string;
   /** Keep is as in StartRequest. */
   keep?: boolean;
   /** Wait bounds the wait for every process to have started, and to be ready if it has a readiness. */
   wait_seconds?: Duration;
+  /** MaxBytes bounds the output in each result. */
+  max_bytes?: number;
 }
 
 /** UpResult holds what a start answered for each process, in the order of starting. */
 export interface UpResult {
+  events?: Event[];
+  receipt?: Receipt;
   file: string;
   results: Result[] | null;
   notes?: string[];
+  /** Done names the oneshots that were not run, since they have succeeded under the stack that is live. */
+  done?: string[];
 }
 
 /** Usage is what a whole tree, or one member of it, consumes. */
