@@ -27,3 +27,8 @@ func (c *Client) Respond(ctx context.Context, req api.RespondRequest) (api.Notif
 func (c *Client) Forget(ctx context.Context, req api.ForgetRequest) (api.ForgetResult, error) {
 	return call(ctx, c, api.NotificationForget, req)
 }
+
+// ClearNotifications deletes notifications; with no ids, all but the requests that wait for an answer.
+func (c *Client) ClearNotifications(ctx context.Context, ids ...string) (api.ClearResult, error) {
+	return call(ctx, c, api.NotificationClear, api.ClearRequest{IDs: ids})
+}

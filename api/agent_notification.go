@@ -12,7 +12,11 @@ const (
 	NotificationRead    Call[MarkReadRequest, Empty]        = "/v1/notifications/read"
 	NotificationRespond Call[RespondRequest, Notification]  = "/v1/notifications/respond"
 	NotificationForget  Call[ForgetRequest, ForgetResult]   = "/v1/notifications/forget"
+	NotificationClear   Call[ClearRequest, ClearResult]     = "/v1/notifications/clear"
 )
+
+// EventNotificationsChanged says that notifications were read or cleared, or answers forgotten. It is not stored.
+const EventNotificationsChanged EventType = "notifications_changed"
 
 // NotificationType is "info", "error", "security_alert", "status_change" or [PermissionRequest].
 type NotificationType string
@@ -88,4 +92,14 @@ type ForgetRequest struct {
 // ForgetResult holds the answers that were dropped.
 type ForgetResult struct {
 	Forgotten []Remembered `json:"forgotten"`
+}
+
+// ClearRequest deletes notifications; with no IDs, all but the requests that wait for an answer.
+type ClearRequest struct {
+	IDs []string `json:"ids,omitempty"`
+}
+
+// ClearResult holds the ids of the notifications that were deleted.
+type ClearResult struct {
+	Cleared []string `json:"cleared"`
 }

@@ -1,5 +1,11 @@
 package api
 
+// Routes that show a log to a person.
+const (
+	Lines  Stream[LinesRequest, LineBatch]   = "/v1/processes/lines"
+	Search Stream[SearchRequest, SearchStep] = "/v1/processes/search"
+)
+
 // The limits of a [LinesRequest]'s tail. It begins later than asked if its text would pass MostTailBytes.
 const (
 	MostTailLines = 10_000

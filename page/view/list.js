@@ -24,10 +24,22 @@ import { badge, fact, longRunningBadge, tool } from './parts.js';
  */
 
 /**
+ * A card of rows.
+ * @typedef {object} Group
+ * @property {string} key
+ * @property {string} title
+ * @property {Child} [link]
+ */
+
+/**
  * What the dashboard adds to a row.
  * @typedef {object} Extras
  * @property {string} href Where the row leads.
  * @property {boolean} selected
+ * @property {Group} group
+ * @property {boolean} failing
+ * @property {string} [stopCommand] What a stop runs.
+ * @property {Child} note A line of its own.
  * @property {Child} icon
  * @property {Child[]} badges
  * @property {Child[]} facts
@@ -82,7 +94,9 @@ export class ProcessList {
   /** @param {Item[]} items */
   draw(items) {
     this.#items = items;
-    const groups = [...groupBy(items, (item) => item.agent)].sort(([a], [b]) => a.localeCompare(b));
+    const groups = [...groupBy(items, (item) => groupOf(item).key).values()]
+      .map((members) => ({ ...groupOf(members[0]), members, failing: members.filter(isFailing).length }))
+      .sort((a, b) => Math.sign(b.failing) - Math.sign(a.failing) || a.title.localeCompare(b.title));
     const share = Math.floor(ROWS_AT_FIRST / Math.min(groups.length, AGENTS_PER_STEP));
     const crowded = items.length > ROWS_AT_FIRST;
     const hidden = groups.length - this.#agentsShown;
@@ -91,11 +105,9 @@ export class ProcessList {
       this.#changed();
     };
     render(this.element, [
-      ...groups
-        .slice(0, this.#agentsShown)
-        .map(([agent, members]) => this.#group(agent, members, crowded ? share : Infinity)),
+      ...groups.slice(0, this.#agentsShown).map((group) => this.#group(group, crowded ? share : Infinity)),
       hidden > 0 &&
-        h('button', { key: 'more', class: 'button', onclick: showMore }, `Show more agents (${hidden} hidden)`),
+        h('button', { key: 'more', class: 'button', onclick: showMore }, `Show more groups (${hidden} hidden)`),
     ]);
   }
 
@@ -106,7 +118,7 @@ export class ProcessList {
     const onclick = async () => {
       const text = `This stops ${count(items.length, 'listed process', 'listed processes')} of ${count(agents, 'agent')}.`;
       const title = this.filter ? 'Stop what the filter shows?' : 'Stop everything?';
-      if ((await this.#ask({ title, text, action: 'Stop all' })) !== undefined) await this.stop(items);
+      if ((await this.#ask({ title, text, action: 'Stop all' }, items)) !== undefined) await this.stop(items);
     };
     return h('button', { class: 'button danger', disabled: items.length === 0, onclick }, stopIcon, 'Stop all');
   }
@@ -116,10 +128,17 @@ export class ProcessList {
     reportStop(this.#feedback, await this.#stopper(items), items.length === 1 ? items[0].name : undefined);
   }
 
-  /** @param {Question} question */
-  #ask(question) {
+  /**
+   * @param {Question} question
+   * @param {Item[]} items
+   */
+  #ask(question, items) {
+    const commands = [...new Set(items.map((item) => item.extras?.stopCommand).filter(Boolean))];
+    const named = commands.slice(0, MOST_FACTS).map((command) => `“${command}”`);
+    const others = commands.length > MOST_FACTS ? ' and more' : '';
+    const effects = commands.length > 0 ? ` Their stop commands are run: ${named.join(', ')}${others}.` : '';
     const caveat = this.filter && ` The list is filtered by ${this.filter}. What that hides goes on.`;
-    return this.#feedback.ask({ ...question, text: question.text + caveat });
+    return this.#feedback.ask({ ...question, text: question.text + effects + caveat });
   }
 
   /**
@@ -130,37 +149,39 @@ export class ProcessList {
     const capabilities = [...groupBy(items, (item) => item.capability)];
     const scopes = capabilities.length > 1 ? capabilities.filter(([name]) => name !== '') : [];
     scopes.unshift(['Everything', items]);
-    const chosen = await this.#ask({
+    const question = {
       title: `Stop what ${agent} runs?`,
       text: scopes.length > 1 ? 'Stop everything listed, or one capability.' : `This stops ${processes(items.length)}.`,
       action: 'Stop',
       choices: scopes.map(([label, members]) => ({ label, note: processes(members.length) })),
-    });
+    };
+    const chosen = await this.#ask(question, items);
     if (chosen !== undefined) await this.stop(scopes[chosen][1]);
   }
 
   /**
-   * @param {string} agent
-   * @param {Item[]} items
+   * @param {Group & {members: Item[], failing: number}} group
    * @param {number} share How many rows to show until asked for more.
    */
-  #group(agent, items, share) {
+  #group({ key, title, link, members: items, failing }, share) {
     const stoppable = items.filter((item) => item.stoppable);
-    const shown = this.#shown.get(agent) ?? share;
+    const shown = this.#shown.get(key) ?? share;
     const hidden = items.length - shown;
     const showMore = () => {
-      this.#shown.set(agent, shown + ROWS_PER_STEP);
+      this.#shown.set(key, shown + ROWS_PER_STEP);
       this.#changed();
     };
-    const stop = { 'aria-label': `Stop processes of ${agent}`, onclick: () => this.#askToStop(agent, stoppable) };
+    const stop = { 'aria-label': `Stop processes of ${title}`, onclick: () => this.#askToStop(title, stoppable) };
     return h(
       'section',
-      { key: agent, class: 'card group', 'aria-label': agent },
+      { key, class: 'card group', 'aria-label': title },
       h(
         'header',
         {},
-        h('h2', { class: 'clip' }, agent),
+        h('h2', { class: 'clip' }, title),
         h('span', { class: 'count' }, items.length),
+        failing > 0 && badge(`${failing} failed`, 'bad'),
+        link,
         this.#headings,
         stoppable.length > 0 && h('button', { class: 'button quiet', ...stop }, 'Stop…'),
       ),
@@ -180,7 +201,8 @@ export class ProcessList {
    * @param {string[]} words In lower case.
    */
   shows(item, words) {
-    const text = this.#texts.get(item) ?? textOf([item.agent, about(item), item.extras?.keywords]).toLowerCase();
+    const text =
+      this.#texts.get(item) ?? textOf([groupOf(item).title, about(item), item.extras?.keywords]).toLowerCase();
     this.#texts.set(item, text);
     return words.every((word) => text.includes(word));
   }
@@ -251,7 +273,21 @@ function about({ name, capability, description, metadata, extras }) {
       extras?.badges,
     ),
     h('div', { class: 'facts' }, description && h('span', { class: 'description clip' }, description), facts),
+    extras?.note,
   );
+}
+
+/**
+ * @param {Item} item
+ * @returns {Group}
+ */
+function groupOf({ agent, extras }) {
+  return extras?.group ?? { key: agent, title: agent };
+}
+
+/** @param {Item} item */
+function isFailing({ extras }) {
+  return extras?.failing;
 }
 
 /** @param {number} n */

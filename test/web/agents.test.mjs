@@ -5,7 +5,7 @@ import fs from 'node:fs/promises';
 import http from 'node:http';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, startTend } from './harness.mjs';
+import { eventually, expectAccessible, expectTexts, launch, openDashboard, press, row, startTend } from './harness.mjs';
 import { askPermission, call, mailAgent, writeManifest } from './mail.mjs';
 
 const browser = await launch();
@@ -120,7 +120,7 @@ test('a request shows its numbers exactly, also beside a detail view in a narrow
   await page.getByRole('log').waitFor();
 });
 
-test('an install shows its progress, and its failure', async (t) => {
+test('an install shows its progress and its failure, can be cancelled, and outlasts a reload', async (t) => {
   const program = Buffer.from(`#!/bin/sh\n#${'x'.repeat(2 << 20)}\n`);
   let finish;
   const server = http.createServer((request, response) => {
@@ -146,6 +146,12 @@ test('an install shows its progress, and its failure', async (t) => {
   await press(missing, 'Install');
   await missing.getByRole('alert').getByText('404').waitFor();
   await press(good, 'Install');
+  await good.getByText(/downloading .* of 2\.0 MiB/).waitFor();
+  await press(good, 'Cancel');
+  await good.getByRole('alert').getByText('cancelled').waitFor();
+  await press(good, 'Install');
+  await good.getByText(/downloading .* of 2\.0 MiB/).waitFor();
+  await page.reload();
   await good.getByText(/downloading .* of 2\.0 MiB/).waitFor();
   await expectAccessible(page);
   finish();
@@ -190,4 +196,31 @@ test("on a phone, a long request's buttons are in view and big enough to tap", a
   await expectAccessible(page);
   await page.getByRole('button', { name: 'Allow' }).tap();
   await eventually(async () => assert.equal((await call(tend, 'answers'))[0].action, 'allow'));
+});
+
+test('notifications keep their history until cleared, and every open page follows', async (t) => {
+  const tend = await startTend(t);
+  await writeManifest(tend, mailAgent);
+  await askPermission(tend, 'a', { title: 'asked', tool: 'send', tool_args: { to: 'ann' } });
+  await tend.run('notifications', 'respond', 'a', 'allow', '--remember');
+  for (const title of ['one', 'two', 'three']) await call(tend, 'notify', { title, message: 'first\nsecond' });
+  await askPermission(tend, 'b', { title: 'waiting', tool: 'wipe' });
+  const [page, other] = [await openDashboard(t, browser, tend), await openDashboard(t, browser, tend)];
+  for (const each of [page, other]) await each.getByRole('link', { name: 'Notifications' }).click();
+  const titles = other.locator('.notification .name');
+  await row(other, 'asked').getByText('send {"to":"ann"}').waitFor();
+  await row(other, 'asked').getByText('allowed').waitFor();
+  assert.equal(await row(other, 'one').locator('.message').innerText(), 'first\nsecond');
+
+  await press(page, 'Mark all read');
+  await other.getByText('0 unread').waitFor();
+  await press(page, 'Forget');
+  await other.getByText('Remembered answers').waitFor({ state: 'detached' });
+  await press(page, 'Clear two');
+  await expectTexts(titles, ['waiting', 'three', 'one', 'asked']);
+  assert.deepEqual(await tend.json('notifications', 'clear', 'n2'), { cleared: ['n2'] });
+  await expectTexts(titles, ['waiting', 'three', 'asked']);
+  await press(page, 'Clear all');
+  await expectTexts(titles, ['waiting']);
+  await assert.rejects(tend.run('notifications', 'clear', 'n5'), /allow or deny it first/);
 });

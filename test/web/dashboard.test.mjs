@@ -14,6 +14,7 @@ import {
   row,
   startTend,
 } from './harness.mjs';
+import { startHost } from './host.mjs';
 
 const browser = await launch();
 after(() => browser.close());
@@ -119,24 +120,8 @@ test('a process can be restarted, sent to the background, kept, killed and dismi
   await released;
   assert.equal((await tend.json('show', 'build')).state, 'running');
 
-  const host = tend.spawn('mcp');
-  t.after(() => host.kill());
-  const send = (message) => host.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
-  send({
-    id: 1,
-    method: 'initialize',
-    params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'host', version: '1' } },
-  });
-  await once(host.stdout, 'data');
-  send({ method: 'notifications/initialized' });
-  send({
-    id: 2,
-    method: 'tools/call',
-    params: {
-      name: 'process_start',
-      arguments: { name: 'leased', command: 'echo ping; sleep 300', monitor: { filter: 'ping' } },
-    },
-  });
+  const host = await startHost(t, tend, 'host');
+  await host('process_start', { name: 'leased', command: 'echo ping; sleep 300', monitor: { filter: 'ping' } });
   await expectTexts(row(page, 'leased').locator('.badge'), ['1 monitor · 1 match']);
   await press(page, 'Keep leased after its agent has gone');
   await eventually(async () => assert.equal((await tend.json('show', 'leased')).lifetime, 'keep'));

@@ -62,45 +62,89 @@ test('the log is live and coloured, pauses, takes input, and goes on after a res
   await panel.waitFor({ state: 'detached' });
 });
 
-test('search and download reach the whole log, and scrolling back pauses it', async (t) => {
-  const { page, lines } = await openDetail(
-    t,
-    'echo "a Needle (1.0)"; echo "needle 1x0"; seq 20000; sleep 300',
-    '--ready-pattern',
-    '^20000$',
-  );
-  await expectTexts(lines.last(), ['20000']);
-  assert.equal(await lines.getByText('needle').count(), 0);
-  assert.equal(await lines.count(), 2000);
-  await expectTexts(page.locator('p.gap'), ['Search or download for earlier lines']);
-  await page.getByRole('log').press('Home');
-  await page.getByRole('button', { name: 'Resume' }).waitFor();
-  await page.getByRole('log').press('End');
-  await page.getByRole('button', { name: 'Pause' }).waitFor();
+test('a log opens with 2,000 lines, and scrolls back to its start and on to its end', async (t) => {
+  const { page, lines } = await openDetail(t, 'seq -f %080g 9000; sleep 300', '--ready-pattern', '09000$');
+  const numbers = async () => (await lines.allTextContents()).map(Number);
+  const scrollUntil = (top, check) =>
+    eventually(async () => {
+      await page.getByRole('log').evaluate((log, top) => (log.scrollTop = top), top);
+      await check();
+    });
+  const expectRun = async (first, length) =>
+    assert.deepEqual(
+      await numbers(),
+      Array.from({ length }, (_, i) => first + i),
+    );
+  await eventually(() => expectRun(7001, 2000));
+  assert.equal(await page.getByText('No output.').count(), 0);
 
+  await page.getByRole('log').evaluate((log) => (log.scrollTop = 0));
+  await eventually(() => expectRun(6001, 3000));
+  const [held, frame] = [await lines.nth(1000).boundingBox(), await page.getByRole('log').boundingBox()];
+  assert.ok(held.y >= frame.y && held.y < frame.y + 100, 'the line that was at the top stays there');
+  await page.getByRole('button', { name: 'Resume' }).waitFor();
+  await scrollUntil(0, () => expectRun(1, 6000));
+  await scrollUntil(1e9, () => expectRun(7001, 2000));
+  await page.getByRole('button', { name: 'Pause' }).waitFor();
+});
+
+test('a search starts at the newest match, and opens one in its context', async (t) => {
+  const command = 'seq 10000; echo "a Needle (1.0)"; echo "needle 1x0"; seq 10001 20000; printf "NEEDLE (1..."; read _';
+  const { page, lines } = await openDetail(t, command, '--ready-pattern', 'NEEDLE');
   const search = page.getByLabel('Search the whole log');
   await search.fill('needle (1.');
-  await expectTexts(lines, ['a Needle (1.0)']);
-  await expectTexts(page.locator('mark'), ['Needle (1.']);
-  await expectTexts(page.locator('p.gap'), ['']);
-  await search.fill('1');
-  await expectTexts(page.locator('p.gap'), ['Earlier matches are left out']);
+  await expectTexts(lines, ['NEEDLE (1...', 'a Needle (1.0)']);
+  await expectTexts(page.locator('mark'), ['NEEDLE (1.', 'Needle (1.']);
+  await expectAccessible(page);
+  await press(page, 'a Needle (1.0)');
+  const found = lines.filter({ has: page.locator('.found') });
+  await expectTexts(found.locator('xpath=preceding-sibling::*[1] | following-sibling::*[position()<3]'), [
+    '10000',
+    'needle 1x0',
+    '10001',
+  ]);
+  await eventually(async () => {
+    const [box, frame] = [await found.boundingBox(), await page.getByRole('log').boundingBox()];
+    assert.ok(box.y > frame.y && box.y < frame.y + frame.height);
+  });
+  await press(page, 'Back to matches');
+  await expectTexts(page.locator(':focus'), ['a Needle (1.0)']);
+
+  await search.fill('9');
+  await page.getByText(/^200 matches, newest first. Searched \d+% of the log$/).waitFor();
+  await expectTexts(lines.first(), ['19999']);
+  await press(page, 'Show earlier matches');
+  await page.getByText(/^400 matches/).waitFor();
   await search.fill('no such thing');
   await page.getByText('No line matches.').waitFor();
   await search.fill('');
-  await expectTexts(lines.last(), ['20000']);
-
-  const numbers = Array.from({ length: 20_000 }, (_, i) => `${i + 1}\n`).join('');
-  assert.equal(await download(page), `a Needle (1.0)\nneedle 1x0\n${numbers}`);
+  await expectTexts(lines.last(), ['NEEDLE (1...']);
 });
 
-test('search finds an unfinished line, and shows it once when it ends', async (t) => {
-  const { tend, page } = await openDetail(t, 'echo model one; printf "model two..."; read _; echo done; sleep 300');
-  await page.getByRole('log').getByText('model two...').waitFor();
-  await page.getByLabel('Search the whole log').fill('model');
-  await expectTexts(page.locator('mark'), ['model', 'model']);
+test('the log and its download agree with tend logs on redraws and long lines', async (t) => {
+  const frames = String.raw`printf '\n\n'; for i in $(seq 3000); do printf '\033[2Aa: %d\nb: %d\n' $i $i; done`;
+  const start = String.raw`printf 'rm -rf build/tmp\b\b\b\b\nName\033[20GStatus\n'`;
+  const rest = String.raw`read _; printf '\033[2Aa: done\n\n'; read _; head -c 1000000 /dev/zero | tr '\0' x; echo`;
+  const { tend, page, lines } = await openDetail(t, `${start}; ${frames}; ${rest}`);
+  const top = ['rm -rf build/tmp', 'Name               Status'];
+  await expectTexts(lines, [...top, 'a: 3000', 'b: 3000']);
   await tend.run('send', 'job', 'go');
-  await expectTexts(page.getByRole('log'), ['model onemodel two...done']);
+  await expectTexts(lines, [...top, 'a: done', 'b: 3000']);
+  await tend.run('send', 'job', 'go');
+  await tend.run('wait', 'job');
+  const whole = [...top, 'a: done', 'b: 3000', 'x'.repeat(1_000_000), ''].join('\n');
+  assert.ok((await download(page)) === whole && (await tend.run('logs', 'job')) === whole);
+});
+
+test('wide characters leave the cursor in its place', async (t) => {
+  const { page, screen } = await openDetail(t, String.raw`printf '日本語のテキスト😀X\b'; sleep 300`, '--terminal');
+  await screen.getByText('X').waitFor();
+  const left = await screen.getByText('X').evaluate((line) => {
+    const range = new Range();
+    range.selectNode(line.lastChild);
+    return range.getBoundingClientRect().left;
+  });
+  assert.ok(Math.abs((await page.locator('.cursor').boundingBox()).x - left) < 1.5);
 });
 
 test('a terminal gets modified keys, and a paste as it has asked for it', async (t) => {
@@ -178,7 +222,10 @@ test('a terminal takes typing, keys and a password, which is shown nowhere', asy
   assert.equal(await page.title(), '(1) tend');
   await expectAccessible(page);
   await page.getByRole('link', { name: 'job' }).focus();
-  await page.keyboard.type('/hunter2!\n');
+  await page.keyboard.type('/hunter2');
+  await tend.run('send', 'job', '--no-enter', '!');
+  assert.equal((await tend.json('show', 'job')).status, 'needs_hidden_input');
+  await page.keyboard.press('Enter');
   await screen.getByText('hello Zoë j/k').waitFor();
   assert.equal(await fs.readFile(path.join(tend.dir, 'typed'), 'utf8'), '/hunter2!\n');
   assert.doesNotMatch((await page.content()) + (await tend.run('logs', 'job', '--raw')), /hunter2/);

@@ -42,3 +42,12 @@ test('a daemon that hangs does not read as live', async (t) => {
   }
   await expectTexts(page.getByRole('banner').locator('.status'), ['Live']);
 });
+
+test('a restart whose run dies at once is reported as a failure', async (t) => {
+  const tend = await startTend(t);
+  const command = '[ -e ran ] && exit 3; touch ran; echo up; sleep 300';
+  await tend.start('web', command, '--ready-pattern', 'up');
+  const page = await openDashboard(t, browser, tend);
+  await press(page, 'Restart web');
+  await expectTexts(page.locator('.toast'), ['The new run of web failed: Exited 3']);
+});

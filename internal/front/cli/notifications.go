@@ -28,7 +28,7 @@ inside anything that it runs. That guards against accidents, and is no security 
 		Args: knownCommand,
 	}
 	cmd.Flags().BoolVar(&unread, "unread", false, "list only the unread, and those that wait for an answer")
-	cmd.AddCommand(respondCommand(a), markReadCommand(a), rememberedCommand(a), forgetCommand(a))
+	cmd.AddCommand(respondCommand(a), markReadCommand(a), clearCommand(a), rememberedCommand(a), forgetCommand(a))
 	return a.onAgent(cmd, func(ctx context.Context, c *tend.Client, _ []string) error {
 		result, err := c.Notifications(ctx)
 		if err != nil {
@@ -102,6 +102,28 @@ func markReadCommand(a *app) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, func(ctx context.Context, c *tend.Client, args []string) error {
 		return c.MarkRead(ctx, args...)
+	})
+}
+
+func clearCommand(a *app) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:               "clear [ID...]",
+		Short:             "Delete notifications; with no ID, all but the requests that wait for an answer",
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "the same as giving no ID")
+	return a.onAgent(cmd, func(ctx context.Context, c *tend.Client, ids []string) error {
+		if all && len(ids) > 0 {
+			return api.Errorf(api.Invalid, "give either ids or --all")
+		}
+		result, err := c.ClearNotifications(ctx, ids...)
+		if err != nil {
+			return err
+		} else if a.json {
+			return a.printJSON(result)
+		}
+		return a.printf("cleared %d", len(result.Cleared))
 	})
 }
 

@@ -30,12 +30,8 @@ func routes() map[string]route {
 	allowCall(table, api.Resize)
 	allowStream(table, api.Watch)
 	allowStream(table, api.Screens)
-	allowStream(table, api.Logs, func(req *api.LogsRequest) error {
-		if req.Format != api.LogText && req.Format != api.LogMasked {
-			return api.Errorf(api.Forbidden, "the dashboard reads only the text and masked formats; use tend logs --raw")
-		}
-		return nil
-	})
+	allowStream(table, api.Lines)
+	allowStream(table, api.Search)
 	table[string(api.Events)] = route{stream: true, admit: admitting[api.EventsRequest](nil), drops: unwantedEvent}
 
 	allowCall(table, api.AgentList)
@@ -46,16 +42,14 @@ func routes() map[string]route {
 	allowCall(table, api.AgentStart, func(req *api.AgentStartRequest) error { return noOrigin(req.Origin) })
 	allowCall(table, api.AgentRestart, func(req *api.AgentStartRequest) error { return noOrigin(req.Origin) })
 	allowCall(table, api.AgentConfigure, func(req *api.AgentConfigureRequest) error { return noOrigin(req.Origin) })
-	allowStream(table, api.AgentInstall, func(req *api.AgentInstallRequest) error {
-		if req.From != "" || req.SHA256 != "" {
-			return api.Errorf(api.Forbidden, "the dashboard installs only what the manifest names; use tend agent install")
-		}
-		return nil
-	})
+	allowCall(table, api.InstallBegin)
+	allowCall(table, api.InstallCancel)
+	allowCall(table, api.InstallList)
 	allowCall(table, api.NotificationList)
 	allowCall(table, api.NotificationRead)
 	allowCall(table, api.NotificationRespond)
 	allowCall(table, api.NotificationForget)
+	allowCall(table, api.NotificationClear)
 	return table
 }
 
@@ -92,7 +86,7 @@ func noOrigin(origin *api.Origin) error {
 // unwantedEvent keeps what changes the list of agents or notifications. Processes have a stream of their own.
 func unwantedEvent(text json.RawMessage) bool {
 	var frame api.Frame[api.Event]
-	if json.Unmarshal(text, &frame) != nil || frame.Item == nil || frame.Item.Type == api.EventPosition {
+	if json.Unmarshal(text, &frame) != nil || frame.Item == nil || frame.Item.Type == api.EventPosition || frame.Item.Type == api.EventNotificationsChanged {
 		return false
 	}
 	return frame.Item.Agent == "" || frame.Item.Type == api.EventStderrLine || frame.Item.Type == api.EventStdoutMessage

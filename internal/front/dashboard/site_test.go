@@ -147,12 +147,10 @@ func TestSocketRefusesUnmaskedOutputAndNewCommands(t *testing.T) {
 		route, request string
 		want           api.ErrorKind
 	}{
-		{string(api.Logs), `{"format":"masked"}`, ""},
+		{string(api.Lines), `{}`, ""},
 		{string(api.Logs), `{"format":"raw"}`, api.Forbidden},
-		{string(api.Logs), `{"format":"terminal"}`, api.Forbidden},
-		{string(api.Logs), `{"format":"masked","FORMAT":"raw"}`, api.Forbidden},
-		{string(api.Logs) + "?x", `{"format":"raw"}`, api.Forbidden},
-		{string(api.Logs), `[]`, api.Invalid},
+		{string(api.Lines) + "?x", `{}`, api.Forbidden},
+		{string(api.Lines), `[]`, api.Invalid},
 		{string(api.Start), `{}`, api.Forbidden},
 		{string(api.Exec), `{}`, api.Forbidden},
 		{string(api.Tail), `{}`, api.Forbidden},
@@ -162,6 +160,7 @@ func TestSocketRefusesUnmaskedOutputAndNewCommands(t *testing.T) {
 		{api.AgentConnect, `{}`, api.Forbidden},
 		{string(api.AgentInstall), `{"from":"/tmp/x"}`, api.Forbidden},
 		{string(api.AgentStart), `{"origin":{}}`, api.Forbidden},
+		{string(api.AgentStart), `{"origin":null,"ORIGIN":{}}`, api.Forbidden},
 	} {
 		send(order{ID: int64(i), Op: "open", Route: try.route, Request: json.RawMessage(try.request)})
 		_, frame, err := next()

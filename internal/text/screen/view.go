@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	uv "github.com/charmbracelet/ultraviolet"
 
@@ -52,6 +53,7 @@ func (t *Terminal) Rows(mask func(string) string) View {
 		runs := make([]api.Span, len(row))
 		for i, s := range row {
 			runs[i] = spanOf(s.text, s.style)
+			runs[i].Wide = s.wide
 		}
 		view.Rows = append(view.Rows, runs)
 	}
@@ -96,21 +98,24 @@ func (t *Terminal) Repaint() []byte {
 type styledText struct {
 	text  string
 	style uv.Style
+	wide  bool
 }
 
-// styled returns each row as runs of one style, without its blank end.
+// styled returns each row as runs of one style, without its blank end. A wide
+// character is a run of its own, since a browser's font may give it any width.
 func (e *emulator) styled(mask func(string) string) [][]styledText {
 	type run struct {
 		from, to int // in all
 		style    uv.Style
+		wide     bool
 	}
 	var all strings.Builder
 	runs := make([][]run, e.Height())
 	for y := range runs {
 		for x := 0; x < e.Width(); {
 			cell := cmp.Or(e.CellAt(x, y), &uv.EmptyCell)
-			if n := len(runs[y]); n == 0 || !runs[y][n-1].style.Equal(&cell.Style) {
-				runs[y] = append(runs[y], run{from: all.Len(), style: cell.Style})
+			if n := len(runs[y]); n == 0 || cell.Width > 1 || runs[y][n-1].wide || !runs[y][n-1].style.Equal(&cell.Style) {
+				runs[y] = append(runs[y], run{from: all.Len(), style: cell.Style, wide: cell.Width > 1})
 			}
 			all.WriteString(cmp.Or(strings.Map(printable, cell.Content), " "))
 			runs[y][len(runs[y])-1].to = all.Len()
@@ -124,7 +129,7 @@ func (e *emulator) styled(mask func(string) string) [][]styledText {
 	rows := make([][]styledText, len(runs))
 	for y, row := range runs {
 		for i, r := range row {
-			s := styledText{text[r.from:r.to], r.style}
+			s := styledText{text[r.from:r.to], r.style, r.wide && text[r.from] >= utf8.RuneSelf}
 			if i == len(row)-1 && s.style.IsZero() {
 				s.text = strings.TrimRight(s.text, " ")
 			}

@@ -65,6 +65,9 @@ type record struct {
 
 	// Request is the id of the call that answered it, so that a retry is no second answer.
 	Request string `json:"request,omitempty"`
+	// Cleared is set once its text has been deleted. The rest stays, so that its id is not
+	// given again, and a daemon that reads the run's stdout again does not bring it back.
+	Cleared bool `json:"cleared,omitempty"`
 
 	timer *time.Timer
 }
@@ -239,7 +242,7 @@ func (in *Inbox) List() api.NotificationListResult {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	result := api.NotificationListResult{Notifications: []api.Notification{}, Remembered: append([]api.Remembered{}, in.remembered...)}
-	for _, r := range in.records {
+	for _, r := range in.find(func(r *record) bool { return !r.Cleared }) {
 		result.Notifications = append(result.Notifications, r.Notification)
 	}
 	return result

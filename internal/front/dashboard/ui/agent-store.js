@@ -34,10 +34,11 @@ export class AgentStore {
     this.#changed = changed;
     link.follow(
       async (signal) => {
-        this.installs.clear();
         // The first event only marks the stream's position: fetching after it misses nothing.
-        for await (const event of link.subscribe('events', { follow: true, everywhere: true }, signal))
+        for await (const event of link.subscribe('events', { follow: true, everywhere: true }, signal)) {
+          if (event.type === 'position') await this.#fetchInstalls();
           this.#hear(event);
+        }
       },
       (error) => {
         this.problems = [error.message];
@@ -57,6 +58,15 @@ export class AgentStore {
     }
     void this.refreshAgents();
     void this.refreshNotifications();
+  }
+
+  async #fetchInstalls() {
+    const { installs } = await this.#link.call('installs/list', {});
+    for (const [agent, progress] of this.installs) {
+      const error = 'Lost contact with tend during the install.';
+      if (progress.stage !== 'done' && !progress.error) this.installs.set(agent, { ...progress, stage: 'failed', error });
+    }
+    for (const [agent, progress] of Object.entries(installs ?? {})) this.installs.set(agent, progress);
   }
 
   async #fetchAgents() {

@@ -6,7 +6,7 @@ import { badge, capabilityList, emptyState } from '../../../../page/view/parts.j
 import { isLive } from './process-state.js';
 import { formatSize, formatTime } from './format.js';
 import { icons } from './icons.js';
-import { statusOf } from './process-parts.js';
+import { statusOf } from './process-status.js';
 import { button, checkbox, statusMark } from './widgets.js';
 
 /** @import { Agent, Crash, InstallProgress } from './api.js' */
@@ -74,6 +74,7 @@ function agentCard(app, agent) {
   const install = app.agents.installs.get(id);
   const installing = install !== undefined && install.stage !== 'done' && install.stage !== 'failed';
   const crashes = app.agents.crashes.filter((crash) => crash.agentId === id).reverse();
+  const cancel = button('Cancel', () => app.act('installs/cancel', { id }));
   const configure = (/** @type {object} */ setting) => change(app, 'agents/configure', { id, ...setting });
   return h(
     'section',
@@ -100,7 +101,7 @@ function agentCard(app, agent) {
         ),
         h('div', { class: 'description clip' }, vitals(app, agent)),
       ),
-      statusMark(installing ? { label: 'Installing', tone: 'info' } : healthOf(agent)),
+      statusMark(installing ? { label: 'Installing', tone: 'info' } : healthOf(app, agent)),
     ),
     h(
       'div',
@@ -116,17 +117,22 @@ function agentCard(app, agent) {
       {},
       checkbox('Start with tend', agent.auto_start, (on) => configure({ auto_start: on })),
       checkbox('Restart on crash', agent.restart_on_crash, (on) => configure({ restart_on_crash: on })),
-      h('div', { class: 'buttons' }, installing ? [] : controls(app, agent)),
+      h('div', { class: 'buttons' }, installing ? install.stage !== 'installing' && cancel : controls(app, agent)),
     ),
   );
 }
 
-/** @param {Agent} agent */
-function healthOf({ installed, running, healthy, state, exit }) {
+/**
+ * @param {App} app
+ * @param {Agent} agent
+ */
+function healthOf(app, { installed, running, healthy, state, process = '' }) {
   if (running && state !== 'stopping')
     return healthy ? { label: 'Healthy', tone: 'good' } : { label: 'Unhealthy', tone: 'bad' };
   if (!installed) return { label: 'Not installed', tone: '' };
-  return state ? statusOf({ state, exit }) : { label: 'Not started', tone: '' };
+  const listed = app.processes.all.get(process);
+  if (listed) return statusOf(listed);
+  return { label: state === 'stopped' ? 'Stopped' : state ? 'Not running' : 'Not started', tone: '' };
 }
 
 /**
@@ -149,14 +155,7 @@ function vitals(app, { id, running, pid, restarts, process = '' }) {
 function controls(app, agent) {
   const { id, installed, installable, installed_version: have, version } = agent;
   const live = isLive(agent);
-  const install = async () => {
-    try {
-      for await (const progress of app.link.stream('agents/install', { id })) app.agents.installs.set(id, progress);
-    } catch (error) {
-      app.agents.installs.set(id, { stage: 'failed', bytes: 0, total: 0, error: /** @type {Error} */ (error).message });
-    }
-    await app.agents.refreshAgents();
-  };
+  const install = () => app.act('installs/begin', { id });
   return [
     agent.process && h('a', { class: 'button quiet', href: `#/processes/${agent.process}` }, 'Log'),
     installable && !installed && button([icons.download, 'Install'], install),

@@ -11,7 +11,8 @@ import { coalesce } from './pace.js';
 import { plot } from './plot.js';
 import { actionsOf, killOf, stopProcesses } from './process-actions.js';
 import { processInfo } from './process-info.js';
-import { badgesOf, iconOf, portLinks, statusOf, titleOf } from './process-parts.js';
+import { badgesOf, iconOf, keptMark, linksOf, reasonLine, titleOf } from './process-parts.js';
+import { statusOf } from './process-status.js';
 import { TerminalView } from './terminal-view.js';
 import { button, statusMark } from './widgets.js';
 
@@ -135,9 +136,11 @@ export class DetailPanel {
             live
               ? elapsed(Date.parse(process.started_at))
               : process.exit && h('span', { class: 'clip' }, formatExit(process.exit)),
-            portLinks(process),
+            linksOf(process),
             badgesOf(process),
+            keptMark(process),
           ),
+          process.status !== 'stopped' && reasonLine(process),
         ),
         h(
           'div',

@@ -5,6 +5,7 @@ import { agentsPage } from './agents-page.js';
 import { App } from './app.js';
 import { DetailPanel } from './detail-panel.js';
 import { notificationsPage, permissionRequests } from './notifications.js';
+import { isAsking } from './process-status.js';
 import { ProcessesPage } from './processes-page.js';
 import { handleShortcut } from './shortcuts.js';
 import { applyTheme, connectionBanner, topBar } from './top-bar.js';
@@ -20,7 +21,7 @@ let frame = 0;
 function changed() {
   // A hidden tab draws no frames, but its title can still call for attention.
   const requests = app.agents.notifications?.filter(({ pending }) => pending).length ?? 0;
-  const prompts = [...app.processes.all.values()].filter((process) => process.waiting_for_input === true).length;
+  const prompts = [...app.processes.all.values()].filter(isAsking).length;
   const title = requests + prompts > 0 ? `(${requests + prompts}) tend` : 'tend';
   if (document.title !== title) document.title = title;
   frame ||= requestAnimationFrame(() => steady.around(draw));

@@ -1,6 +1,7 @@
 import { remaining } from '../../../../page/view/clock.js';
 import { h } from '../../../../page/view/dom.js';
-import { badge, emptyState } from '../../../../page/view/parts.js';
+import { closeIcon } from '../../../../page/view/icons.js';
+import { badge, emptyState, tool } from '../../../../page/view/parts.js';
 import { formatTime, reveal } from './format.js';
 import { icons } from './icons.js';
 import { button, errorState } from './widgets.js';
@@ -36,6 +37,10 @@ export function notificationsPage(app) {
   const { notifications, notificationsError, remembered, refreshNotifications } = app.agents;
   const unread = notifications?.filter((notification) => !notification.read) ?? [];
   const onclick = () => change(app, 'notifications/read', { ids: unread.map(({ id }) => id) });
+  // By id, so that one that has only just come is not cleared unseen.
+  const settled = notifications?.filter(({ pending }) => !pending).map(({ id }) => id) ?? [];
+  const clearAll = () => change(app, 'notifications/clear', { ids: settled });
+  const rows = notifications?.toReversed().map((notification) => notificationRow(app, notification)) ?? [];
   const heading = h(
     'div',
     { class: 'heading' },
@@ -45,7 +50,12 @@ export function notificationsPage(app) {
       h('h1', {}, 'Notifications'),
       h('p', { class: 'muted summary' }, notifications && `${unread.length} unread`),
     ),
-    h('button', { class: 'button', disabled: unread.length === 0, onclick }, 'Mark all read'),
+    h(
+      'div',
+      { class: 'buttons' },
+      h('button', { class: 'button', disabled: unread.length === 0, onclick }, 'Mark all read'),
+      h('button', { class: 'button', disabled: settled.length === 0, onclick: clearAll }, 'Clear all'),
+    ),
   );
   if (notificationsError)
     return [heading, errorState('Cannot list the notifications', notificationsError, refreshNotifications)];
@@ -55,7 +65,7 @@ export function notificationsPage(app) {
         'Remembered answers',
         remembered.map((answer) => rememberedRow(app, answer)),
       ),
-    notifications?.length ? card('From agents', notifications.toReversed().map(notificationRow)) : null,
+    rows.length > 0 && card('From agents', rows),
   ];
   const quiet = h('p', {}, 'Messages and permission requests from supervised agents appear here.');
   return [
@@ -142,8 +152,11 @@ function answerBadge(answer, note = '') {
   return answer === 'allow' ? badge(`allowed${note}`, 'good') : badge(`denied${note}`, 'bad');
 }
 
-/** @param {Notification} notification */
-function notificationRow(notification) {
+/**
+ * @param {App} app
+ * @param {Notification} notification
+ */
+function notificationRow(app, notification) {
   const { id, agent, time, type, title, message, read, pending, answer, answered_by: by } = notification;
   const { icon, tone } = LOOKS.get(type) ?? { icon: icons.bell, tone: '' };
   return h(
@@ -167,6 +180,9 @@ function notificationRow(notification) {
       toolCall(notification),
     ),
     h('span', { class: 'muted when' }, formatTime(time)),
+    tool(`Clear ${title || type}`, closeIcon, () => change(app, 'notifications/clear', { ids: [id] }), {
+      disabled: pending,
+    }),
   );
 }
 

@@ -1,6 +1,8 @@
 import { icons } from './icons.js';
+import { pause } from './pace.js';
 import { titleOf } from './process-parts.js';
 import { isLive, isResource } from './process-state.js';
+import { isFailing, reasonOf, statusOf } from './process-status.js';
 
 /** @import { Child } from '../../../../page/view/dom.js' */
 /** @import { Tally } from '../../../../page/view/list.js' */
@@ -9,6 +11,9 @@ import { isLive, isResource } from './process-state.js';
 /** @import { ApiError } from './link.js' */
 
 /** @typedef {{verb: string, label: string, icon: Child, run: () => unknown, disabled?: boolean}} Action */
+
+const READY_SECONDS = 10;
+const FIRST_MOMENTS_MS = 1000;
 
 /**
  * Stops processes by id, so that nothing is stopped that the person was not shown. It tells them of each failure.
@@ -19,10 +24,10 @@ import { isLive, isResource } from './process-state.js';
  */
 export async function stopProcesses(app, ids, force = false) {
   try {
-    const { stopped, notes = [] } = await app.link.insist('processes/stop', { names: ids, force });
+    const { stopped } = await app.link.insist('processes/stop', { names: ids, force });
     const outcomes = stopped ?? [];
-    const failed = outcomes.filter((outcome) => failureOf(outcome, notes));
-    for (const outcome of failed) app.feedback.complain(failureOf(outcome, notes));
+    const failed = outcomes.filter(({ gone, error }) => !gone || error);
+    for (const outcome of failed) app.feedback.complain(failureOf(outcome));
     return { stopped: outcomes.length - failed.length, missing: 0 };
   } catch (error) {
     const { kind, message } = /** @type {ApiError} */ (error);
@@ -38,17 +43,9 @@ export async function stopProcesses(app, ids, force = false) {
   }
 }
 
-/**
- * @param {Outcome} outcome
- * @param {string[]} notes
- * @returns {string} Empty if the stop went well.
- */
-function failureOf(outcome, notes) {
-  const { name, gone, survivors } = outcome;
-  const prefix = `while stopping ${JSON.stringify(name)}: `;
-  const note = notes.find((text) => text.startsWith(prefix))?.slice(prefix.length);
-  const why = note ?? (survivors?.length ? `pid ${survivors.join(', ')} survived` : 'its clean-up failed');
-  return gone && !note ? '' : `${titleOf(outcome)} may still be running: ${why}`;
+/** @param {Outcome} outcome */
+function failureOf(outcome) {
+  return `${titleOf(outcome)} may still be running: ${outcome.error ?? `pid ${outcome.survivors?.join(', ')} survived`}`;
 }
 
 /**
@@ -94,9 +91,20 @@ export function killOf(app, process) {
 }
 
 /**
+ * Restarts a process, and reports how the new run began.
  * @param {App} app
  * @param {Process} process
  */
 async function restart(app, process) {
-  if (await app.act('processes/restart', { name: process.id })) app.feedback.say(`Restarted ${titleOf(process)}`);
+  const result = await app.act('processes/restart', { name: process.id, wait_seconds: READY_SECONDS });
+  if (!result) return;
+  // With no readiness to wait for, the answer comes before the run can have failed.
+  if (!result.woke) await pause(FIRST_MOMENTS_MS);
+  const now = await app.act('processes/show', { name: result.process.id });
+  if (!now) return;
+  const title = titleOf(now);
+  const how = [statusOf(now).label, reasonOf(now)].filter(Boolean).join(' · ');
+  if (isFailing(now)) app.feedback.complain(`The new run of ${title} failed: ${how}`);
+  else if (now.state !== 'running') app.feedback.say(`${title}: ${how}`);
+  else app.feedback.say(result.outcome === 'up' ? `Restarted ${title}` : `${title} runs again, but is not ready yet`);
 }

@@ -22,6 +22,7 @@ export function processInfo(process, tree) {
   const facts = definitions([
     ['Description', process.description],
     ['Command', code(process.command)],
+    ['Stop command', code(process.stop_command ?? '')],
     ['Directory', code(process.cwd)],
     ['Workspace', code(process.workspace)],
     ['Agent', process.owner],
@@ -31,6 +32,7 @@ export function processInfo(process, tree) {
     ['Started', formatTime(process.started_at)],
     ['Ended', endedAt && formatTime(endedAt)],
     ['Exit', exit && formatExit(exit)],
+    ['Since last run', process.since_last_run],
     ['Log', code(process.log_path)],
     ['Id', code(process.id)],
   ]);

@@ -5,11 +5,18 @@ import { h } from '../../../../page/view/dom.js';
 import { count } from '../../../../page/view/format.js';
 import { typeIcon } from '../../../../page/view/icons.js';
 import { badge } from '../../../../page/view/parts.js';
-import { isLive, isResource } from './process-state.js';
+import { isLive, isResource, isStoppable } from './process-state.js';
+import { isFailing, reasonOf } from './process-status.js';
 import { inOrder } from './format.js';
 import { icons } from './icons.js';
 
-/** @import { Exit, Process } from './api.js' */
+/** @import { Process } from './api.js' */
+
+const VERDICTS = new Map([
+  ['pass', badge('verdict: pass', 'good', 'Its last cycle passed')],
+  ['fail', badge('verdict: fail', 'bad', 'Its last cycle failed')],
+  ['unknown', badge('verdict: unknown', '', 'No finished cycle has judged the files as they are')],
+]);
 
 /** @param {Process} process */
 export function titleOf(process) {
@@ -19,44 +26,30 @@ export function titleOf(process) {
 
 /** @param {Process} process */
 export function iconOf(process) {
-  return isResource(process) ? typeIcon(process.kind) : icons[/** @type {'command'} */ (process.kind)];
+  return isResource(process) ? typeIcon(process.kind) : (icons[/** @type {'command'} */ (process.kind)] ?? icons.command);
 }
 
-/** @param {Partial<Process> & {exit?: Exit}} process */
-export function statusOf({ state, exit, ready, healthy, waiting_for_input: waiting, hidden_input: hidden }) {
-  switch (state) {
-    case 'running':
-      if (waiting === 'maybe') return { label: 'May need input', tone: 'warn' };
-      if (waiting) return { label: hidden ? 'Needs password' : 'Needs input', tone: 'warn' };
-      if (healthy === false) return { label: 'Unhealthy', tone: 'bad' };
-      return { label: ready ? 'Ready' : 'Running', tone: 'good' };
-    case 'pending':
-      return { label: 'Pending', tone: 'info' };
-    case 'stopping':
-      return { label: 'Stopping', tone: 'warn' };
-    case 'backoff':
-      return { label: 'Restarting', tone: 'warn' };
-    case 'exited':
-      if (exit?.code === 0) return { label: 'Finished', tone: '' };
-      return { label: exit?.code ? `Exited ${exit.code}` : exit?.signal || 'Exited', tone: 'bad' };
-    case 'stopped':
-      if (exit?.reason === 'timeout') return { label: 'Timed out', tone: 'bad' };
-      if (exit?.reason === 'memory_limit') return { label: 'Out of memory', tone: 'bad' };
-      return { label: 'Stopped', tone: '' };
-    case 'failed':
-      return { label: exit?.reason === 'crash_loop' ? 'Crash loop' : 'Failed', tone: 'bad' };
-    default:
-      return { label: state === 'lost' ? 'Lost' : String(state), tone: 'bad' };
-  }
+/** @param {Process} process */
+export function reasonLine(process) {
+  const reason = inOrder(reasonOf(process));
+  return reason && h('div', { class: isFailing(process) ? 'reason cause' : 'reason', title: reason }, reason);
+}
+
+/** @param {Process} process */
+export function keptMark(process) {
+  const kept = process.lifetime === 'keep' && isStoppable(process) && !isResource(process) && process.kind !== 'agent';
+  return kept && h('span', { class: 'tag', title: 'It runs until it is stopped' }, icons.keep, 'kept');
 }
 
 /** @param {Process} process */
 export function badgesOf(process) {
-  const { foreground, monitors = [], leftovers, restarts, ends_at: endsAt } = process;
+  const { foreground, monitors = [], leftovers, restarts, verdict, kind, ends_at: endsAt } = process;
   const armed = monitors.filter((monitor) => !monitor.retired);
   const matches = armed.reduce((sum, monitor) => sum + monitor.total, 0);
   const filters = armed.map((monitor) => monitor.filter).join('\n');
   return [
+    verdict && VERDICTS.get(verdict),
+    kind === 'adopted' && badge('adopted', 'info', 'Its agent started it in a shell of its own, and tend found it'),
     foreground && badge('foreground', 'info', 'Its caller is blocked until it ends'),
     armed.length > 0 &&
       badge(`${count(armed.length, 'monitor')} · ${count(matches, 'match', 'matches')}`, 'info', filters),
@@ -69,7 +62,7 @@ export function badgesOf(process) {
 }
 
 /** @param {Process} process */
-export function portLinks({ ports }) {
+export function linksOf({ ports }) {
   // By name, since a dev server may listen on ::1 alone.
   const host = location.hostname === '127.0.0.1' ? 'localhost' : location.hostname;
   return (ports ?? []).map((port) =>

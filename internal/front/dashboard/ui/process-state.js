@@ -7,7 +7,7 @@ export function isResource({ kind }) {
 
 /** @param {{state?: string}} process */
 export function isLive({ state = '' }) {
-  return ['pending', 'running', 'stopping', 'backoff'].includes(state);
+  return ['pending', 'running', 'stopping', 'backoff', 'watching'].includes(state);
 }
 
 /**
@@ -15,5 +15,5 @@ export function isLive({ state = '' }) {
  * @param {Process} process
  */
 export function isStoppable(process) {
-  return isLive(process) || Boolean(process.leftovers?.length);
+  return isLive(process) || Boolean(process.leftovers?.length || process.stop_command);
 }

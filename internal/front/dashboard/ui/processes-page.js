@@ -1,22 +1,32 @@
 import { h } from '../../../../page/view/dom.js';
 import { count } from '../../../../page/view/format.js';
-import { closeIcon, sproutIcon } from '../../../../page/view/icons.js';
+import { sproutIcon } from '../../../../page/view/icons.js';
 import { ProcessList } from '../../../../page/view/list.js';
-import { emptyState, tool } from '../../../../page/view/parts.js';
-import { isLive, isStoppable } from './process-state.js';
-import { describeFilters, filters, searchWords, setFilters, workspaceName } from './filters.js';
-import { baseName, formatPercent, formatSize, inOrder } from './format.js';
+import { emptyState } from '../../../../page/view/parts.js';
+import { Attention } from './attention.js';
+import { describeFilters, filters, searchWords, setFilters } from './filters.js';
+import { formatPercent, formatSize } from './format.js';
+import { grouping, nameWorkspaces } from './groups.js';
 import { icons } from './icons.js';
-import { actionsOf, killOf, stopProcesses } from './process-actions.js';
-import { badgesOf, iconOf, portLinks, statusOf, titleOf } from './process-parts.js';
-import { button, checkbox, errorState, searchBox, statusMark } from './widgets.js';
+import { stopProcesses } from './process-actions.js';
+import { rowOf } from './process-row.js';
+import { isStoppable } from './process-state.js';
+import { isAsking, isFailing } from './process-status.js';
+import { button, checkbox, errorState, searchBox, select } from './widgets.js';
 
 /** @import { Item } from '../../../../page/view/list.js' */
 /** @import { Process } from './api.js' */
 /** @import { App } from './app.js' */
+/** @import { Setting } from './process-row.js' */
 
 // No path can be this.
 const EVERYWHERE = '\0';
+
+/** @type {[string, string][]} */
+const GROUPINGS = [
+  ['agent', 'By agent'],
+  ['worktree', 'By worktree'],
+];
 
 const HEADINGS = h(
   'div',
@@ -30,12 +40,14 @@ const HEADINGS = h(
 export class ProcessesPage {
   #app;
   #list;
+  #attention;
   /** @type {WeakMap<Process, {variant: string, item: Item}>} */
   #items = new WeakMap();
 
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
+    this.#attention = new Attention(app);
     const stop = (/** @type {Item[]} */ items) =>
       stopProcesses(
         app,
@@ -49,16 +61,18 @@ export class ProcessesPage {
     const all = [...store.all.values()];
     const workspaces = new Set(all.map((process) => process.workspace));
     const { workspace } = filters;
-    const labelled = workspace === undefined && workspaces.size - Number(workspaces.has('')) > 1;
+    const several = workspace === undefined && workspaces.size - Number(workspaces.has('')) > 1;
+    const label = filters.group === 'worktree' ? 'owner' : several ? 'workspace' : '';
     const { id: selected } = this.#app.place;
-    const itemOf = (/** @type {Process} */ process) => this.#item(process, process.id === selected, labelled);
+    const groupOf = grouping(all);
+    const itemOf = (/** @type {Process} */ process) =>
+      this.#item(process, { group: groupOf(process), selected: process.id === selected, label });
     const words = searchWords();
     const shown = all
       .filter((process) => workspace === undefined || process.workspace === workspace)
       .filter((process) => words.length === 0 || this.#list.shows(itemOf(process), words));
-    const ordered = [...shown.filter(isStoppable), ...shown.filter((process) => !isStoppable(process)).reverse()];
     this.#list.filter = describeFilters();
-    this.#list.draw(ordered.map(itemOf));
+    this.#list.draw(inOrderOfInterest(shown).map(itemOf));
     return [
       h(
         'div',
@@ -72,6 +86,8 @@ export class ProcessesPage {
         this.#list.stopAllButton(),
       ),
       this.#filters(workspaces),
+      // The history has failures that were dismissed.
+      !filters.history && this.#attention.view(shown),
       this.#body(all.length, shown.length),
     ];
   }
@@ -108,15 +124,8 @@ export class ProcessesPage {
 
   /** @param {Set<string>} workspaces */
   #filters(workspaces) {
-    const { search = '', workspace: chosen = EVERYWHERE, history } = filters;
-    const paths = [...new Set([...workspaces, chosen])].filter((path) => path !== EVERYWHERE).sort();
-    const names = paths.map(workspaceName);
-    const options = paths.map((path, i) => {
-      const ambiguous = names.indexOf(names[i]) !== names.lastIndexOf(names[i]);
-      return h('option', { key: path, value: path }, ambiguous ? path : names[i]);
-    });
-    const onchange = (/** @type {{target: HTMLSelectElement}} */ { target: { value } }) =>
-      this.#filter({ workspace: value === EVERYWHERE ? undefined : value });
+    const { search = '', workspace: chosen = EVERYWHERE, group = 'agent', history } = filters;
+    const names = nameWorkspaces(chosen === EVERYWHERE ? workspaces : [...workspaces, chosen]);
     const showHistory = (/** @type {boolean} */ checked) => {
       this.#filter({ history: checked ? 'on' : undefined });
       this.#app.processes.watch();
@@ -125,16 +134,10 @@ export class ProcessesPage {
       'div',
       { class: 'filters', role: 'search' },
       searchBox('Search processes', search, (text) => this.#filter({ search: text || undefined }), h('kbd', {}, '/')),
-      h(
-        'span',
-        { class: 'select' },
-        h(
-          'select',
-          { 'aria-label': 'Workspace', value: chosen, onchange },
-          h('option', { value: EVERYWHERE }, 'All workspaces'),
-          options,
-        ),
+      select('Workspace', chosen, [[EVERYWHERE, 'All workspaces'], ...names], (value) =>
+        this.#filter({ workspace: value === EVERYWHERE ? undefined : value }),
       ),
+      select('Group by', group, GROUPINGS, (value) => this.#filter({ group: value })),
       checkbox('Show history', Boolean(history), showHistory),
     );
   }
@@ -147,14 +150,14 @@ export class ProcessesPage {
 
   /**
    * @param {Process} process
-   * @param {boolean} selected
-   * @param {boolean} labelled
+   * @param {Setting} setting
    */
-  #item(process, selected, labelled) {
-    const variant = `${selected} ${labelled} ${filters.history}`;
+  #item(process, setting) {
+    const { group, selected, label } = setting;
+    const variant = `${selected} ${label} ${filters.history} ${group.key} ${group.title}`;
     let cached = this.#items.get(process);
     if (cached?.variant !== variant) {
-      cached = { variant, item: itemOf(this.#app, process, selected, labelled) };
+      cached = { variant, item: rowOf(this.#app, process, setting) };
       this.#items.set(process, cached);
     }
     return cached.item;
@@ -162,66 +165,28 @@ export class ProcessesPage {
 }
 
 /**
- * @param {App} app
- * @param {Process} process
- * @param {boolean} selected
- * @param {boolean} labelled Whether to name its workspace.
- * @returns {Item}
+ * Failures come first, and what has ended last; both of those newest first.
+ * @param {Process[]} processes Oldest first.
  */
-function itemOf(app, process, selected, labelled) {
-  const { id, workspace, ended_at: endedAt } = process;
-  const command = inOrder(process.command ?? '');
-  const name = titleOf(process);
-  const usage = isStoppable(process) ? process.usage : undefined;
-  const dismissable = !isStoppable(process) && !filters.history;
-  const kill = killOf(app, process);
-  const status = statusOf(process);
-  return {
-    id,
-    name,
-    agent: process.owner,
-    capability: process.capability,
-    type: process.kind,
-    description: process.description || (command !== name && command && h('code', {}, command)),
-    metadata: process.metadata ?? {},
-    startedAt: Date.parse(process.started_at),
-    endedAt: endedAt && !isLive(process) ? Date.parse(endedAt) : undefined,
-    stoppable: isStoppable(process),
-    extras: {
-      href: `#/processes/${id}`,
-      selected,
-      icon: iconOf(process),
-      badges: [...portLinks(process), ...badgesOf(process)],
-      facts: [
-        labelled &&
-          workspace &&
-          h('span', { class: 'workspace clip muted', title: workspace }, icons.folder, baseName(workspace)),
-      ],
-      columns: [
-        statusMark(status),
-        h('span', { class: 'usage', title: 'CPU' }, usage && formatPercent(usage.cpu_percent)),
-        h('span', { class: 'usage memory', title: 'Memory' }, usage && formatSize(usage.memory_bytes)),
-      ],
-      keywords: status.tone === 'bad' ? `${status.label} failed` : status.label,
-      stop: kill && tool(kill.label, kill.icon, kill.run, { key: 'kill', class: 'tool danger' }),
-      actions: [
-        ...actionsOf(app, process).map(({ verb, label, icon, run, disabled }) =>
-          tool(label, icon, run, { key: verb, class: 'tool optional', disabled }),
-        ),
-        dismissable && tool(`Dismiss ${name}`, closeIcon, () => stopProcesses(app, [id]), { key: 'dismiss' }),
-      ],
-    },
-  };
+function inOrderOfInterest(processes) {
+  const others = processes.filter((process) => !isFailing(process));
+  return [
+    ...processes.filter(isFailing).reverse(),
+    ...others.filter(isStoppable),
+    ...others.filter((process) => !isStoppable(process)).reverse(),
+  ];
 }
 
 /** @param {Process[]} processes */
 function summary(processes) {
   const live = processes.filter(isStoppable);
-  const waiting = live.filter((process) => process.waiting_for_input === true).length;
+  const waiting = live.filter(isAsking).length;
+  const failing = processes.filter(isFailing).length;
   const cpu = live.reduce((sum, { usage }) => sum + (usage?.cpu_percent ?? 0), 0);
   const memory = live.reduce((sum, { usage }) => sum + (usage?.memory_bytes ?? 0), 0);
   return [
     `${live.length.toLocaleString('en')} running`,
+    failing > 0 && `${failing} failed`,
     waiting > 0 && `${waiting} waiting for input`,
     memory > 0 && `${formatPercent(cpu)} CPU · ${formatSize(memory)}`,
   ]

@@ -50,13 +50,13 @@ function slice(spans, from, to) {
 
 /** @param {Span} span */
 function styled(span) {
-  const { text, fg, bg, bold, faint, italic, underline, reverse, strike } = span;
-  if (!(fg || bg || bold || faint || italic || underline || reverse || strike)) return text;
+  const { text, fg, bg, bold, faint, italic, underline, reverse, strike, wide } = span;
+  if (!(wide || fg || bg || bold || faint || italic || underline || reverse || strike)) return text;
   const style = {
     ...coloursOf(span),
     fontWeight: bold ? '700' : '',
     fontStyle: italic ? 'italic' : '',
     textDecoration: [underline && 'underline', strike && 'line-through'].filter(Boolean).join(' '),
   };
-  return h('span', { style }, text);
+  return h('span', { class: wide && 'wide', style }, text);
 }

@@ -68,3 +68,15 @@ export function definitions(pairs) {
     rows.flatMap(([term, value]) => [h('dt', {}, term), h('dd', {}, value)]),
   );
 }
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {[string, string][]} options Values, each with its text.
+ * @param {(value: string) => void} changed
+ */
+export function select(label, value, options, changed) {
+  const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => changed(target.value);
+  const children = options.map(([key, text]) => h('option', { key, value: key }, text));
+  return h('span', { class: 'select' }, h('select', { 'aria-label': label, value, onchange }, children));
+}

@@ -1,0 +1,80 @@
+// Words and colours for the status that the daemon gives a process.
+
+/** @import { Exit, Process, ProcessStatus } from './api.js' */
+
+/** @typedef {{label: string, tone: '' | 'good' | 'warn' | 'bad' | 'info'}} Look */
+
+/** @type {Partial<Record<ProcessStatus, Look>>} */
+const LOOKS = {
+  pending: { label: 'Pending', tone: 'info' },
+  running: { label: 'Running', tone: 'good' },
+  ready: { label: 'Ready', tone: 'good' },
+  watching: { label: 'Watching', tone: 'good' },
+  may_need_input: { label: 'May need input', tone: 'warn' },
+  needs_input: { label: 'Needs input', tone: 'warn' },
+  needs_hidden_input: { label: 'Needs password', tone: 'warn' },
+  unhealthy: { label: 'Unhealthy', tone: 'bad' },
+  stopping: { label: 'Stopping', tone: 'warn' },
+  restarting: { label: 'Restarting', tone: 'bad' },
+  succeeded: { label: 'Finished', tone: '' },
+  failed: { label: 'Failed', tone: 'bad' },
+  stopped: { label: 'Stopped', tone: '' },
+  lost: { label: 'Lost', tone: 'bad' },
+};
+
+const FAILURES = new Map([
+  ['timeout', 'Timed out'],
+  ['memory_limit', 'Out of memory'],
+  ['crash_loop', 'Crash loop'],
+]);
+
+const STOPS = new Map([
+  ['timeout', 'Stopped at its time limit'],
+  ['memory_limit', 'Stopped at its memory limit'],
+  ['lease_ended', 'Stopped when its agent ended'],
+  ['shutdown', 'Stopped when tend was shut down'],
+]);
+
+/**
+ * @param {Process} process
+ * @returns {Look}
+ */
+export function statusOf({ status, exit, verdict }) {
+  const look = LOOKS[status] ?? { label: status.replaceAll('_', ' '), tone: '' };
+  if (status === 'failed' && exit) return { ...look, label: failureLabel(exit) ?? look.label };
+  return verdict === 'fail' && look.tone === 'good' ? { label: 'Failing', tone: 'bad' } : look;
+}
+
+/** @param {Exit} exit */
+function failureLabel({ reason, code, signal }) {
+  if (reason) return FAILURES.get(reason);
+  return code ? `Exited ${code}` : signal || undefined;
+}
+
+/** @param {Process} process */
+export function isFailing(process) {
+  return statusOf(process).tone === 'bad';
+}
+
+/** @param {Process} process */
+export function isAsking({ status }) {
+  return status === 'needs_input' || status === 'needs_hidden_input';
+}
+
+/**
+ * Why it has its status: what it waits for, who stopped it, or why it failed. Empty if there is nothing to add.
+ * @param {Process} process
+ */
+export function reasonOf({ state, exit, cause, waiting_for: waitingFor }) {
+  if (waitingFor) return `Waiting: ${waitingFor}`;
+  if (state === 'lost') return 'Its keeper died or the machine restarted, so how it ended is not known';
+  const outside = state === 'exited' && exit?.signal && `Ended by a ${exit.signal} that tend did not send`;
+  return [state === 'stopped' && exit && stopOf(exit), outside, cause || exit?.error].filter(Boolean).join(' · ');
+}
+
+/** @param {Exit} exit */
+function stopOf({ reason, by }) {
+  if (reason === 'requested') return by ? `Stopped by ${by}` : 'Stopped on request';
+  const stop = STOPS.get(reason) ?? `Stopped by tend: ${reason.replaceAll('_', ' ')}`;
+  return by ? `${stop} by ${by}` : stop;
+}
