@@ -211,4 +211,6 @@ type Span struct {
 	Underline bool   `json:"underline,omitempty"`
 	Reverse   bool   `json:"reverse,omitempty"`
 	Strike    bool   `json:"strike,omitempty"`
+	// Wide is set on a screen's span that is one character, two columns wide.
+	Wide bool `json:"wide,omitempty"`
 }

@@ -206,6 +206,10 @@ type Process struct {
 	LogPath    string          `json:"log_path"`
 	// Exit is set once ended, in backoff, and while watching.
 	Exit *Exit `json:"exit,omitempty"`
+	// Session is the same for the processes of one agent, for as long as it is there, and differs between two of one name.
+	Session string `json:"session,omitempty"`
+	// StopCommand is what a stop would run, as it would even after the process has ended.
+	StopCommand string `json:"stop_command,omitempty"`
 	// Usage is set by [Show], and by [Watch] when asked for.
 	Usage *Usage `json:"usage,omitempty"`
 

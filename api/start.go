@@ -209,6 +209,8 @@ type Outcome struct {
 	// Gone says that the whole tree has ended, or that a resource's clean-up ran.
 	Gone      bool  `json:"gone"`
 	Survivors []int `json:"survivors,omitempty"`
+	// Error is why its stop command or its clean-up failed.
+	Error string `json:"error,omitempty"`
 }
 
 // PruneRequest deletes ended processes and their logs, ending their leftovers first.

@@ -46,6 +46,7 @@ func mountAgents(s *Server) error {
 			WriteError(w, err)
 		}
 	})
+	mountInstalls(s, m)
 	mountNotifications(s, m)
 	return nil
 }
@@ -54,11 +55,20 @@ func mountNotifications(s *Server, m *agent.Manager) {
 	Handle(s, api.NotificationList, func(context.Context, api.Caller, api.Empty) (api.NotificationListResult, error) {
 		return m.Inbox.List(), nil
 	})
+	changed := func() {
+		s.Service.Feed.Broadcast(api.Event{Type: api.EventNotificationsChanged, Message: "the notifications have changed"})
+	}
+	handleForPerson(s, api.NotificationClear, func(_ api.Caller, req api.ClearRequest) (api.ClearResult, error) {
+		defer changed()
+		return m.Inbox.Clear(req.IDs)
+	})
 	handleForPerson(s, api.NotificationRead, func(_ api.Caller, req api.MarkReadRequest) (api.Empty, error) {
+		defer changed()
 		return api.Empty{}, m.Inbox.MarkRead(req.IDs)
 	})
 	handleForPerson(s, api.NotificationRespond, m.Inbox.Respond)
 	handleForPerson(s, api.NotificationForget, func(_ api.Caller, req api.ForgetRequest) (api.ForgetResult, error) {
+		defer changed()
 		forgotten, err := m.Inbox.Forget(req)
 		return api.ForgetResult{Forgotten: forgotten}, err
 	})

@@ -24,6 +24,8 @@ func mountProcesses(s *Server) {
 	HandleStream(s, api.Logs, r.Logs)
 	Handle(s, api.ReadMerged, service.Merged{Service: r}.Read)
 	HandleStream(s, api.MergedLogs, service.Merged{Service: r}.Logs)
+	HandleStream(s, api.Lines, r.Lines)
+	HandleStream(s, api.Search, r.Search)
 	HandleStream(s, api.Screens, r.Screens)
 	HandleStream(s, api.Watch, r.Watch)
 

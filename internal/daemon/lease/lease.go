@@ -45,6 +45,7 @@ type lease struct {
 func Load(r *registry.Registry) (*Table, error) {
 	t := &Table{r: r, leases: map[string]*lease{}}
 	r.AddObserver(registry.Observer{Published: t.published, Describe: t.describe, Recovered: t.awaitClients})
+	r.AddObserver(registry.Observer{Describe: t.describeSession})
 	return t, r.Store.Each(storeScope, func(_ string, value json.RawMessage) error {
 		l := new(lease)
 		err := json.Unmarshal(value, l)

@@ -19,6 +19,9 @@ import (
 // settleDelay is how long after output a run is looked at, when nobody waits.
 const settleDelay = 250 * time.Millisecond
 
+// lineEnders are the keys that finish or abandon a line of input.
+const lineEnders = "\r\n\x03\x04"
+
 // Prompts finds out when a run waits for input, and announces it.
 type Prompts struct {
 	r     *registry.Registry
@@ -219,6 +222,10 @@ func (o *Prompts) NoteInput(tx *registry.Tx, p *registry.Process, data []byte, t
 	if typed.Hidden || a.hidden || a.secret != nil {
 		a.keepSecret(p, data)
 	}
+	if a.hidden && !bytes.ContainsAny(data, lineEnders) {
+		o.settleSoon(tx.View, p)
+		return // it shows nothing of a password, and asks for it until the line ends
+	}
 	endPrompt(tx, p)
 	a.at, a.typedAt, a.escaped = time.Now(), typed.LogEnd+1, time.Time{}
 	if p.Terminal && bytes.HasSuffix(data, []byte("\x1b")) {
@@ -233,7 +240,7 @@ func (o *Prompts) NoteInput(tx *registry.Tx, p *registry.Process, data []byte, t
 func (a *activity) keepSecret(p *registry.Process, typed []byte) {
 	const longest = 4096
 	a.secret = append(a.secret, typed...)
-	if end := bytes.IndexAny(a.secret, "\r\n\x03\x04"); end >= 0 {
+	if end := bytes.IndexAny(a.secret, lineEnders); end >= 0 {
 		p.Secrets, a.secret = p.Secrets.With(string(a.secret[:end])), nil
 	} else if len(a.secret) > longest {
 		a.secret = nil

@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -42,12 +43,14 @@ type logStream struct {
 	send    func(api.Chunk) error
 	cursor  int64
 	skipped int64
+	text    *digest.Renderer // set if the whole text is asked for
 	queries screen.QueryFilter
 }
 
 // open finds where the stream begins, and sends its first chunk.
 func (st *logStream) open(s *Snapshot) (err error) {
 	chunk := api.Chunk{Process: &s.Process}
+	whole, resumed := st.req.Format == api.LogText && st.grep == nil, true
 	switch {
 	case st.req.Cursor != nil:
 		st.cursor = max(0, min(*st.req.Cursor, s.Log.End))
@@ -55,11 +58,18 @@ func (st *logStream) open(s *Snapshot) (err error) {
 		chunk.Data, st.cursor = s.Terminal().RepaintAt()
 	case st.req.Tail != nil && st.grep != nil:
 		st.cursor, err = lastMatches(s, st.grep, *st.req.Tail)
+	case st.req.Tail != nil && whole:
+		var span digest.Range
+		span, err = s.Log.LastLines(digest.ToEnd, *st.req.Tail, math.MaxInt64)
+		st.cursor, resumed = span.From, span.Resumed
 	case st.req.Tail != nil:
 		st.cursor, err = s.Tail(*st.req.Tail)
 	}
 	if err != nil {
 		return s.Unreadable(err)
+	}
+	if whole {
+		st.text = digest.NewRenderer(digest.Range{From: st.cursor, Before: digest.ToEnd, Resumed: resumed})
 	}
 	chunk.Cursor = st.cursor
 	return st.send(chunk)
@@ -86,6 +96,9 @@ func (st *logStream) catchUp(ctx context.Context, s *Snapshot, last bool) error 
 		st.skipped = lag - st.req.MaxLag
 		st.cursor += st.skipped
 	}
+	if st.text != nil {
+		return st.sendText(ctx, s, last)
+	}
 	for st.cursor < s.Log.End && ctx.Err() == nil {
 		chunk, err := st.next(s, last)
 		if err != nil {
@@ -94,19 +107,25 @@ func (st *logStream) catchUp(ctx context.Context, s *Snapshot, last bool) error 
 		if chunk.Cursor == st.cursor {
 			break // the rest is held back until more comes
 		}
-		st.cursor, chunk.Lost, st.skipped = chunk.Cursor, chunk.Lost+st.skipped, 0
-		if len(chunk.Data) > 0 || chunk.Lost > 0 {
-			if err := st.send(chunk); err != nil {
-				return err
-			}
+		if err := st.pass(chunk); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
 }
 
+// pass moves the stream past a chunk, and sends it unless it is empty.
+func (st *logStream) pass(chunk api.Chunk) error {
+	st.cursor, chunk.Lost, st.skipped = chunk.Cursor, chunk.Lost+st.skipped, 0
+	if len(chunk.Data) == 0 && chunk.Lost == 0 {
+		return nil
+	}
+	return st.send(chunk)
+}
+
 func (st *logStream) next(s *Snapshot, last bool) (api.Chunk, error) {
-	if st.req.Format == api.LogText {
-		return st.nextLines(s, last)
+	if st.grep != nil {
+		return st.nextMatches(s, last)
 	}
 	log := s.Log
 	if st.req.Format != api.LogMasked {
@@ -120,24 +139,12 @@ func (st *logStream) next(s *Snapshot, last bool) (api.Chunk, error) {
 	return chunk, err
 }
 
-// nextLines ends a chunk at a gap, so that the gap is told where it is.
-func (st *logStream) nextLines(s *Snapshot, last bool) (chunk api.Chunk, err error) {
-	end, gap := st.cursor, false
+func (st *logStream) nextMatches(s *Snapshot, last bool) (chunk api.Chunk, err error) {
+	end := st.cursor
 	chunk.Cursor, chunk.Lost, err = s.Log.Scan(st.cursor, digest.Query{Pattern: st.grep, Partial: last}, func(line digest.Line) bool {
-		if gap = st.grep == nil && len(chunk.Data) > 0 && line.Start > end; gap {
-			return false
-		}
 		chunk.Data, end = append(append(chunk.Data, line.Text...), '\n'), line.End
 		return len(chunk.Data) < chunkSize
 	})
-	if gap {
-		chunk.Lost = 0
-		if _, at, _ := s.Reader.Read(make([]byte, 1), st.cursor); at > st.cursor {
-			chunk.Lost = at - st.cursor
-		}
-	}
-	if gap || end > chunk.Cursor {
-		chunk.Cursor = end
-	}
+	chunk.Cursor = max(chunk.Cursor, end)
 	return chunk, err
 }

@@ -24,6 +24,9 @@ func (v *View) Describe(p *Process, lease string) api.Process {
 	if p.Keep {
 		out.Lifetime = api.LifetimeKeep
 	}
+	if p.StopCommand != "" && p.Life.Tree {
+		out.StopCommand = p.Secrets.Mask(p.StopCommand)
+	}
 	switch {
 	case out.State == api.Pending:
 		out.PID, out.WaitingFor = 0, p.waitingFor

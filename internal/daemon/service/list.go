@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Service) inList(v *registry.View, c api.Caller, req api.ListRequest, p *registry.Process) bool {
-	return s.inScope(v, c, req.Everywhere, p) && (req.All || p.Listed())
+	return s.inScope(v, c, req.Everywhere, p) && (req.All || p.Listed() && (c.Lease == "" || !isKeptExec(v, p)))
 }
 
 // List returns the workspace's processes, oldest first.

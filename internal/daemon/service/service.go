@@ -37,7 +37,7 @@ func New(r *registry.Registry) (*Service, error) {
 	r.AddGate(replacements{})
 	r.AddGate(schedule.Dependencies{})
 	r.AddObserver(registry.Observer{Describe: describeReplacement})
-	r.AddObserver(registry.Observer{Changed: s.tellWatchers})
+	r.AddObserver(registry.Observer{Changed: s.tellWatchers, Ended: keepFailedExec})
 	s.offerStopModes()
 	var err error
 	if s.Leases, err = lease.Load(r); err != nil {

@@ -40,6 +40,7 @@ func (s *Service) Stop(ctx context.Context, caller api.Caller, req api.StopReque
 			outcome := api.Outcome{Process: c.describe(v, p), Signal: stop.Signal}
 			outcome.Survivors, outcome.Gone = outcome.Leftovers, len(outcome.Leftovers) == 0 && stop.Err == nil
 			if err := cmp.Or(stop.Err, stop.CommandErr); err != nil {
+				outcome.Error = err.Error()
 				res.Notes = append(res.Notes, fmt.Sprintf("while stopping %q: %v", p.Name, err))
 			}
 			res.Stopped = append(res.Stopped, outcome)

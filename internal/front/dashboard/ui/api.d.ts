@@ -32,7 +32,11 @@ export interface Calls {
   "/v1/agents/crashes": { request: AgentTarget; result: AgentCrashesResult };
   "/v1/agents/import": { request: AgentImportRequest; result: AgentImportResult };
   "/v1/agents/uninstall": { request: AgentTarget; result: Agent };
+  "/v1/installs/begin": { request: AgentTarget; result: Empty };
+  "/v1/installs/cancel": { request: AgentTarget; result: Empty };
+  "/v1/installs/list": { request: Empty; result: InstallListResult };
   "/v1/notifications/list": { request: Empty; result: NotificationListResult };
+  "/v1/notifications/clear": { request: ClearRequest; result: ClearResult };
   "/v1/notifications/read": { request: MarkReadRequest; result: Empty };
   "/v1/notifications/respond": { request: RespondRequest; result: Notification };
   "/v1/notifications/forget": { request: ForgetRequest; result: ForgetResult };
@@ -54,6 +58,8 @@ export interface Calls {
 export interface Streams {
   "/v1/processes/logs": { request: LogsRequest; item: Chunk };
   "/v1/processes/merged-logs": { request: MergedLogsRequest; item: MergedChunk };
+  "/v1/processes/lines": { request: LinesRequest; item: LineBatch };
+  "/v1/processes/search": { request: SearchRequest; item: SearchStep };
   "/v1/processes/screen": { request: Target; item: Screen };
   "/v1/processes/watch": { request: WatchRequest; item: Change };
   "/v1/leases/hold": { request: LeaseRequest; item: Lease };
@@ -240,6 +246,16 @@ export interface Chunk {
   notes?: string[];
 }
 
+/** ClearRequest deletes notifications; with no IDs, all but the requests that wait for an answer. */
+export interface ClearRequest {
+  ids?: string[];
+}
+
+/** ClearResult holds the ids of the notifications that were deleted. */
+export interface ClearResult {
+  cleared: string[] | null;
+}
+
 /** Crash is an entry of crash-log.json. */
 export interface Crash {
   agentId: string;
@@ -309,6 +325,10 @@ export interface Detail {
   log_path: string;
   /** Exit is set once ended, in backoff, and while watching. */
   exit?: Exit;
+  /** Session is the same for the processes of one agent, for as long as it is there, and differs between two of one name. */
+  session?: string;
+  /** StopCommand is what a stop would run, as it would even after the process has ended. */
+  stop_command?: string;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
   status: ProcessStatus;
@@ -395,7 +415,7 @@ export interface Event {
 }
 
 /** EventType says what happened. */
-export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | "lease_ended" | "verdict" | (string & {});
+export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "notifications_changed" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | "lease_ended" | "verdict" | (string & {});
 
 /** EventsRequest streams the workspace's events, and those of supervised agents. It consumes none. */
 export interface EventsRequest {
@@ -497,6 +517,11 @@ export interface InputRequest {
   max_bytes?: number;
 }
 
+/** InstallListResult holds, by agent, the last step of the last install that InstallBegin began. */
+export interface InstallListResult {
+  installs: Record<string, InstallProgress> | null;
+}
+
 /** InstallProgress is one step of an install. */
 export interface InstallProgress {
   stage: InstallStage;
@@ -550,6 +575,27 @@ export type Lifetime = "lease" | "keep" | (string & {});
 export interface Line {
   cursor: number;
   text: string;
+}
+
+/** LineBatch is one step of a stream of lines. */
+export interface LineBatch {
+  /** Replace counts the last lines of the stream so far that have been redrawn. Lines take their place. */
+  replace?: number;
+  lines: StyledLine[] | null;
+  /** Behind counts the bytes of output that the stream has yet to reach. */
+  behind?: number;
+}
+
+/** LinesRequest streams a log as a terminal would have shown it: the lines of LogText, with their colours. It moves no lease's place. */
+export interface LinesRequest {
+  name: string;
+  /** The stream begins at the last Tail lines if that is above 0, else with the line at Cursor. */
+  tail?: number;
+  cursor?: number;
+  /** Before ends the stream before the line at this cursor, and Tail counts back from there. */
+  before?: number;
+  /** Follow goes on until the process has ended. */
+  follow?: boolean;
 }
 
 /** ListRequest asks for the workspace's processes. */
@@ -782,6 +828,10 @@ export interface Outcome {
   log_path: string;
   /** Exit is set once ended, in backoff, and while watching. */
   exit?: Exit;
+  /** Session is the same for the processes of one agent, for as long as it is there, and differs between two of one name. */
+  session?: string;
+  /** StopCommand is what a stop would run, as it would even after the process has ended. */
+  stop_command?: string;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
   status: ProcessStatus;
@@ -800,6 +850,8 @@ export interface Outcome {
   /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
   gone: boolean;
   survivors?: number[];
+  /** Error is why its stop command or its clean-up failed. */
+  error?: string;
 }
 
 /** Output is text for a model: cleaned, masked and within a budget. */
@@ -861,6 +913,10 @@ export interface Process {
   log_path: string;
   /** Exit is set once ended, in backoff, and while watching. */
   exit?: Exit;
+  /** Session is the same for the processes of one agent, for as long as it is there, and differs between two of one name. */
+  session?: string;
+  /** StopCommand is what a stop would run, as it would even after the process has ended. */
+  stop_command?: string;
   /** Usage is set by Show, and by Watch when asked for. */
   usage?: Usage;
   status: ProcessStatus;
@@ -1060,6 +1116,21 @@ export interface Screen {
   cursor_hidden?: boolean;
 }
 
+/** SearchRequest searches a log from its end towards its start. */
+export interface SearchRequest {
+  name: string;
+  grep: string;
+}
+
+/** SearchStep is what one part of a log held. */
+export interface SearchStep {
+  /** Matches are newest first. A long line is cut down to the part that matched. */
+  matches: Line[] | null;
+  /** Left counts the bytes that have yet to be searched, of Total. */
+  left: number;
+  total: number;
+}
+
 /** ShutdownRequest ends every process, then the daemon and keeper. */
 export interface ShutdownRequest {
   /** Confirmed must be set if anything is live; else the answer is a Conflict. */
@@ -1091,6 +1162,8 @@ export interface Span {
   underline?: boolean;
   reverse?: boolean;
   strike?: boolean;
+  /** Wide is set on a screen's span that is one character, two columns wide. */
+  wide?: boolean;
 }
 
 /** StartOutcome is how a start stood when its call returned. */
@@ -1197,6 +1270,15 @@ export interface StopResult {
   receipt?: Receipt;
   stopped: Outcome[] | null;
   notes?: string[];
+}
+
+/** StyledLine is a line of a log, or a piece of a very long one, with its secrets masked. */
+export interface StyledLine {
+  /** Cursor is where the line was first drawn. */
+  cursor: number;
+  spans?: Span[];
+  /** Lost, if set, makes this a stand-in for so many bytes that are no longer in the log. */
+  lost?: number;
 }
 
 /** TailRequest reads the bytes of one of tend's logs, or of a file in the workspace. */
