@@ -115,6 +115,17 @@ func Size(path string) int64 {
 	return total
 }
 
+// Dropped returns how many bytes of a log's output are gone, to its cap or to a full
+// disk. What a disk refused counts from the moment that there was room to record it.
+func Dropped(path string) int64 {
+	l, _ := readLayout(path)
+	dropped := l.base
+	for _, s := range l.older {
+		dropped -= s.size
+	}
+	return dropped
+}
+
 // Remove deletes every file of a log. A missing log is no error.
 func Remove(path string) error {
 	l, err := readLayout(path)

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -273,5 +274,20 @@ func BenchmarkOpenAndReadSmallLog(b *testing.B) {
 		r := Open(path)
 		_, _, _ = r.Read(buf[:r.End()], 0)
 		_ = r.Close()
+	}
+}
+
+func TestDroppedCountsWhatIsNotRetained(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	w := appendTo(t, path, 256<<10)
+	defer w.Close()
+	written := filler(0, 2<<20)
+	for piece := range slices.Chunk(written, 10_000) {
+		w.Write(Stdout, piece)
+	}
+	reader := Open(path)
+	defer reader.Close()
+	if gone := len(written) - check(t, reader, written, 1<<16); gone == 0 || Dropped(path) != int64(gone) {
+		t.Errorf("%d bytes are gone, and %d are counted", gone, Dropped(path))
 	}
 }
