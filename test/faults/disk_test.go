@@ -26,27 +26,37 @@ func size(path string) int64 {
 	return info.Size()
 }
 
-// smallDisk returns a rig whose state folder is a file system of its own, with ways to fill and to free it.
-func smallDisk(t *testing.T) (r *rig, fill, free func()) {
-	needMounts(t)
-	t.Parallel()
-	home := t.TempDir()
-	if err := syscall.Mount("tmpfs", home, "tmpfs", 0, "size=4m,mode=700"); err != nil {
+// mountDisk returns a folder that is a file system of its own.
+func mountDisk(t *testing.T, size int) string {
+	folder := t.TempDir()
+	if err := syscall.Mount("tmpfs", folder, "tmpfs", 0, fmt.Sprintf("size=%d,mode=700", size)); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = syscall.Unmount(home, syscall.MNT_DETACH) })
-	r = rigAt(t, home, testenv.Binary(t))
-	fill = func() {
-		if os.WriteFile(r.path("ballast"), make([]byte, 5<<20), 0o600) == nil {
-			t.Fatal("the disk did not fill")
-		}
+	t.Cleanup(func() { _ = syscall.Unmount(folder, syscall.MNT_DETACH) })
+	return folder
+}
+
+// fill takes all the room of a state folder that is a disk of that size, and free gives it back.
+func (r *rig) fill(size int) {
+	if os.WriteFile(r.path("ballast"), make([]byte, size+1), 0o600) == nil {
+		r.t.Fatal("the disk did not fill")
 	}
-	return r, fill, func() { r.check(os.Remove(r.path("ballast"))) }
+}
+
+func (r *rig) free() { r.check(os.Remove(r.path("ballast"))) }
+
+const smallDiskSize = 4 << 20
+
+// smallDisk returns a rig whose state folder is a small file system of its own.
+func smallDisk(t *testing.T) *rig {
+	needMounts(t)
+	t.Parallel()
+	return rigAt(t, mountDisk(t, smallDiskSize), testenv.Binary(t))
 }
 
 func TestAFullDiskBlocksNoCommandAndNoStop(t *testing.T) {
 	const flood = 1_000_000
-	r, fill, free := smallDisk(t)
+	r := smallDisk(t)
 	agent, lease := r.agent()
 	sleepers := newTag()
 	agent.start("flood", fmt.Sprintf("echo begun; read -r go; head -c %d /dev/zero; touch flooded; read -r go; echo END; exit 5", flood))
@@ -54,7 +64,7 @@ func TestAFullDiskBlocksNoCommandAndNoStop(t *testing.T) {
 	agent.startSpec(api.Spec{Name: "tree", Command: sleepers.tree(), StopGrace: new(api.Duration)})
 	r.awaitText("flood", "begun")
 	sleepers.await(t, treeSize)
-	fill()
+	r.fill(smallDiskSize)
 
 	r.send("flood", "go")
 	testenv.Eventually(t, "the command has written all that it had", func() bool { return size(filepath.Join(r.work, "flooded")) == 0 })
@@ -73,7 +83,7 @@ func TestAFullDiskBlocksNoCommandAndNoStop(t *testing.T) {
 		t.Errorf("the agent was told %q", events)
 	}
 
-	free()
+	r.free()
 	r.send("flood", "go")
 	var kept []byte
 	var dropped int64
@@ -94,7 +104,7 @@ func TestAFullDiskBlocksNoCommandAndNoStop(t *testing.T) {
 }
 
 func TestPruningFreesAFullDisk(t *testing.T) {
-	r, _, _ := smallDisk(t)
+	r := smallDisk(t)
 	for _, restarted := range []bool{false, true} {
 		r.follow(r.start("hog", "yes line | head -c 8000000").ID)
 		if restarted {
@@ -109,7 +119,7 @@ func TestPruningFreesAFullDisk(t *testing.T) {
 
 func TestAReplySaysWhatAFullDiskDropped(t *testing.T) {
 	const flood, lastLine, secret = "yes line | head -c 8000000; ", "error: last ", "Vt7pQ2xLw9ZkR4"
-	r, _, _ := smallDisk(t)
+	r := smallDisk(t)
 	res, err := r.Exec(r.ctx(), api.ExecRequest{Command: flood + "echo " + lastLine + "$API_TOKEN; exit 2", Env: map[string]string{"API_TOKEN": secret}, Wait: patience})
 	r.check(err)
 	r.exitedWith(res.Process, 2)
@@ -136,12 +146,12 @@ func TestAReplySaysWhatAFullDiskDropped(t *testing.T) {
 }
 
 func TestEventsThatAFullDiskHeldBackReachAStream(t *testing.T) {
-	r, fill, free := smallDisk(t)
+	r := smallDisk(t)
 	r.start("job", "read -r go; exit 6")
-	fill()
+	r.fill(smallDiskSize)
 	r.send("job", "go")
 	r.follow("job")
-	free()
+	r.free()
 	for event, err := range r.Events(r.ctx(), api.EventsRequest{After: new(int64), Follow: true}) {
 		if r.check(err); event.Type == api.EventExited {
 			return

@@ -42,6 +42,8 @@ func (s *storm) newWorker(t *testing.T, id string, stream uint64) *worker {
 
 func (w *worker) doJob() {
 	jobs := []func(){w.print, w.execute, w.converse, w.restart, w.detach, w.crash, w.die, w.call}
+	w.storm.roomy.RLock()
+	defer w.storm.roomy.RUnlock()
 	w.name = fmt.Sprint(w.id, "-", len(w.runs))
 	jobs[w.random.IntN(len(jobs))]()
 	w.storm.jobs.Add(1)
@@ -260,5 +262,7 @@ func (w *worker) settle() {
 		if marks, _ := os.ReadFile(filepath.Join(w.work, name)); len(marks) != want && (want != atMostOnce || len(marks) > 1) {
 			w.t.Errorf("%s ran %d times, want %d", name, len(marks), want)
 		}
+		_ = os.Remove(filepath.Join(w.work, name)) // a call that was cut may have left none
 	}
+	w.check(w.lease.Close())
 }

@@ -29,7 +29,8 @@ var (
 const (
 	stormClients = 6
 	// standing is how many processes run from before the storm until after it.
-	standing = 100
+	standing              = 100
+	killsBetweenFullDisks = 25
 )
 
 // storm is several clients at work while their daemon is killed, frozen and replaced.
@@ -40,35 +41,50 @@ type storm struct {
 	calls  atomic.Int64
 	jobs   atomic.Int64
 	ledger ledger
+	// roomy is read-locked by each job that counts on room on the disk.
+	roomy sync.RWMutex
 }
 
-func TestStorm(t *testing.T) {
-	t.Parallel()
+// newStorm starts tend and the agent that all workers share.
+func newStorm(t *testing.T, binary string) *storm {
 	t.Logf("seed %d", *seed)
-	s := &storm{rig: rigAt(t, testenv.Home(t), install(t, filepath.Join(t.TempDir(), "tend"), 0))}
-	s.configure("[restart]\ndelay = 0.001\n")
-	bystander(t)
-
-	population := newTag()
-	var before []api.Process
-	for i := range standing {
-		before = append(before, s.start(fmt.Sprint("standing-", i), "exec "+population.sleep()))
+	home := testenv.Home(t)
+	if testenv.Isolated() {
+		home = mountDisk(t, stormDisk)
 	}
+	s := &storm{rig: rigAt(t, home, binary)}
+	t.Cleanup(func() {
+		if log, _ := os.ReadFile(s.path("daemon.log")); t.Failed() {
+			t.Logf("the end of daemon.log:\n%s", log[max(0, len(log)-4000):])
+		}
+	})
+	s.configure("limits.ended = 200\nrestart.delay = 0.001\n")
+	bystander(t)
 	s.write(filepath.Join(s.work, "mirror.sh"), mirror)
 	s.write(s.path("agent-manifest.json"), `{"manifest_version": 1, "agents": [{"id": "mirror", "command": "sh", "args": ["mirror.sh"]}]}`)
 	_, err := s.CallAgent(s.ctx(), api.AgentCallRequest{ID: "mirror", Method: "first"})
 	s.check(err)
-	before = append(before, s.show("mirror"))
+	return s
+}
+
+func TestStorm(t *testing.T) {
+	t.Parallel()
+	s := newStorm(t, install(t, filepath.Join(t.TempDir(), "tend"), 0))
+	population := newTag()
+	before := []api.Process{s.show("mirror")}
+	for i := range standing {
+		before = append(before, s.start(fmt.Sprint("standing-", i), "exec "+population.sleep()))
+	}
 	keeper := s.status().KeeperPID
 	keeperHad := descriptors(keeper)
 	stopListening := s.ledger.listen(s.client(tend.Options{}), t)
 
 	var tally faults
-	s.during(t, "storm", func(busy func() bool) { tally = s.inflict(busy) })
+	s.during(t, "storm", stormClients, func(busy func() bool) { tally = s.inflict(busy) })
 
 	// The last daemon is too young to have leaked, so it is given a calm spell of the same work.
 	calm := s.idleUse()
-	s.during(t, "calm", func(busy func() bool) {
+	s.during(t, "calm", stormClients, func(busy func() bool) {
 		for enough := s.jobs.Load() + 60; busy() && s.jobs.Load() < enough; {
 			time.Sleep(time.Millisecond)
 		}
@@ -97,12 +113,12 @@ func TestStorm(t *testing.T) {
 }
 
 // during keeps the clients at work until weather returns. busy turns false if one has failed.
-func (s *storm) during(t *testing.T, spell string, weather func(busy func() bool)) {
+func (s *storm) during(t *testing.T, spell string, count int, weather func(busy func() bool)) {
 	var over atomic.Bool
 	var clients sync.WaitGroup
 	defer clients.Wait()
 	defer over.Store(true)
-	for i := range stormClients {
+	for i := range count {
 		clients.Go(func() {
 			t.Run(fmt.Sprint(spell, i), func(t *testing.T) {
 				defer over.Store(true)
@@ -117,7 +133,7 @@ func (s *storm) during(t *testing.T, spell string, weather func(busy func() bool
 	weather(func() bool { return !over.Load() })
 }
 
-type faults struct{ kills, killsAtStart, freezes, upgrades, restarts int }
+type faults struct{ kills, killsAtStart, freezes, upgrades, restarts, fullDisks int }
 
 func (s *storm) inflict(busy func() bool) (done faults) {
 	random := rand.New(rand.NewPCG(*seed, 1<<32))
@@ -131,6 +147,9 @@ func (s *storm) inflict(busy func() bool) (done faults) {
 		moment(3 * time.Millisecond)
 
 		switch fault := random.IntN(20); {
+		case done.kills >= done.fullDisks*killsBetweenFullDisks && testenv.Isolated():
+			done.fullDisks++
+			done.kills += s.fillDisk(random)
 		case fault == 0:
 			done.upgrades++
 			binary := install(s.t, filepath.Join(builds, fmt.Sprint(done.upgrades)), done.upgrades)
@@ -218,6 +237,9 @@ type story struct {
 func (l *ledger) expect(p api.Process, matches int, types ...api.EventType) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.expected == nil {
+		return // nobody listens
+	}
 	told := story{matches: matches}
 	for _, kind := range types {
 		told.types += string(kind) + " "
