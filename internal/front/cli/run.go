@@ -62,6 +62,9 @@ func (a *app) run(ctx context.Context, request api.StartRequest, detach detachKe
 		return err
 	}
 	a.notes(result.Notes)
+	if why := result.Process.WaitingFor; why != "" {
+		a.notef("waiting: %s", why)
+	}
 	f := foreground{app: a, client: c, process: result.Process, reused: result.Reused}
 	logs := api.LogsRequest{Name: f.process.ID, Follow: true, Foreground: !f.reused, Cursor: new(int64(0))}
 	if f.reused {
