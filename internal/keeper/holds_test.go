@@ -4,6 +4,8 @@ package keeper
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -84,4 +86,22 @@ func TestAHoldLapsesOnlyWhileARunWaitsForIt(t *testing.T) {
 		time.Sleep(proto.HoldPatience + time.Second)
 		equal(t, "unread in a closed log", all.unread("closed"), logfile.NothingUnread)
 	})
+}
+
+func TestALogIsShrunkLiveOrEnded(t *testing.T) {
+	r := startRig(t)
+	j := r.start("echo first; seq 300000; echo half; read x; seq 300000; echo last", openStdin)
+	shrinks := func(newest string) {
+		must(t, r.Shrink(j.Log, 200_000))
+		text, err := os.ReadFile(j.Log)
+		must(t, err)
+		if size := logfile.Size(j.Log); size > 210_000 || !strings.HasSuffix(string(text), "300000\n"+newest) {
+			t.Errorf("the log takes %d bytes, and ends with %q", size, text[max(0, len(text)-20):])
+		}
+	}
+	j.awaitOutput("half")
+	shrinks("half\n")
+	j.send("\n")
+	j.exit()
+	shrinks("last\n")
 }

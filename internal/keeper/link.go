@@ -159,6 +159,8 @@ func (l *link) handle(req *proto.Request, parts [][]byte, r *proto.Reply) (err e
 		l.logs.watch(req.Log, req.Offset)
 	case proto.OpNote:
 		err = l.logs.note(req.Log, req.Limit, proto.Payload(parts))
+	case proto.OpShrink:
+		err = l.logs.shrink(req.Log, req.Limit)
 	case proto.OpRenew:
 		l.renewing.Store(true)
 	case proto.OpShutdown:

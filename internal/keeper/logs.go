@@ -87,6 +87,17 @@ func (all *logs) note(path string, limit int64, text []byte) error {
 	return nil
 }
 
+func (all *logs) shrink(path string, size int64) (err error) {
+	all.opening.Lock()
+	defer all.opening.Unlock()
+	l := all.writers[path]
+	if l == nil {
+		return logfile.Shrink(path, size)
+	}
+	l.use(func(w *logfile.Writer) { err = w.Shrink(size) })
+	return err
+}
+
 // use gives f the writer, and wakes the daemon if the log has grown past its watch.
 func (l *log) use(f func(*logfile.Writer)) (end int64) {
 	l.mu.Lock()

@@ -183,6 +183,15 @@ func (c *Client) Note(log string, limit int64, text []byte) error {
 	return err
 }
 
+// Shrink drops the middle of a log, whether or not a run is writing to it: see logfile.Writer.Shrink.
+func (c *Client) Shrink(log string, size int64) error {
+	if err := c.Require(FeatureShrink); err != nil {
+		return err
+	}
+	_, err := c.call(Request{Op: OpShrink, Log: log, Limit: size})
+	return err
+}
+
 // Release lets the keeper forget a run whose exit is stored and whose tree is
 // empty. It doesn't wait, and does nothing to a run that is unknown or running.
 func (c *Client) Release(run string) error {

@@ -16,11 +16,12 @@ const (
 	FeaturePriority Feature = "low priority"
 	FeatureStopMain Feature = "stop mode main"
 	FeatureHold     Feature = "holding output back"
+	FeatureShrink   Feature = "shrinking logs"
 )
 
 // Features lists what a keeper of this build can do.
 func Features() []Feature {
-	return []Feature{FeatureUsage, FeatureTimes, FeaturePriority, FeatureStopMain, FeatureHold}
+	return []Feature{FeatureUsage, FeatureTimes, FeaturePriority, FeatureStopMain, FeatureHold, FeatureShrink}
 }
 
 // Has reports whether the keeper has a feature.

@@ -35,6 +35,7 @@ const (
 	OpStrays   = "strays"
 	OpWatch    = "watch"
 	OpNote     = "note"
+	OpShrink   = "shrink"
 	OpRelease  = "release"
 	OpRenew    = "renew"
 	OpShutdown = "shutdown"

@@ -139,6 +139,9 @@ func (r *Reader) refresh() error {
 			return err
 		}
 		if now.base <= r.layout.base { // lower only if the map was deleted
+			if now.base == r.layout.base {
+				r.layout = now // a Shrink may have changed the older segments alone
+			}
 			return nil
 		}
 		r.layout = now

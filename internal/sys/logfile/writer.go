@@ -296,10 +296,15 @@ func (w *Writer) rotate() bool {
 	w.layout, w.size, w.indexed, w.gap, w.overLimit = next, 0, 0, [2]int64{}, overLimit
 	var err error
 	w.file, err = openFile(w.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	w.discard(unwanted)
+	return w.succeeded(err)
+}
 
+// discard deletes segments that the layout no longer has, and cuts the very first down to the head.
+func (w *Writer) discard(unwanted []segment) {
 	for _, s := range unwanted {
 		if s.start == 0 {
-			_ = os.Truncate(segmentPath(w.path, 0), next.older[0].size)
+			_ = os.Truncate(segmentPath(w.path, 0), w.layout.older[0].size)
 		} else {
 			_ = os.Remove(segmentPath(w.path, s.start))
 		}
@@ -307,7 +312,6 @@ func (w *Writer) rotate() bool {
 	if len(unwanted) > 0 && w.indexSize > 0 {
 		w.compactIndex()
 	}
-	return w.succeeded(err)
 }
 
 // indexGap tells the index how a gap that ends at base divides between the streams.
