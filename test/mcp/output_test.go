@@ -188,9 +188,65 @@ func TestSecretsReachNoReply(t *testing.T) {
 	lacks(t, w.tend("events"), head, tail)
 }
 
-func TestAFilteredTailThatFindsNothingSaysHowToSearch(t *testing.T) {
+func TestTailWithAFilterIsTheLastMatches(t *testing.T) {
 	w, a := connected(t)
-	a.start("job", "echo ERROR old; seq 100")
+	a.start("job", "echo ERROR 1; echo ERROR 2; seq 100; echo ERROR 3; seq 100")
 	w.awaitEnd("job")
-	contains(t, a.output("job", object{"tail": 5, "filter": "ERROR"}).prints("").notes(), "cursor 0")
+	a.output("job", object{"tail": 2, "filter": "ERROR"}).prints(w.tend("logs", "job", "--tail", "2", "--grep", "ERROR")).prints("ERROR 2\nERROR 3\n")
+	a.output("job", object{"tail": 1, "filter": `^\d`, "filter_exclude": true}).prints("ERROR 3\n")
+	a.output("job", object{"tail": 2, "filter": "absent"}).prints("")
+}
+
+func TestSecretsOfCommandsAndOfOtherProcessesAreMasked(t *testing.T) {
+	const inline, inStop, inFile = "made-up-4c1d9e77", "made-up-90ab12ff", "made-up-55e0c3a1"
+	w, a := connected(t)
+	w.write("keys", inline+" "+inStop+" "+inFile+" ")
+	started := a.start("web", "GITHUB_TOKEN="+inline+" sleep 300", object{"stop_command": "true --password " + inStop, "env": object{"API_KEY": inFile}})
+	stars := strings.Repeat(strings.Repeat("*", len(inline))+" ", 3)
+	read := a.exec("cat keys; exit 1")
+	contains(t, read.stdout(), stars)
+	a.start("reader", "cat keys")
+	w.awaitEnd("reader")
+	file := a.call("tail_log", object{"path": "keys", "start_offset": 0, "follow_seconds": 0})
+	a.stop("web")
+	a.output("reader").prints(stars)
+	lacks(t, started.text+read.text+file.text+a.list().text+w.tend("ps", "--all", "--json"), inline, inStop, inFile)
+}
+
+func TestTypedPasswordsAreMaskedAsTheProgramReadThem(t *testing.T) {
+	w, a := connected(t)
+	a.start("login", `stty -echo; printf 'Password: '; read p; read q; echo "got $p and $q"`, object{"terminal": true})
+	a.wait("login", object{"until": "input"}).has("hidden_input: true")
+	_, err := w.observer().Input(t.Context(), api.InputRequest{Name: "login", Data: []byte("huntx\x7fer22\rsecond22\r")})
+	must(t, err)
+	w.awaitEnd("login")
+	a.output("login").shows("got ******** and ********")
+}
+
+func TestAFailedCommandNamesItsCauseAndWhatChanged(t *testing.T) {
+	w, a := connected(t)
+	const command = "seq 5000; cat report; seq 5000; test ! -s report"
+	w.write("report", "--- FAIL: TestTax (0.01s)\n    cart_test.go:9: got 1, want 2\n")
+	first := a.exec(command).has("exit_code: 1", "cause: cart_test.go:9: got 1, want 2").omits("since_last_run").within(1500)
+	contains(t, first.stdout(), w.read("report"))
+	w.write("report", "--- FAIL: TestSum (0.01s)\n")
+	a.exec(command).has(`since_last_run: 1 new: "--- FAIL: TestSum"; 0 remaining; 1 gone: "--- FAIL: TestTax"`)
+	w.write("report", "")
+	a.exec(command).has("exit_code: 0").omits("cause", "since_last_run")
+}
+
+func TestTheStreamWithTheCauseGetsMostOfTheBudget(t *testing.T) {
+	w, a := connected(t)
+	var errors, chatter strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&errors, "cart.c:%d:1: error: %c%c is undeclared\n", i, 'a'+i/26, 'a'+i%26)
+		fmt.Fprintf(&chatter, "step %c%c is over\n", 'a'+i/26, 'a'+i%26)
+	}
+	w.write("errors", errors.String())
+	w.write("chatter", chatter.String())
+	toStderr := a.exec("cat chatter; cat errors >&2; exit 1", object{"max_bytes": 2000})
+	toStdout := a.exec("cat chatter >&2; cat errors; exit 1", object{"max_bytes": 2000})
+	if len(toStderr.stderr()) < 1400 || len(toStdout.stdout()) < 1400 {
+		t.Errorf("got:\n%s\nand:\n%s", toStderr.text, toStdout.text)
+	}
 }

@@ -184,17 +184,13 @@ func (f plainFile) Read(p []byte, off int64) (int, int64, error) {
 
 // workspaceSecrets returns the secrets of all the workspace's processes, any of which may have written a file.
 func (c *call) workspaceSecrets() *digest.Secrets {
-	writers := registry.Get(c.r, func(v *registry.View) []*registry.Process {
-		return v.Where(func(p *registry.Process) bool { return p.Workspace == c.caller.Workspace && p.Secrets != nil })
-	})
-	seen := map[string]bool{}
-	var env []string
-	for _, p := range writers {
-		for _, entry := range p.Environ.Entries() {
-			if !seen[entry] {
-				seen[entry], env = true, append(env, entry)
+	var sets []*digest.Secrets
+	c.r.View(func(v *registry.View) {
+		for p := range v.All() {
+			if p.Workspace == c.caller.Workspace {
+				sets = append(sets, p.Secrets)
 			}
 		}
-	}
-	return digest.NewSecrets(env)
+	})
+	return digest.JoinSecrets(sets...)
 }

@@ -46,14 +46,15 @@ func (c *collector) describe(lines []*rank.Line, i int) string {
 	if c.entries[i].note {
 		return ""
 	}
-	text, place := c.entries[i].text, ""
+	text, _, _ := strings.Cut(c.entries[i].text, "\n") // an entry may hold a line twice
+	place := ""
 	if at := rank.PlaceOf(lines, i); at >= 0 {
 		if place = rank.Place(c.entries[at].text, text, MaxCause/3); place != "" {
 			place = " (" + place + ")"
 		}
 	}
 	if next := i + 1; strings.HasSuffix(strings.TrimSpace(text), ":") && next < len(c.entries) && c.entries[next].joined && !c.entries[next].note {
-		text += c.entries[next].text // the message is on the next line
+		text += " " + c.entries[next].text // the message is on the next line
 	}
 	line := []byte(strings.Join(strings.Fields(text), " "))
 	_, alarm := rank.Judge(line)

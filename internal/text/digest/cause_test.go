@@ -19,6 +19,8 @@ func TestCause(t *testing.T) {
 		"message on next line": {"thread 'main' panicked at src/a.rs:2:5:\nno rate\n", "thread 'main' panicked at src/a.rs:2:5: no rate"},
 		"under a file's name":  {"src/a.js\n  1:2  warning  x  a-rule\n  3:4  error  y is not defined  no-undef\n", "3:4 error y is not defined no-undef (src/a.js:3:4)"},
 		"a host is no file":    {"error: no answer\n  from http://example.com:80\n", "error: no answer"},
+		"printed twice":        {"fatal: no\nfatal: no\n", "fatal: no"},
+		"another's place":      {"a.c:3: thru ==> through\nfatal: bad revision\n", "fatal: bad revision"},
 		"masked":               {"error: bad key " + token + "\n", "error: bad key " + strings.Repeat("*", len(token))},
 	} {
 		if got := must(ended(c.raw).masking(token).Cause(0)); got != c.want {
@@ -53,6 +55,13 @@ func TestAFailedRunLeavesItsBudgetUnspent(t *testing.T) {
 	text := must(ended(raw).Summarize(0, Options{Failed: true})).Text
 	wantAll(t, text, report, "1 failed, 800 passed\n")
 	if checkGaps(t, raw, text); len(text) > 1000 {
+		t.Errorf("%d bytes:\n%s", len(text), text)
+	}
+}
+
+func TestNearRepeatsDoNotFillAFailedRunsDigest(t *testing.T) {
+	text := must(ended(seq(1, 5000)+"error: needle\n"+seq(1, 5000)).Summarize(0, Options{Failed: true})).Text
+	if wantAll(t, text, "error: needle\n", "5000\n"); len(text) > 1000 {
 		t.Errorf("%d bytes:\n%s", len(text), text)
 	}
 }

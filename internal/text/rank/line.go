@@ -89,7 +89,8 @@ const readBytes = 400
 func Read(text []byte, colour Colour) Line {
 	l := Line{Shape: Shape(text), Size: len(text) + 1}
 	l.Severity, l.Alarm = Judge(text)
-	text = text[tagLen(text):]
+	tag := tagLen(text)
+	text = text[tag:]
 	body := bytes.TrimLeft(text, " \t")
 	l.indent = len(text) - len(body)
 	l.indent += 3 * bytes.Count(text[:l.indent], []byte("\t"))
@@ -103,6 +104,9 @@ func Read(text []byte, colour Colour) Line {
 		when(colour&Red != 0, red) | when(colour&Green != 0, green) | when(colour&Yellow != 0, yellow)
 	if l.has(quote) && isDigit(bytes.TrimLeft(body, "> ")[0]) {
 		l.Severity, l.signals = Ordinary, l.signals&^(labelled|exception) // the words of a program's source
+	}
+	if tag > 0 && l.has(frame) && l.Alarm < tag {
+		l.Severity = Ordinary // one error's trace, not as many errors
 	}
 	if l.Severity == Suspect && l.has(located) && l.has(labelled) {
 		l.Severity = Failure // a linter's columns: "17:21  error  x is not defined"

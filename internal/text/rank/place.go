@@ -22,7 +22,8 @@ func PlaceOf(lines []*Line, i int) int {
 	for _, step := range steps {
 		for j, prose := i+step, 0; j >= 0 && j < len(lines) && (j-i)*step <= maxBlock && prose <= 2; j += step {
 			l := lines[j]
-			if lines[max(j, j-step)].Gap > 0 || l.has(passing) {
+			ownMessage := step < 0 && l.has(located) && !l.has(indented)
+			if lines[max(j, j-step)].Gap > 0 || l.has(passing) || ownMessage {
 				break
 			}
 			if l.has(place) && !l.has(foreign|warning|logged) {

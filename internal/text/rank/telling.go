@@ -38,6 +38,9 @@ func Telling(lines []*Line, scores []float32) int {
 // tells is how much a line says when it is read alone. The labels that the
 // weights are fitted to can't teach this, since they mark whole blocks.
 func (l *Line) tells() (points float32) {
+	if l.Known {
+		return -knownPenalty
+	}
 	for _, s := range [...]struct {
 		holds  bool
 		points float32
@@ -53,7 +56,6 @@ func (l *Line) tells() (points float32) {
 		{l.has(warning | logged), -1},
 		{l.Size < 24 && !l.has(labelled), -1},
 		{l.Noise() || l.has(command), -2},
-		{l.Known, -knownPenalty},
 		{l.has(blank), -100},
 	} {
 		if s.holds {

@@ -80,7 +80,7 @@ const (
 // shares in the best score of its block, so that a block stands or falls as one.
 func Odds(lines []*Line, scores []float32) []float64 {
 	top, odds := slices.Max(scores), make([]float64, len(lines))
-	routine := 0 // passing tests and words on progress, in a row
+	routine := 0 // such lines in a row
 	for lo, hi := range Blocks(lines) {
 		best, frames := slices.Max(scores[lo:hi]), 0
 		for i := lo; i < hi; i++ {
@@ -88,7 +88,7 @@ func Odds(lines []*Line, scores []float32) []float64 {
 			if l.has(frame) {
 				frames++
 			}
-			if routine++; !l.has(passing|progress) || l.Severity != Ordinary || l.has(place|warning|complains) {
+			if routine++; !l.routine() {
 				routine = 0
 			}
 			if routine > 3 {
@@ -102,4 +102,11 @@ func Odds(lines []*Line, scores []float32) []float64 {
 		}
 	}
 	return odds
+}
+
+// routine reports whether a line is a passing test, a word on progress or one of very many alike, and says nothing more.
+func (l *Line) routine() bool {
+	const many = 50
+	return l.Severity == Ordinary && !l.has(place|warning|complains) &&
+		(l.has(passing|progress) || l.alike[0] > many && !l.has(frame|quote|diff|compares))
 }
