@@ -27,11 +27,14 @@ type Finding struct {
 	remember func(*registry.Tx)
 }
 
-const findings = registry.RunSlot[Finding]("cause")
+const findings registry.RunSlot[Finding] = "cause"
+
+// quickBytes is how much output can be fingerprinted in about a millisecond.
+const quickBytes = 8 << 10
 
 // Observe has every run of a registry examined as it exits.
 func Observe(r *registry.Registry) {
-	h := &history{store: r.Store}
+	h := &history{store: r.Store, busy: map[string]chan struct{}{}}
 	r.AddObserver(registry.Observer{Exiting: h.examine, Ended: rememberRun, Describe: describe})
 }
 
@@ -58,28 +61,41 @@ func (h *history) examine(run *registry.Run, exited *lifecycle.Exited) {
 		return
 	}
 	s := output.Open(r, p, "")
-	defer s.Close()
 	s.Log.Final = true
 	key := keyOf(&p.Definition)
-	last := h.recall(key)
+	if exited.Exit.Clean() && s.Log.End-s.RunStart > quickBytes {
+		// Only the command's next run needs the fingerprint, so this one's end does not wait for it.
+		h.inBackground(key, func(last memory) {
+			defer s.Close()
+			last.addPassed(s)
+			r.Update(func(tx *registry.Tx) { h.remember(&tx.Batch, key, last) })
+		})
+		return
+	}
+	defer s.Close()
 
 	var f Finding
-	var now failures.List
+	last := h.recall(key)
 	if exited.Exit.Clean() {
-		last.Passed, _ = s.Log.Fingerprint(s.RunStart) // an unreadable log has no lines
+		last.addPassed(s)
 	} else {
 		f = explain(s, exited.Exit, last.Passed)
-		now, _ = failures.Find(s.Log, s.RunStart, last.Passed)
-		now.Partial = now.Partial || exited.Exit.Code == nil // a signal cut it short
+		now, err := failures.Find(s.Log, s.RunStart, last.Passed)
+		now.Partial = now.Partial || err != nil || exited.Exit.Code == nil // a signal cuts it short
 		f.SinceLastRun = last.compare(p.Workspace, now)
+		last.add(p.Workspace, now)
 	}
-	last.add(p.Workspace, now)
 	f.remember = func(tx *registry.Tx) { h.remember(&tx.Batch, key, last) }
 	r.Update(func(tx *registry.Tx) {
 		if run.Current(tx.View) {
 			*findings.Of(tx.View, p) = f
 		}
 	})
+}
+
+func (m *memory) addPassed(s *output.Snapshot) {
+	m.Passed, _ = s.Log.Fingerprint(s.RunStart) // an unreadable log has no lines
+	m.add(s.Workspace, failures.List{})
 }
 
 func explain(s *output.Snapshot, exit api.Exit, passed rank.Fingerprint) Finding {

@@ -89,9 +89,12 @@ func TestWorktreesShareWhatPassedButPreferTheirOwnFailures(t *testing.T) {
 			return run(w, c, "test", output, code)
 		}
 		const noise = "error: no cache, going on\n"
-		in("main", noise, 0)
+		in("main", noise+strings.Repeat("all is well\n", 5000), 0)
 		w.Equal("in a worktree", in("side", "the rate is 0\n"+noise, 1).Cause, "the rate is 0")
 		w.Equal("in another repository", in("other", "the rate is 0\n"+noise, 1).Cause, strings.TrimSpace(noise))
+
+		in("other", noise, 0)
+		w.Equal("after a short run", in("other", "the rate is 0\n"+noise, 1).Cause, "the rate is 0")
 
 		in("main", "× a\n", 1)
 		in("side", "× b\n", 1)

@@ -85,10 +85,40 @@ type history struct {
 	load sync.Once
 	mu   sync.Mutex
 	keys []string // of the stored memories, the oldest first
+	// busy holds, for each memory that is being changed in the background, a channel that is closed when it has been.
+	busy map[string]chan struct{}
+}
+
+// inBackground gives a memory to change, which must remember it. A later recall waits for that.
+func (h *history) inBackground(key string, change func(memory)) {
+	done := make(chan struct{})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	earlier := h.busy[key]
+	h.busy[key] = done
+	go func() {
+		defer close(done)
+		change(h.read(key, earlier))
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.busy[key] == done {
+			delete(h.busy, key)
+		}
+	}()
 }
 
 // recall returns an empty memory for a command that has none.
-func (h *history) recall(key string) (m memory) {
+func (h *history) recall(key string) memory {
+	h.mu.Lock()
+	busy := h.busy[key]
+	h.mu.Unlock()
+	return h.read(key, busy)
+}
+
+func (h *history) read(key string, after <-chan struct{}) (m memory) {
+	if after != nil {
+		<-after
+	}
 	h.load.Do(h.loadKeys)
 	h.mu.Lock()
 	known := slices.Contains(h.keys, key)

@@ -51,12 +51,13 @@ func BenchmarkBesideGrep(b *testing.B) {
 				}
 			}
 			must(0, w.Flush())
-			var times [3][]time.Duration
+			var times [4][]time.Duration
 			for b.Loop() {
 				for i, work := range []func(){
 					func() { must(exec.Command("grep", "-cE", expr, file.Name()).Output()) },
 					func() { scan(l, 0, Query{Pattern: pattern(expr)}) },
 					func() { must(l.Summarize(0, Options{})) },
+					func() { must(l.Summarize(0, Options{Failed: true})) },
 				} {
 					start := time.Now()
 					work()
@@ -67,6 +68,7 @@ func BenchmarkBesideGrep(b *testing.B) {
 			b.ReportMetric(median(0)*1000, "grep-ms")
 			b.ReportMetric(median(1)/median(0), "search/grep")
 			b.ReportMetric(median(2)/median(0), "digest/grep")
+			b.ReportMetric(median(3)/median(0), "failed/grep")
 		})
 	}
 }

@@ -21,6 +21,7 @@ func TestCause(t *testing.T) {
 		"a host is no file":    {"error: no answer\n  from http://example.com:80\n", "error: no answer"},
 		"printed twice":        {"fatal: no\nfatal: no\n", "fatal: no"},
 		"another's place":      {"a.c:3: thru ==> through\nfatal: bad revision\n", "fatal: bad revision"},
+		"not just a tag":       {"[ERROR] Failed to execute goal test\n[ERROR]   mvn <goals> -rf :shop-web-application\n", "[ERROR] Failed to execute goal test"},
 		"masked":               {"error: bad key " + token + "\n", "error: bad key " + strings.Repeat("*", len(token))},
 	} {
 		if got := must(ended(c.raw).masking(token).Cause(0)); got != c.want {

@@ -19,7 +19,9 @@ const (
 	maxFailures = 256
 	maxNamed    = 32
 	maxText     = 100
-	// reach is how much of a run's output is searched, back from its end.
+	// maxLines bounds the work on a flood of errors that differ only in their times.
+	maxLines = 8 * maxFailures
+	// reach is the most output that is searched.
 	reach = 4 << 20
 )
 
@@ -48,22 +50,24 @@ func (l List) Brief() List {
 // the tests that it names as failed or, if it names none, its errors' messages.
 // A line that the last passing run printed too is no failure.
 func Find(log digest.Log, from int64, passed rank.Fingerprint) (List, error) {
+	if log.End-from > reach {
+		return List{Partial: true}, nil
+	}
 	var list List
 	var seen []string
-	form := 0
-	start := max(from, log.End-reach)
-	_, lost, err := log.Scan(start, digest.Query{}, func(line digest.Line) bool {
+	form, lines := 0, 0
+	_, lost, err := log.Scan(from, digest.Query{}, func(line digest.Line) bool {
 		text := []byte(line.Text)
-		if at, _ := rank.Alarms().Index(text); at < 0 {
-			return true
-		}
-		l := rank.Read(text, 0)
-		f := l.Form()
-		if f == 0 || form != 0 && f > form || passed.Has(&l) {
+		f := rank.Form(text)
+		if f == 0 || form != 0 && f > form || passed.Has(new(rank.Read(text, 0))) {
 			return true
 		}
 		if f != form {
-			form, list, seen = f, List{}, nil
+			form, list, seen, lines = f, List{}, nil, 0
+		}
+		if lines++; lines > maxLines || list.Partial {
+			list.Partial = true
+			return true
 		}
 		// Runners print a failure again in their summary.
 		name := string(bytes.Join(bytes.Fields(text[:min(len(text), 10*maxText)]), []byte(" ")))
@@ -75,10 +79,10 @@ func Find(log digest.Log, from int64, passed rank.Fingerprint) (List, error) {
 			return true
 		}
 		seen = append(seen, name)
-		list.Failures = append(list.Failures, Failure{key(name), digest.Clip(name, maxText)})
+		list.Failures = append(list.Failures, Failure{key(name), shorten(name)})
 		return true
 	})
-	list.Partial = list.Partial || start > from || lost > 0
+	list.Partial = list.Partial || lost > 0
 	return list, err
 }
 
@@ -87,12 +91,21 @@ var (
 	timing = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(` (Time elapsed: )?\(?[\d.]+ ?(ms|s|sec)\b\)?|\[?(\d+[-/]\d+[-/]\d+[T ])?\d\d:\d\d:\d\d[.,\d]*Z?\]? `)
 	})
+	folders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/?([\w.@-]+/){3,}`) })
 	// moving matches what else changes while a failure stays: its line and column,
 	// its number in a list, an address, and the message after the name of a test of pytest's.
 	moving = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\d*:\d+|[(\[]\d+,\d+[)\]]|^(not ok )?\d+|0x[0-9a-f]+|(::\S+) - .*`)
 	})
 )
+
+// shorten gives up a path's folders before it gives up the message.
+func shorten(name string) string {
+	if len(name) > maxText {
+		name = folders().ReplaceAllString(name, "…/")
+	}
+	return digest.Clip(name, maxText)
+}
 
 func key(name string) uint32 {
 	hash := fnv.New32a()

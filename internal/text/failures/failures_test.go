@@ -66,6 +66,24 @@ func TestRealToolsWithOneFailure(t *testing.T) {
 	}
 }
 
+func TestTestsThatRunnersListAreNamedOnce(t *testing.T) {
+	for want, output := range map[string]string{
+		"1) sorts":                   "  cart\n    ✔ loads\n    1) sorts\n\n  1 failing\n\n  1) cart\n       sorts:\n     Error: no\n",
+		"✖ sorts":                    "✖ sorts (1.5ms)\n✖ failing tests:\n✖ sorts (1.5ms)\n  AssertionError [ERR_ASSERTION]: no\n",
+		"rspec ./a_spec.rb:2 # a":    "  1) a\n     Failure/Error: no\n\nrspec ./a_spec.rb:2 # a\n",
+		"Cart#test_a [a.rb:2]:":      "  1) Failure:\nCart#test_a [a.rb:2]:\nExpected: 1\n",
+		"1) CartTest::test_a":        "There was 1 failure:\n\n1) CartTest::test_a\nFailed asserting that 2 is 1.\n",
+		"ERROR: test_a (a.T.test_a)": "test_a (a.T.test_a) ... ERROR\nERROR: test_a (a.T.test_a)\nKeyError: 'k'\n",
+		"[ FAILED ] Cart.Sorts":      "[  FAILED  ] Cart.Sorts (0 ms)\n[  FAILED  ] 1 test, listed below:\n[  FAILED  ] Cart.Sorts\n",
+		"…/a.c:1:2: error: no":       strings.Repeat("/folder", 20) + "/a.c:1:2: error: no\n",
+		"a.rs:1:2: error: no":        "a.rs:1:2: error: no\n✖ 1 problem (1 error, 0 warnings)\n",
+	} {
+		if got := find(t, output, nil).Failures; len(got) != 1 || got[0].Text != want {
+			t.Errorf("got %v, want only %q", got, want)
+		}
+	}
+}
+
 func TestCompare(t *testing.T) {
 	for name, c := range map[string]struct{ before, now, want string }{
 		"an error that moved": {"a.c:3:1: error: no x\n", "a.c:90:12: error: no x\n", `0 new; 1 remaining: "a.c:90:12: error: no x"; 0 gone`},

@@ -32,7 +32,7 @@ type Line struct {
 
 	signals     signal
 	indent      int
-	verdictForm uint8
+	verdictForm int
 
 	// The items of one list start or end with the same two words, of which these are hashes.
 	opening, closing uint64
@@ -76,6 +76,7 @@ const (
 	red
 	green
 	yellow
+	tagged // only its tag, such as [ERROR], makes it an error
 	inner  // a later part of a long line
 	raised // it ends a traceback
 	common // many lines start as it does
@@ -105,8 +106,12 @@ func Read(text []byte, colour Colour) Line {
 	if l.has(quote) && isDigit(bytes.TrimLeft(body, "> ")[0]) {
 		l.Severity, l.signals = Ordinary, l.signals&^(labelled|exception) // the words of a program's source
 	}
-	if tag > 0 && l.has(frame) && l.Alarm < tag {
-		l.Severity = Ordinary // one error's trace, not as many errors
+	if tag > 0 && l.Alarm < tag && l.Severity == Failure {
+		own, _ := Judge(body)
+		l.signals |= when(own == Ordinary, tagged)
+		if l.has(frame) {
+			l.Severity = Ordinary // one error's trace, not as many errors
+		}
 	}
 	if l.Severity == Suspect && l.has(located) && l.has(labelled) {
 		l.Severity = Failure // a linter's columns: "17:21  error  x is not defined"

@@ -54,6 +54,7 @@ func (l *Line) tells() (points float32) {
 		{l.has(status|summary|advice) && !l.has(located), -2},
 		{l.has(rule|heading|diff) && !l.has(labelled|verdict), -1},
 		{l.has(warning | logged), -1},
+		{l.has(tagged) && !l.has(located|complains|compares), -1.5},
 		{l.Size < 24 && !l.has(labelled), -1},
 		{l.Noise() || l.has(command), -2},
 		{l.has(blank), -100},

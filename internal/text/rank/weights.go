@@ -83,12 +83,13 @@ func Odds(lines []*Line, scores []float32) []float64 {
 	routine := 0 // such lines in a row
 	for lo, hi := range Blocks(lines) {
 		best, frames := slices.Max(scores[lo:hi]), 0
+		nearError := slices.ContainsFunc(lines[lo:min(hi+2, len(lines))], func(l *Line) bool { return l.Severity == Failure })
 		for i := lo; i < hi; i++ {
 			l, score := lines[i], (scores[i]+best)/2
 			if l.has(frame) {
 				frames++
 			}
-			if routine++; !l.routine() {
+			if routine++; !l.routine(nearError) {
 				routine = 0
 			}
 			if routine > 3 {
@@ -104,9 +105,10 @@ func Odds(lines []*Line, scores []float32) []float64 {
 	return odds
 }
 
-// routine reports whether a line is a passing test, a word on progress or one of very many alike, and says nothing more.
-func (l *Line) routine() bool {
+// routine reports whether a line is a passing test or a word on progress, and says nothing
+// more, or is one of very many alike and leads up to no error.
+func (l *Line) routine(nearError bool) bool {
 	const many = 50
-	return l.Severity == Ordinary && !l.has(place|warning|complains) &&
-		(l.has(passing|progress) || l.alike[0] > many && !l.has(frame|quote|diff|compares))
+	return l.Severity == Ordinary && (l.has(passing|progress) && !l.has(place|warning|complains) ||
+		!nearError && !l.has(frame|diff|compares) && (l.has(warning) || !l.has(complains)) && slices.Max(l.alike[:]) > many)
 }

@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"bytes"
 	"strings"
 	"sync"
 
@@ -51,7 +52,7 @@ var vocabulary = sync.OnceValue(func() map[uint64]meaning {
 		generating, generated, linking, loading, processing, reading, writing, updating, using, adding, added, removing, entering, leaving,
 		starting, running, executing, testing, pulling, receiving, restoring, requirement already, cc, cxx`)
 	add(meaning{counted: summary}, `passed, passing, failed, failing, failure, failures, error, errors, problem, problems, tests, examples,
-		assertions, specs, offenses, skipped, pending`)
+		assertions, subtest, subtests, specs, offenses, skipped, pending`)
 	add(meaning{anywhere: status}, `exit code, exit status, exited, non zero, error code, return code, command failed, build failed,
 		build failure, recipe for, aborting due, not compile, elifecycle`)
 	add(meaning{anywhere: advice}, `for more, more information, more details, please, re run, rerun, run with, try, hint, help, log of, to see, you can`)
@@ -117,7 +118,8 @@ func readLabel(word, after []byte) signal {
 	if len(word) < len("error") {
 		return 0
 	}
-	message := hasAnyPrefix(after, ":", "[", " TS", " CS", "  ") && len(after) > 4
+	message := hasAnyPrefix(after, ":", "[", " TS", " CS", "  ") && len(after) > 4 ||
+		hasAnyPrefix(after, " [") && bytes.Contains(after, []byte("]: "))
 	if len(word) > len("Error") && hasAnySuffix(word, "Error", "Exception") && (message || len(after) == 0 || hasAnyPrefix(after, ":", ")", " [")) {
 		return exception | when(message, labelled)
 	}
