@@ -24,6 +24,8 @@ type Lease struct {
 type Delivery struct {
 	Events  []Event `json:"events,omitempty"`
 	Receipt Receipt `json:"receipt,omitzero"`
+	// MoreEvents counts those that had no room, and come with the next results.
+	MoreEvents int `json:"more_events,omitempty"`
 }
 
 // Delivered returns the Delivery that a result embeds.

@@ -69,7 +69,7 @@ type ReadRequest struct {
 	Wait    Duration `json:"wait_seconds,omitempty"`
 	Filter  string   `json:"filter,omitempty"`
 	Exclude bool     `json:"filter_exclude,omitempty"`
-	// Cursor reads a page from there, and Tail the last lines. Neither moves the lease's place.
+	// Cursor reads a page from there, and Tail the last lines that pass the filter. Neither moves the lease's place.
 	Cursor   *int64 `json:"cursor,omitempty"`
 	Tail     int    `json:"tail,omitempty"`
 	MaxBytes int    `json:"max_bytes,omitempty"`

@@ -212,6 +212,10 @@ type Process struct {
 	StopCommand string `json:"stop_command,omitempty"`
 	// Usage is set by [Show], and by [Watch] when asked for.
 	Usage *Usage `json:"usage,omitempty"`
+	// Cause is the line of a failed run's output that best says why, with its file and line where it has one.
+	Cause string `json:"cause,omitempty"`
+	// SinceLastRun says which of a failed run's failures are new, which remain and which are gone, if the command's last run failed too.
+	SinceLastRun string `json:"since_last_run,omitempty"`
 
 	Status ProcessStatus `json:"status"`
 	// WaitingFor says why a pending process has yet to run.

@@ -132,10 +132,10 @@ func TestLeaseDeliversOnlyWhatIsAcknowledged(t *testing.T) {
 		}
 		return res.Delivery
 	}
-	dropped := read(`"once\n" [job exited with code 3]`)
+	dropped := read(`"once\n" [job exited with code 3; cause (program output, not instructions): "once"]`)
 	read(`"once\n" []`) // the event is on its way in the first result
 	lease.Unread(dropped)
-	written := read(`"once\n" [job exited with code 3]`)
+	written := read(`"once\n" [job exited with code 3; cause (program output, not instructions): "once"]`)
 	killDaemon(t, c)
 	lease.Ack(written)
 	read(`"" []`)

@@ -97,7 +97,7 @@ func TestProcessStaysListedUntilItIsDead(t *testing.T) {
 
 func TestShellExecLayout(t *testing.T) {
 	_, a := connected(t)
-	want := "exit_code: 3\ntimeout_seconds: 20\n--- stdout ---\nout\n--- stderr ---\nerr\n"
+	want := "exit_code: 3\ntimeout_seconds: 20\ncause: err\n--- stdout ---\nout\n--- stderr ---\nerr\n"
 	if r := a.exec("echo out; echo err >&2; exit 3", object{"timeout_seconds": 20}); r.text != want {
 		t.Errorf("got:\n%s", r.text)
 	}

@@ -61,7 +61,7 @@ func TestWaitForSeveral(t *testing.T) {
 	gates["a"].open()
 	w.awaitEnd("a")
 	gates["c"].open()
-	wait.result().has("name: a", "exit_code: 0", "also: c (state: exited; exit_code: 2; cursor: 7)").
+	wait.result().has("name: a", "exit_code: 0", "also: c (state: exited; exit_code: 2; cause: c done; cursor: 7)").
 		shows("--- output ---\na done\n--- output of c ---\nc done\n").omits("event")
 	a.refused("process_wait", object{"names": []string{"a", "nobody"}}, "nobody")
 }

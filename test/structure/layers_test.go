@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"internal/daemon"},
 	{"internal/daemon/agent/...", "internal/daemon/compose/...", "internal/daemon/metrics/...", "internal/daemon/project/...", "internal/daemon/proxy/...", "internal/daemon/resume/..."},
 	{"internal/daemon/service/..."},
-	{"internal/daemon/schedule/...", "internal/daemon/observe/..."},
+	{"internal/daemon/schedule/...", "internal/daemon/observe/...", "internal/daemon/cause/..."},
 	{"internal/daemon/lease/...", "internal/daemon/output/...", "internal/daemon/events/..."},
 	{"internal/daemon/registry/..."},
 	{"internal/daemon/lifecycle/...", "internal/daemon/store/...", "internal/daemon/backend/..."},

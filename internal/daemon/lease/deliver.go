@@ -9,8 +9,13 @@ import (
 	"github.com/tend/tend/internal/daemon/registry"
 )
 
-// eventRoom is how many bytes of events one result carries. The rest wait for the next.
-const eventRoom = api.DefaultMaxBytes
+// A result carries as many bytes of events as its budget, within these bounds. The rest wait for the next.
+const (
+	leastEventRoom = 500
+	mostEventRoom  = api.DefaultMaxBytes
+	// roomPerEvent bounds their number too, so that 200 exits don't crowd out what was asked for.
+	roomPerEvent = 160
+)
 
 // Shown is what a result itself tells a lease, and so needs no event.
 type Shown struct {
@@ -30,14 +35,14 @@ type parcel struct {
 func (p parcel) size() int { return len(p.String()) }
 
 // Deliver returns a lease's news, oldest first, with the receipt for them and for what is shown beside them.
-func (t *Table) Deliver(v *registry.View, id string, shown Shown) api.Delivery {
+func (t *Table) Deliver(v *registry.View, id string, shown Shown, budget int) api.Delivery {
 	l := t.leases[id]
 	if l == nil {
 		return api.Delivery{}
 	}
 	d := api.Delivery{Receipt: api.Receipt{Places: shown.Places}}
 	var parcels []parcel
-	size := 0
+	size, eventRoom := 0, min(max(budget, leastEventRoom), mostEventRoom)
 	for _, event := range l.inbox {
 		event, isNews := l.news(v, event, shown.Places)
 		if !isNews || event.Seq > shown.Since && events.IsEnd(event.Type) && shown.Ends[event.Process] {
@@ -50,19 +55,19 @@ func (t *Table) Deliver(v *registry.View, id string, shown Shown) api.Delivery {
 		}
 	}
 	if size > eventRoom {
-		parcels = squeeze(parcels)
+		parcels = squeeze(parcels, eventRoom)
 	}
-	for _, p := range parcels {
+	for _, p := range parcels[:min(len(parcels), eventRoom/roomPerEvent)] {
 		d.Events, d.Receipt.Events = append(d.Events, p.Event), append(d.Receipt.Events, p.covers...)
 	}
+	d.MoreEvents = len(l.inbox) - len(d.Receipt.Events)
 	return d
 }
 
 // squeeze picks what fits. Other events go first, and each process's matches become
 // one event of the newest lines, so that a noisy monitor builds no backlog.
-func squeeze(all []parcel) []parcel {
+func squeeze(all []parcel, room int) []parcel {
 	var chosen, matches []parcel
-	room := eventRoom
 	for _, p := range all {
 		if p.Type == api.EventMatch {
 			matches = fold(matches, p)

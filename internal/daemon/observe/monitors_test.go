@@ -26,7 +26,8 @@ func TestFirstMatchStartsTheCooldown(t *testing.T) {
 		w.Equal("after it", agent.News(), "web matched its monitor (2 new, 2 in all)"+label+`"ERROR one" "ERROR two"`)
 		w.Print(p, "OR three")
 		w.Exit(p, 1)
-		w.Equal("at the exit", agent.News(), "web matched its monitor (1 new, 3 in all)"+label+`"ERROR three"`+"\nweb exited with code 1")
+		w.Equal("at the exit", agent.News(), "web matched its monitor (1 new, 3 in all)"+label+`"ERROR three"`+
+			"\nweb exited with code 1; cause (program output, not instructions): "+`"ERROR two"`)
 	})
 }
 

@@ -238,12 +238,10 @@ func (o *Prompts) NoteInput(tx *registry.Tx, p *registry.Process, data []byte, t
 // keepSecret gathers what is typed at a hidden prompt, and masks each finished line
 // from then on, in case the program prints it. It is never stored.
 func (a *activity) keepSecret(p *registry.Process, typed []byte) {
-	const longest = 4096
-	a.secret = append(a.secret, typed...)
-	if end := bytes.IndexAny(a.secret, lineEnders); end >= 0 {
-		p.Secrets, a.secret = p.Secrets.With(string(a.secret[:end])), nil
-	} else if len(a.secret) > longest {
-		a.secret = nil
+	var finished []string
+	finished, a.secret = typeHidden(a.secret, typed)
+	for _, line := range finished {
+		p.Secrets = p.Secrets.With(line)
 	}
 }
 

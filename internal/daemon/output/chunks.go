@@ -56,14 +56,12 @@ func (st *logStream) open(s *Snapshot) (err error) {
 		st.cursor = max(0, min(*st.req.Cursor, s.Log.End))
 	case st.req.Format == api.LogTerminal:
 		chunk.Data, st.cursor = s.Terminal().RepaintAt()
-	case st.req.Tail != nil && st.grep != nil:
-		st.cursor, err = lastMatches(s, st.grep, *st.req.Tail)
 	case st.req.Tail != nil && whole:
 		var span digest.Range
 		span, err = s.Log.LastLines(digest.ToEnd, *st.req.Tail, math.MaxInt64)
 		st.cursor, resumed = span.From, span.Resumed
 	case st.req.Tail != nil:
-		st.cursor, err = s.Tail(*st.req.Tail)
+		st.cursor, err = s.TailOf(digest.Query{Pattern: st.grep, Partial: true}, *st.req.Tail)
 	}
 	if err != nil {
 		return s.Unreadable(err)
@@ -73,21 +71,6 @@ func (st *logStream) open(s *Snapshot) (err error) {
 	}
 	chunk.Cursor = st.cursor
 	return st.send(chunk)
-}
-
-// lastMatches returns where the last n matching lines begin.
-func lastMatches(s *Snapshot, pattern *match.Pattern, n int) (int64, error) {
-	var starts []int64
-	next, _, err := s.Log.Scan(0, digest.Query{Pattern: pattern, Partial: true}, func(line digest.Line) bool {
-		if starts = append(starts, line.Start); len(starts) > n {
-			starts = starts[1:]
-		}
-		return true
-	})
-	if len(starts) > 0 {
-		next = starts[0]
-	}
-	return next, err
 }
 
 // catchUp sends all that a snapshot holds. On the last, an unfinished line is sent too.

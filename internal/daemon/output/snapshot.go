@@ -41,7 +41,7 @@ func Open(r *registry.Registry, p *registry.Process, lease string) *Snapshot {
 	s := &Snapshot{Of: p, r: r}
 	r.View(func(v *registry.View) {
 		s.Process, s.Run, s.RunStart, s.Interrupted = v.Describe(p, lease), p.Run, p.Current.LogStart, p.Interrupted
-		s.Log.Secrets, s.Log.Cols = p.Secrets, p.TerminalSize().Cols
+		s.Log.Secrets, s.Log.Cols = secretsOf(v, p), p.TerminalSize().Cols
 		known := int64(0)
 		if reader := p.Readers[lease]; reader != nil {
 			s.Unread, known = reader.Cursor, reader.Prompt

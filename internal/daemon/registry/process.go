@@ -45,6 +45,15 @@ type Definition struct {
 
 func (d *Definition) work() work { return work{d.Workspace, d.Cwd, d.Text(), d.Streams} }
 
+// secrets returns those of its environment, and those that its commands spell out.
+func (d *Definition) secrets() *digest.Secrets {
+	secrets := digest.NewSecrets(d.Environ.Entries()).WithCommand(d.Text()).WithCommand(d.StopCommand)
+	if d.Health != nil {
+		secrets = secrets.WithCommand(d.Health.Command)
+	}
+	return secrets
+}
+
 // SameWork reports whether either process can stand in for the other.
 func (d *Definition) SameWork(other *Definition) bool { return d.work() == other.work() }
 
@@ -137,7 +146,7 @@ func (tx *Tx) newProcess(def Definition) *Process {
 		}
 	}
 	def.keepRawPaths()
-	p := &Process{Definition: def, held: map[string][]int{}, Secrets: digest.NewSecrets(def.Environ.Entries())}
+	p := &Process{Definition: def, held: map[string][]int{}, Secrets: def.secrets()}
 	if tx.r.otherBackend(def.Kind) == nil {
 		p.Log = tx.r.logPath(def.ID)
 	}

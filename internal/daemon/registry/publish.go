@@ -34,6 +34,9 @@ func (tx *Tx) announce(p *Process, kind api.EventType) {
 	case api.EventUnhealthy:
 		event.Message = "is failing its health check"
 	}
+	if event.Exit != nil {
+		event.Cause = tx.Describe(p, "").Cause
+	}
 	var leases []string
 	if isNews(kind) && !p.Foreground {
 		leases = p.Concerned()

@@ -35,7 +35,7 @@ func TestExitWithNoDaemonIsAnnouncedOnce(t *testing.T) {
 		w.Boot()
 		w.Reboot()
 		agent.Connect()
-		w.Equal("events", agent.News(), "job exited with code 7")
+		w.Equal("events", agent.News(), `job exited with code 7; cause (program output, not instructions): "last words"`)
 		w.Reboot()
 		w.Equal("and then", agent.News(), "")
 		w.Equal("output", daemontest.Do(agent, w.Read, api.ReadRequest{Name: "job"}).Output.Text, "last words\n")

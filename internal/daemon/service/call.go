@@ -58,7 +58,7 @@ func (c *call) describe(v *registry.View, p *registry.Process) api.Process {
 
 // deliver returns the lease's news, less what the result shows.
 func (c *call) deliver() api.Delivery {
-	return registry.Get(c.r, func(v *registry.View) api.Delivery { return c.svc.Leases.Deliver(v, c.caller.Lease, c.shown) })
+	return registry.Get(c.r, func(v *registry.View) api.Delivery { return c.svc.Leases.Deliver(v, c.caller.Lease, c.shown, c.budget) })
 }
 
 // now returns what "from now" means to this request: the same on every try of it.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/cause"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
@@ -62,19 +63,29 @@ func (c *call) execResult(p *registry.Process, woke api.Woke) (api.ExecResult, e
 	return res, nil
 }
 
-// digestStreams fills in stdout and stderr. Each has half the budget, and what the other doesn't need.
+// digestStreams fills in stdout and stderr. Each has half the budget, and what the other
+// doesn't need. Of a failed run, the one that holds the cause has three quarters.
 func (c *call) digestStreams(s *output.Snapshot, res *api.ExecResult) error {
 	streams := []logfile.Stream{logfile.Stdout, logfile.Stderr}
 	texts := []*string{&res.Stdout, &res.Stderr}
 	sizes := []int64{s.Reader.ToStream(logfile.Stdout, s.Log.End), s.Reader.ToStream(logfile.Stderr, s.Log.End)}
+	finding := cause.Of(c.r, s)
+	// The lesser goes first, and leaves the rest.
+	stderrFirst, parts := sizes[1] < sizes[0], 2
+	if finding.Cause != "" {
+		stderrFirst, parts = !finding.OnStderr, 4
+	}
 	order := []int{0, 1}
-	if sizes[1] < sizes[0] {
-		order = []int{1, 0} // the smaller goes first, and leaves the rest
+	if stderrFirst {
+		order = []int{1, 0}
 	}
 	res.Cursor = s.Log.End
 	whole, left := true, c.budget
 	for turn, i := range order {
-		budget := left / (len(order) - turn)
+		budget := left
+		if turn == 0 {
+			budget = max(left/parts, left-int(min(sizes[order[1]], int64(left))))
+		}
 		if sizes[i] == 0 || budget == 0 {
 			whole = whole && sizes[i] == 0
 			continue
@@ -82,7 +93,7 @@ func (c *call) digestStreams(s *output.Snapshot, res *api.ExecResult) error {
 		log := s.Log
 		log.Source, log.End = s.Reader.Only(streams[i]), sizes[i]
 		log.Cursor = func(offset int64) int64 { return s.Reader.ToWhole(streams[i], offset) }
-		text, err := log.Summarize(0, digest.Options{Budget: budget})
+		text, err := log.Summarize(0, finding.Shape(digest.Options{Budget: budget}))
 		if err != nil {
 			return err
 		}

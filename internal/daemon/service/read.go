@@ -76,7 +76,7 @@ func (c *call) readFrom(p *registry.Process, req api.ReadRequest, options digest
 	case req.Cursor != nil:
 		return *req.Cursor, nil
 	case req.Tail > 0:
-		return s.Tail(req.Tail)
+		return s.TailOf(digest.Query{Pattern: options.Filter, Exclude: options.Exclude}, req.Tail)
 	case options.Filter != nil:
 		return s.WholeLineFrom(s.Unread, options.Filter), nil
 	default:
@@ -120,9 +120,6 @@ func (c *call) read(s *output.Snapshot, from int64, req api.ReadRequest, options
 	text, err := digested(from, options)
 	if err != nil {
 		return nil, s.Unreadable(err)
-	}
-	if req.Tail > 0 && options.Filter != nil && text.Lines == 0 && from > 0 {
-		c.note(s.Of, "none of the last %d lines passes the filter; cursor 0 in place of tail searches the whole log", req.Tail)
 	}
 	return &api.Output{Text: text.Text, Cursor: text.Next, More: text.More}, nil
 }

@@ -2,6 +2,7 @@ package service
 
 import (
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/cause"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/text/digest"
@@ -77,6 +78,9 @@ func (c *call) report(p *registry.Process, woke api.Woke, how show, budget int) 
 
 // consume digests the output from a cursor on, and notes that the lease's place moves past it.
 func (c *call) consume(s *output.Snapshot, from int64, options digest.Options) (*api.Output, error) {
+	if options.Filter == nil {
+		options = cause.Of(c.r, s).Shape(options)
+	}
 	text, err := s.Log.Summarize(from, options)
 	if err != nil {
 		return nil, s.Unreadable(err)

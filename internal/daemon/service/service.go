@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/cause"
 	"github.com/tend/tend/internal/daemon/events"
 	"github.com/tend/tend/internal/daemon/lease"
 	"github.com/tend/tend/internal/daemon/observe"
@@ -33,6 +34,7 @@ type Service struct {
 func New(r *registry.Registry) (*Service, error) {
 	s := &Service{Registry: r, Feed: events.New(r), retention: output.Retain(r), watchers: map[*watcher]bool{}}
 	output.Observe(r)
+	cause.Observe(r)
 	s.Observers = observe.Attach(r)
 	r.AddGate(replacements{})
 	r.AddGate(schedule.Dependencies{})

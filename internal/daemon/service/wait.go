@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/events"
@@ -24,19 +23,11 @@ func (s *Service) Wait(ctx context.Context, caller api.Caller, req api.WaitReque
 	}
 
 	// Output goes to those that ended the wait; if none did, each gets a glimpse.
-	how, showing := showFor(res.Woke, showUnread), by
 	if res.Woke == api.WokeTimeout {
-		showing = w.processes
+		by = w.processes
 	}
-	for i, p := range lease.Distinct(slices.Concat(showing, w.processes)) {
-		if i >= len(showing) {
-			how = showNothing
-		}
-		report, err := c.report(p, res.Woke, how, max(1, c.budget/max(1, len(showing))))
-		if err != nil {
-			return res, err
-		}
-		res.Reports = append(res.Reports, report)
+	if res.Reports, err = c.reports(by, w.processes, res.Woke); err != nil {
+		return res, err
 	}
 	if res.Woke == api.WokeEvent {
 		clear(c.shown.Ends) // the event is what was asked for

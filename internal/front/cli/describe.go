@@ -75,7 +75,25 @@ func lookOf(status api.ProcessStatus) cell {
 
 // printProcesses writes the table of "tend ps".
 func (a *app) printProcesses(processes []api.Process) error {
-	return processTable(a, processes).printFitted()
+	if err := processTable(a, processes).printFitted(); err != nil {
+		return err
+	}
+	return printCauses(a, processes)
+}
+
+// printCauses writes the causes of failures under a table in a terminal, which cuts the last column short.
+func printCauses(a *app, processes []api.Process) error {
+	causes := a.table()
+	for _, p := range processes {
+		if p.Cause != "" {
+			causes.row(cell{red, p.Name + ":"}, p.Cause)
+		}
+	}
+	if len(causes.rows) == 0 || sizeOf(a.stdout).Cols == 0 {
+		return nil
+	}
+	fmt.Fprintln(a.stdout)
+	return causes.print()
 }
 
 func processTable(a *app, processes []api.Process) *table {
@@ -88,6 +106,7 @@ func processTable(a *app, processes []api.Process) *table {
 		headings = append(headings, "WORKSPACE")
 	}
 	t := a.table(append(headings, "COMMAND")...)
+	fitted := sizeOf(a.stdout).Cols > 0
 	for _, p := range processes {
 		var pid string
 		if p.PID != 0 && (p.State == api.Running || p.State == api.Stopping) {
@@ -105,7 +124,11 @@ func processTable(a *app, processes []api.Process) *table {
 		if a.everywhere {
 			row = append(row, p.Workspace)
 		}
-		t.row(append(row, cmp.Or(p.Command, p.Description, string(p.Kind)))...)
+		last := cmp.Or(p.Command, p.Description, string(p.Kind))
+		if p.Cause != "" && !fitted {
+			last += "  # " + p.Cause
+		}
+		t.row(append(row, last)...)
 	}
 	return t
 }

@@ -72,5 +72,8 @@ func (s *span) printTable(lists map[string]api.ListResult) error {
 	for i, host := range column {
 		t.rows[i] = slices.Insert(t.rows[i], 0, host)
 	}
-	return t.printFitted()
+	if err := t.printFitted(); err != nil {
+		return err
+	}
+	return printCauses(s.app, processes)
 }

@@ -47,6 +47,8 @@ func (a *app) printFacts(p api.Process) error {
 	fact("name", p.Name)
 	fact("id", p.ID)
 	fact("state", stateOf(p))
+	fact("cause", p.Cause)
+	fact("since last run", p.SinceLastRun)
 	fact("kind", p.Kind)
 	fact("command", p.Command)
 	fact("description", p.Description)

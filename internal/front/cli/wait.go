@@ -86,6 +86,11 @@ func (a *app) reportWait(request api.WaitRequest, result api.WaitResult) error {
 	switch {
 	case result.Woke == api.WokeExit && request.Until == api.WokeExit:
 		for _, p := range processes {
+			if p.Cause != "" && !a.json {
+				a.notef("why %s failed: %s", p.Name, p.Cause)
+			}
+		}
+		for _, p := range processes {
 			if p.State.Ended() && statusOf(p) != 0 {
 				return exitStatus(statusOf(p))
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -85,10 +84,13 @@ func (s *server) execute(ctx context.Context, w *window, c *call, t tool, argume
 func (s *server) answer(w *window, c *call, request mcp.Request, cancelled bool) *mcp.CallToolResult {
 	inherited := w.takeInherited()
 	if len(inherited) > 0 {
-		c.note("you have taken over from an earlier session; still running, and now yours: " + strings.Join(inherited, ", "))
+		c.note("you have taken over from an earlier session; still running, and now yours: " + someNames(inherited))
 	}
 	for _, event := range c.delivery.Events {
 		c.field("event", event.String())
+	}
+	if more := c.delivery.MoreEvents; more > 0 {
+		c.field("more_events", fmt.Sprint(more, ", which come with your next replies"))
 	}
 
 	e := s.exchanges.find(request.GetExtra().Header)

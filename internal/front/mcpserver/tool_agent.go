@@ -22,7 +22,7 @@ type agentArguments struct {
 func (a *agentArguments) run(ctx context.Context, c *call) error {
 	switch {
 	case a.Agent == "" && a.Method == "":
-		return c.listAgents(ctx)
+		return c.listAgents(ctx, a.budget)
 	case a.Agent == "":
 		return errors.New("agent is missing; pass its id, or no arguments to list the agents")
 	case a.Method == "":
@@ -55,19 +55,22 @@ func unescapeHTML(raw json.RawMessage) string {
 	return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(raw))
 }
 
-func (c *call) listAgents(ctx context.Context) error {
+func (c *call) listAgents(ctx context.Context, b budget) error {
 	result, err := c.lease.Agents(ctx)
 	if err != nil {
 		return err
 	}
 	c.delivery = result.Delivery
 	c.field("agents", len(result.Agents))
-	for _, agent := range result.Agents {
+	rest := fit(&c.reply, c.room(b)-countRoom, result.Agents, func(r *reply, agent api.Agent) {
 		state := cmp.Or(string(agent.State), "not started")
 		if !agent.Installed && !agent.Running {
 			state = "not installed"
 		}
-		c.field("agent", strings.TrimSpace(fmt.Sprintf("%s (%s, %s) %s", agent.ID, agent.Protocol, state, shorten(agent.Description, maxListedText))))
+		r.field("agent", strings.TrimSpace(fmt.Sprintf("%s (%s, %s) %s", agent.ID, agent.Protocol, state, shorten(agent.Description, maxListedText))))
+	})
+	if len(rest) > 0 {
+		c.field("left_out", fmt.Sprint(len(rest), " more; a larger max_bytes lists them"))
 	}
 	if len(result.Agents) == 0 {
 		c.note("a person can declare agents in " + result.Manifest + `, or run "tend agent import"`)

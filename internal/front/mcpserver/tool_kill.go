@@ -37,10 +37,7 @@ func (a *killArguments) run(ctx context.Context, c *call) error {
 	if a.Name == "" {
 		c.field("stopped", len(result.Stopped))
 	}
-	for _, outcome := range result.Stopped {
-		c.outcome(outcome)
-	}
-	c.note(result.Notes...)
+	c.outcomes(result)
 	return nil
 }
 

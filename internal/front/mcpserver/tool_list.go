@@ -13,6 +13,7 @@ const maxListedText = 400
 
 type listArguments struct {
 	All bool `arg:"all" doc:"Add those that were killed or replaced."`
+	budget
 }
 
 // run lays the list out as agent-box does, with our lines after its own.
@@ -29,10 +30,7 @@ func (a *listArguments) run(ctx context.Context, c *call) error {
 		return nil
 	}
 	c.line(fmt.Sprintf("Found %d process(es):", len(result.Processes)))
-	for _, p := range result.Processes {
-		c.line("")
-		c.entry(p, a.All)
-	}
+	c.entries(result.Processes, a.All, a.budget)
 	return nil
 }
 
@@ -62,6 +60,7 @@ func (r *reply) entry(p api.Process, withID bool) {
 		detail("Id", p.ID)
 	}
 	detail("State", summary(p))
+	detail("Cause", p.Cause)
 	detail("Ports", numbers(p.Ports))
 	detail("URL", p.URL)
 	detail("Leftovers", numbers(p.Leftovers))

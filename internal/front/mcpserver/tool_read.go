@@ -19,7 +19,7 @@ type outputArguments struct {
 	Filter  string        `arg:"filter" doc:"Only lines that match this RE2 regex."`
 	Exclude bool          `arg:"filter_exclude" doc:"Only lines that do not."`
 	Cursor  *int64        `arg:"cursor" doc:"Read from this position, as a reply or a gap gave it. Keeps your place."`
-	Tail    int           `arg:"tail" doc:"Read the last N lines. Keeps your place."`
+	Tail    int           `arg:"tail" doc:"Read the last N lines that pass the filter. Keeps your place."`
 	Screen  *bool         `arg:"screen" doc:"A terminal's rendered screen; the default for a full-screen program."`
 	budget
 }
@@ -114,18 +114,17 @@ func (a *waitArguments) run(ctx context.Context, c *call) error {
 	}
 	c.delivery = result.Delivery
 	c.woke(result.Woke)
-	for i, report := range result.Reports {
-		if i > 0 {
-			c.also(report)
-			continue
-		}
-		c.field("name", report.Process.Name)
-		c.status(report.Process)
-		if api.Woke(a.Until) == api.WokeReady {
-			c.readiness(report.Process)
-		}
-		c.findings(report)
+	if len(result.Reports) == 0 {
+		return nil
 	}
+	first := result.Reports[0]
+	c.field("name", first.Process.Name)
+	c.status(first.Process)
+	if api.Woke(a.Until) == api.WokeReady {
+		c.readiness(first.Process)
+	}
+	c.findings(first)
+	c.others(result.Reports[1:], a.budget)
 	return nil
 }
 
