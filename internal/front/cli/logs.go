@@ -151,13 +151,13 @@ func (m *mergePrinter) write(out *bufio.Writer, line api.MergedLine) {
 
 // showLogs prints a log until its stream ends. If it follows, it goes on with a process that takes that one's place.
 func (a *app) showLogs(ctx context.Context, c *tend.Client, request api.LogsRequest) error {
-	var successor string
+	var last api.Process
 	for chunk, err := range c.Logs(ctx, request) {
 		if err != nil {
 			return err
 		}
 		if chunk.Process != nil {
-			successor = chunk.Process.ReplacedBy
+			last = *chunk.Process
 		}
 		if a.json {
 			err = a.printChunkJSON(chunk, request.Format)
@@ -169,10 +169,13 @@ func (a *app) showLogs(ctx context.Context, c *tend.Client, request api.LogsRequ
 			return err
 		}
 	}
-	if successor == "" || !request.Follow {
+	if last.DroppedOutput != nil {
+		a.notef("%s", last.DroppedOutput)
+	}
+	if last.ReplacedBy == "" || !request.Follow {
 		return nil
 	}
-	request.Name, request.Tail, request.Cursor = successor, nil, nil
+	request.Name, request.Tail, request.Cursor = last.ReplacedBy, nil, nil
 	return a.showLogs(ctx, c, request)
 }
 
