@@ -14,7 +14,7 @@ import (
 func (m *Manager) ListDeclared(_ context.Context, c api.Caller, req api.ProjectRequest) (api.DeclaredList, error) {
 	res := api.DeclaredList{Processes: []api.Declared{}}
 	options := optionsOf(c, req)
-	options.Unasked = true
+	options.Unasked, options.Dir = true, m.projectDir(c.Workspace, options.Dir)
 	plan, err := m.readInUse(c, req, options)
 	if api.KindOf(err) == api.NotFound && len(req.Names) == 0 {
 		return res, nil

@@ -22,6 +22,9 @@ func (m *Manager) Environment(_ context.Context, c api.Caller, req api.ProjectRe
 
 // environment claims the project's ports, so that a later start has the ones that it gives.
 func (m *Manager) environment(c api.Caller, req api.ProjectRequest, options Options) (res api.ProjectEnvironment, err error) {
+	if req.File == "" && len(req.EnvFiles) == 0 {
+		options.Dir = m.projectDir(c.Workspace, options.Dir)
+	}
 	plan, err := m.readInUse(c, req, options)
 	if err != nil {
 		return res, err
@@ -44,7 +47,7 @@ func (m *Manager) environment(c api.Caller, req api.ProjectRequest, options Opti
 // addresses returns the ports and URLs of a directory's project, if it has one. Every
 // command asks, so once the ports are claimed this reads nothing but the project's file.
 func (m *Manager) addresses(c api.Caller, options Options) (map[string]string, error) {
-	claim, err := m.inUse(c.Workspace, options.Dir)
+	claim, err := m.inUse(c.Workspace, m.projectDir(c.Workspace, options.Dir))
 	if errors.Is(err, ErrNoFile) || claim.Base == 0 && !isTOML(claim.File) {
 		return nil, nil // a Procfile may be meant for another tool altogether
 	}
@@ -77,6 +80,19 @@ func (m *Manager) reserve(c api.Caller, plan *Plan) (Claim, error) {
 	}
 	grant.Claim.Untold = cmp.Or(grant.Moved, grant.Claim.Untold)
 	return grant.Claim, m.keep(grant)
+}
+
+// projectDir returns where to look for the project of a command that runs in dir. Outside
+// the workspace, the nearest file is another's, unless it has been brought up for this one.
+func (m *Manager) projectDir(workspace, dir string) string {
+	if isWithin(workspace, dir) {
+		return dir
+	}
+	near, _ := m.inUse(workspace, dir)
+	if _, none := m.inUse(workspace, workspace); near.Base != 0 || none != nil {
+		return dir
+	}
+	return workspace
 }
 
 // inUse returns the claim of the project that a directory belongs to. Its file is the

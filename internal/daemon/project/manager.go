@@ -49,6 +49,7 @@ func New(s *service.Service) (m *Manager, err error) {
 			out.Port, _ = strconv.Atoi(p.Port) // its start has made it a number
 		}
 	}})
+	s.Extend(service.Extension{Advise: m.adviseOnClash})
 	claimed := map[string]Claim{}
 	m.claimed.Store(&claimed)
 	return m, m.store.Each(claimScope, func(key string, value json.RawMessage) error {

@@ -29,14 +29,13 @@ type source struct {
 const sources registry.Slot[source] = "project_source"
 
 func sourceOf(plan *Plan, dir string, given, started api.Spec) source {
-	replaced := map[string]string{}
-	for name := range started.Env {
+	replaced, set := map[string]string{}, slices.Sorted(maps.Keys(merged(started.Env, map[string]string{"PWD": ""})))
+	for _, name := range set {
 		if value, was := plan.outside(name); was {
 			replaced[name] = value
 		}
 	}
-	return source{File: plan.project.Path, EnvFiles: plan.envFiles, Dir: dir, Given: given,
-		Set: slices.Sorted(maps.Keys(started.Env)), Replaced: api.Environ(nil).With(replaced)}
+	return source{File: plan.project.Path, EnvFiles: plan.envFiles, Dir: dir, Given: given, Set: set, Replaced: api.Environ(nil).With(replaced)}
 }
 
 func (m *Manager) remember(id string, from source) {

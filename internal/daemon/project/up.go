@@ -153,7 +153,9 @@ func (l *launch) prepare(c api.Caller, plan *Plan, terms terms) error {
 		if s.caller.Request = id + "/" + spec.Name; spec.Name == terms.Name {
 			s.request, s.source.Given = overlay(s.request.Spec, terms.StartRequest), terms.Spec
 		}
-		if running, isLive := stack.live[spec.Name]; isLive {
+		if running, isLive := stack.live[spec.Name]; isLive && terms.restart {
+			continue // whoever restarts a process takes no part in what it depends on
+		} else if isLive {
 			if err := s.join(running, file); err != nil {
 				return err
 			}

@@ -1,26 +1,13 @@
 package proxy
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
 	"sync"
-	"time"
-)
-
-const (
-	// idleTime is under that of any common server, so that no request is sent just as the server hangs up.
-	idleTime = time.Second
-	// flushTime is the longest that a part of a body of known length is held. Other bodies are never held.
-	flushTime = 50 * time.Millisecond
-	// resends bounds how often a request that is safe to repeat is sent again, after a server died with it.
-	resends = 2
 )
 
 // A route forwards the requests for one host.
@@ -50,46 +37,18 @@ func (x *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func newForwarder(u *upstream) *httputil.ReverseProxy {
-	transport := &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return u.dial(ctx) },
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 256,
-		IdleConnTimeout:     idleTime,
-	}
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			// The Host stays as it is, so that the server's redirects and cookies are for this address.
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", "localhost", r.In.URL.RawQuery
 			r.SetXForwarded()
 		},
-		Transport:     patientTransport{u, transport},
-		FlushInterval: flushTime,
-		BufferPool:    buffers{},
-		ErrorLog:      slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+		Transport:  newTransport(u),
+		BufferPool: buffers{},
+		ErrorLog:   slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			writePage(w, http.StatusBadGateway, u.explain(err))
 		},
-	}
-}
-
-// patientTransport holds a request back while its server is being restarted.
-type patientTransport struct {
-	*upstream
-	transport *http.Transport
-}
-
-func (t patientTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	for sent := 0; ; sent++ {
-		// The transport would use a connection that is still open to the run that is ending.
-		run, err := t.awaitRun(r.Context())
-		if err != nil {
-			return nil, err
-		}
-		response, err := t.transport.RoundTrip(r)
-		repeatable := r.Body == nil && (r.Method == http.MethodGet || r.Method == http.MethodHead)
-		if err == nil || !repeatable || sent == resends || errors.Is(err, errDown) || t.isRunning(run) {
-			return response, err
-		}
 	}
 }
 

@@ -53,8 +53,6 @@ func (u *upstream) process(v *registry.View) *registry.Process {
 	return nil
 }
 
-func (u *upstream) isRunning(run *registry.Run) bool { return registry.Get(u.r, run.Running) }
-
 // awaitRun returns the current run, once there is one that is not being stopped.
 func (u *upstream) awaitRun(ctx context.Context) (*registry.Run, error) {
 	for began := time.Now(); ; {

@@ -157,12 +157,19 @@ func (a *app) upAttached(ctx context.Context, c *tend.Client, request api.UpRequ
 	return newStack(a, c, up, together).run(ctx)
 }
 
-// noteDeclared follows a list with the project's processes that are not running.
-func noteDeclared(ctx context.Context, a *app, c *tend.Client) {
-	if a.everywhere || a.workspace != "" {
-		return // the project is found from this directory
+// noteDeclared follows a list with what is not running: the project's processes, and servers that could be resumed.
+func noteDeclared(ctx context.Context, a *app, c *tend.Client, listed []api.Process) {
+	if !slices.ContainsFunc(listed, func(p api.Process) bool { return !p.State.Ended() }) {
+		resumable, _ := tend.Stack{Client: c}.Resume(ctx, api.ResumeRequest{DryRun: true, Everywhere: a.everywhere}) // the list is whole without it
+		if n := len(resumable.Results); n > 0 {
+			a.notef("%s ended when tend or the machine stopped; see tend resume --dry-run", count(n, "server", "servers"))
+			return
+		}
 	}
-	declared, _ := tend.Stack{Client: c}.Declared(ctx, api.ProjectRequest{}) // the list is whole without it
+	if a.everywhere {
+		return
+	}
+	declared, _ := tend.Stack{Client: c}.Declared(ctx, api.ProjectRequest{}) // likewise
 	var entries []string
 	for _, p := range declared.Processes {
 		if p.Oneshot {
