@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
@@ -55,6 +56,10 @@ func serve(host string) error {
 			kind, message, _ := conn.Read(r.Context())
 			_ = conn.Write(r.Context(), kind, message) // the test misses it
 		}
+	})
+	http.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) {
+		_, port, _ := net.SplitHostPort(r.Host)
+		httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + port}).ServeHTTP(w, r)
 	})
 	return http.ListenAndServe(net.JoinHostPort(host, os.Getenv("PORT")), nil)
 }
@@ -142,6 +147,8 @@ func TestTheProxyForwardsAsItWasAsked(t *testing.T) {
 	r.wantPrefix(web.URL, "http://my-web.shop.localhost:")
 	host := strings.TrimPrefix(web.URL, "http://")
 	r.wantPrefix(fetch(web.URL+"/a%2Fb?x=1;y=%zz", "text"), fmt.Sprintf("200 %d %s /a%%2Fb?x=1;y=%%zz %[2]s text", web.PID, host))
+
+	r.wantPrefix(fetch(web.URL+"/loop", ""), `508 "My_web" keeps passing`)
 
 	response, err := browser.Get(web.URL + "/stream")
 	r.must(err)

@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,9 @@ import (
 // Start starts a declared process, or any other command with what its workspace's project gives it.
 func (m *Manager) Start(ctx context.Context, c api.Caller, req api.StartRequest) (api.Result, error) {
 	if req.Command == "" && len(req.Args) == 0 && req.Name != "" {
-		return m.startDeclared(ctx, c, req)
+		res, err := m.startDeclared(ctx, c, req)
+		res.Notes = append(res.Notes, unproxied(req, res)...)
+		return res, err
 	}
 	if req.Proxy && req.Port == "" && !namesItsPort(req.Spec) {
 		req.Port = api.PortAuto
@@ -22,8 +25,15 @@ func (m *Manager) Start(ctx context.Context, c api.Caller, req api.StartRequest)
 		return api.Result{}, err
 	}
 	res, err := m.Service.Start(ctx, c, req)
-	res.Notes = append(notes, res.Notes...)
+	res.Notes = slices.Concat(notes, res.Notes, unproxied(req, res))
 	return res, err
+}
+
+func unproxied(req api.StartRequest, res api.Result) []string {
+	if !req.Proxy || !res.Reused || res.Process.URL != "" {
+		return nil
+	}
+	return []string{"it has no url, since it was started without the proxy; stop it, and start it again"}
 }
 
 // Exec runs a command with what its workspace's project gives it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/registry"
 )
 
 // Down stops a project's processes in waves: first those that nothing depends on.
@@ -17,6 +18,7 @@ func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (
 			return res, err
 		}
 	}
+	c.Workspace = m.deletedWorkspace(c.Workspace, originOf(c, req.Origin).Dir)
 	list, err := m.Service.List(ctx, api.Caller{Workspace: c.Workspace}, api.ListRequest{All: len(req.Names) > 0})
 	if err != nil {
 		return res, err
@@ -56,6 +58,24 @@ func (m *Manager) Down(ctx context.Context, c api.Caller, req api.DownRequest) (
 		res.Delivery = stopped.Delivery
 	}
 	return res, nil
+}
+
+// deletedWorkspace returns the workspace that a path meant before its folder was deleted. A client
+// can resolve only a path that exists, and sends any other as it was typed.
+func (m *Manager) deletedWorkspace(typed, dir string) string {
+	path := resolve(dir, typed)
+	if parent, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(parent, filepath.Base(path))
+	}
+	has := func(workspace string) bool {
+		return registry.Get(m.Service.Registry, func(v *registry.View) bool {
+			return len(v.Where(func(p *registry.Process) bool { return p.Workspace == workspace })) > 0
+		})
+	}
+	if isMissing(path) && !has(typed) && has(path) {
+		return path
+	}
+	return typed
 }
 
 // isWithin reports whether dir is in a workspace. One that is only a label is everywhere.

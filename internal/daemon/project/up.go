@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/events"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 )
@@ -74,7 +75,18 @@ func (m *Manager) Up(ctx context.Context, c api.Caller, req api.UpRequest) (api.
 			err = l.catchEarlyEnds(ctx, c.Workspace, min(req.Wait, earlyEnd))
 		}
 	}
-	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes, Done: l.done, Delivery: m.Service.Deliver(c)}, err
+	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes, Done: l.done, Delivery: l.deliver(c)}, err
+}
+
+// deliver returns the caller's news, less the ends that the results tell of.
+func (l *launch) deliver(c api.Caller) api.Delivery {
+	delivery := l.Service.Deliver(c)
+	delivery.Events = slices.DeleteFunc(delivery.Events, func(event api.Event) bool {
+		return events.IsEnd(event.Type) && slices.ContainsFunc(l.results, func(res api.Result) bool {
+			return res.Process.ID == event.Process && res.Process.State.Ended()
+		})
+	})
+	return delivery
 }
 
 func named(processes []api.Process, workspace, name string) *api.Process {

@@ -10,6 +10,9 @@ import (
 	"sync"
 )
 
+// A request's hopHeader grows by one character each time that it passes. At maxHops it is going round in circles.
+const hopHeader, maxHops = "X-Tend-Hops", 8
+
 // A route forwards the requests for one host.
 type route struct {
 	target
@@ -29,6 +32,9 @@ func (x *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writePage(w, http.StatusMethodNotAllowed, "This is tend's proxy, which opens no tunnels.\n")
 	case to == nil:
 		writePage(w, http.StatusForbidden, fmt.Sprintf("This is tend's proxy, and no process has the address %.260q.\nSee the addresses with tend ps.\n", host))
+	case len(r.Header.Get(hopHeader)) >= maxHops:
+		writePage(w, http.StatusLoopDetected, fmt.Sprintf("%q keeps passing this request back to tend's proxy.\n"+
+			"Have it send the Host of the server that it means, as changeOrigin: true does in Vite and webpack.\n", to.Name))
 	default:
 		to.once.Do(func() { to.forward = newForwarder(&upstream{r: x.r, ports: x.ports, target: to.target}) })
 		w.Header()["Content-Type"] = nil // or a body that has none would be given a guess
@@ -42,6 +48,7 @@ func newForwarder(u *upstream) *httputil.ReverseProxy {
 			// The Host stays as it is, so that the server's redirects and cookies are for this address.
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", "localhost", r.In.URL.RawQuery
 			r.SetXForwarded()
+			r.Out.Header.Set(hopHeader, r.In.Header.Get(hopHeader)+"1")
 		},
 		Transport:  newTransport(u),
 		BufferPool: buffers{},

@@ -108,7 +108,15 @@ func (u *upstream) portOf(run *registry.Run) (port int, starting bool) {
 		return last.port, false
 	}
 	p := run.Process
-	own := u.ports.Of(p)
+	var own, others []int
+	for l, holder := range u.ports.Refresh() {
+		if holder == p {
+			own = append(own, l.Port)
+		} else if holder != nil {
+			others = append(others, l.Port)
+		}
+	}
+	slices.Sort(own)
 	var ready bool
 	u.r.View(func(*registry.View) {
 		ready, starting = p.Current.Ready, !served && time.Since(p.Life.Started) < patience
@@ -119,7 +127,7 @@ func (u *upstream) portOf(run *registry.Run) (port int, starting bool) {
 	case starting && !ready && !p.Ready.IsZero():
 	case slices.Contains(own, given):
 		port = given
-	case slices.Contains(own, named), named != 0 && ready: // Docker listens for its container
+	case slices.Contains(own, named), named != 0 && ready && !slices.Contains(others, named): // Docker listens for its container
 		port = named
 	case served && slices.Contains(own, last.port):
 		port = last.port

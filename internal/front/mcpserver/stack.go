@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -87,6 +88,7 @@ func (a *startArguments) runProject(ctx context.Context, c *call) error {
 		c.line("- " + name + ": succeeded earlier, not run again")
 	}
 	c.note(up.Notes...)
+	c.note(a.unusedByProject()...)
 	for _, result := range shown {
 		for _, note := range result.Notes {
 			c.note(result.Process.Name + ": " + note)
@@ -97,6 +99,20 @@ func (a *startArguments) runProject(ctx context.Context, c *call) error {
 		c.section("output of "+result.Process.Name, result.Output.Text)
 	}
 	return nil
+}
+
+func (a *startArguments) unusedByProject() []string {
+	used := []string{"project", "name", "cwd", "keep", "reuse", "project_env", "wait_seconds", "max_bytes"}
+	var unused []string
+	for _, p := range parametersOf(reflect.TypeFor[startArguments]()) {
+		if !slices.Contains(used, p.name) && !reflect.ValueOf(*a).FieldByIndex(p.Index).IsZero() {
+			unused = append(unused, p.name)
+		}
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	return []string{"ignored, since a project starts as its file declares it: " + strings.Join(unused, ", ")}
 }
 
 // brief gives a start in a few words, such as "running, ready, port 5000".
