@@ -1,11 +1,10 @@
-//go:build unix
+//go:build linux
 
 package mcp_test
 
 import "testing"
 
 func TestAProjectThatDoesNotComeUpSaysWhy(t *testing.T) {
-	t.Parallel()
 	w, a := connected(t)
 	w.write(".env", "API_KEY=abcdef123456789\n")
 	w.write("tend.toml", `port = 23000
@@ -13,16 +12,16 @@ func TestAProjectThatDoesNotComeUpSaysWhy(t *testing.T) {
 db = { command = "echo error: bad key $API_KEY; exit 1", ready_port = 0 }
 web = { command = "sleep 300 # abcdef123456789", depends_on = "db" }
 `)
-	listed := a.list().raw
+	listed := a.list().text
 	contains(t, listed, "- db (port 23000)", "- web (port 23100): sleep 300 # ***")
 	lacks(t, listed, "abcdef")
 
 	started := a.call("process_start", object{"project": true, "restart": "always"}).has("ready: false").omits("event")
-	contains(t, started.raw, "- db: exited (code 1)", "- web: failed (dependency", "--- output of db ---\nerror: bad key ***")
+	contains(t, started.text, "- db: exited (code 1)", "- web: failed (dependency", "--- output of db ---\nerror: bad key ***")
 	contains(t, started.notes(), "ignored, since a project starts as its file declares it: restart")
 
 	a.refused("process_start", object{"project": true, "command": "true"}, "leave out either project")
 	a.refused("process_output", object{"names": []string{"db", "web"}, "cursor": 5}, "belongs to one process")
 	w.write("tend.toml", "[processes.web\n")
-	contains(t, a.list().raw, "cannot be started", "tend.toml:1")
+	contains(t, a.list().text, "cannot be started", "tend.toml:1")
 }

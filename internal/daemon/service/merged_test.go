@@ -1,7 +1,11 @@
 package service_test
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,5 +96,41 @@ func TestWhatDoesNotFitStaysUnread(t *testing.T) {
 			all += readMerged(w, agent, api.ReadMergedRequest{MaxBytes: 1000})
 		}
 		w.Equal("lines in all", strings.Count(all, " | word"), 30)
+	})
+}
+
+func TestAMergedStreamLosesAndRepeatsNothingHoweverItIsCut(t *testing.T) {
+	daemontest.Simulate(t, func(w *daemontest.World) {
+		person, random := w.Person(), rand.New(rand.NewPCG(1, 2))
+		processes := []api.Process{person.Start("a"), person.Start("b"), person.Start("c")}
+		var want []string
+		for range 40 {
+			p, text := processes[random.IntN(len(processes))], ""
+			for range random.IntN(400) {
+				line := fmt.Sprint(len(want), strings.Repeat(".", random.IntN(50)))
+				text, want = text+line+"\n", append(want, p.Name+" "+line)
+			}
+			w.Pass(time.Second)
+			printTimed(w, p, text)
+		}
+
+		var got []string
+		cut, cuts := errors.New("cut"), 0
+		req := api.MergedLogsRequest{Since: api.Duration(time.Hour), Cursors: map[string]int64{}}
+		for err := cut; errors.Is(err, cut); cuts++ {
+			err = service.Merged{Service: w.Service}.Logs(t.Context(), person.Caller, req, func(chunk api.MergedChunk) error {
+				maps.Copy(req.Cursors, chunk.Cursors)
+				for _, line := range chunk.Lines {
+					got = append(got, line.Name+" "+line.Text)
+				}
+				if len(chunk.Lines) > 0 {
+					return cut
+				}
+				return nil
+			})
+		}
+		if cuts < 3 || !slices.Equal(got, want) {
+			t.Errorf("after %d cuts there are %d lines of %d, or their order is wrong", cuts, len(got), len(want))
+		}
 	})
 }
