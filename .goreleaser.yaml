@@ -32,6 +32,7 @@ archives:
       - { src: .tools/share/completions/*, dst: completions }
       - { src: .tools/share/man/*, dst: man }
       - { src: packaging/tend.service, dst: systemd, strip_parent: true }
+      - { src: packaging/tend.plist, dst: launchd, strip_parent: true }
 
 nfpms:
   - formats: [deb]

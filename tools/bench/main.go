@@ -36,6 +36,7 @@ var experiments = []experiment{
 	{"digest", measureDigest},
 	{"connect", measureConnect},
 	{"shared", measureShared},
+	{"proxy", measureProxy},
 	{"hosts", measureHosts},
 }
 

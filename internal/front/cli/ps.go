@@ -30,7 +30,7 @@ ended by itself stays listed until it is stopped or pruned.`,
 			if a.json {
 				return a.printJSON(orEmpty(list.Processes))
 			}
-			defer noteDeclared(ctx, a, c)
+			defer noteDeclared(ctx, a, c, list.Processes)
 			return a.printList(list)
 		}),
 	}
