@@ -84,3 +84,24 @@ test('a finished row with a stop command says so, and Stop all takes it', async 
   await page.getByText('Stopped 2 processes').waitFor();
   await fs.access(path.join(tend.dir, 'down'));
 });
+
+test("a worktree's merged log has its processes' lines in order, and no others", async (t) => {
+  const tend = await startTend(t);
+  await fs.mkdir(path.join(tend.dir, 'zoo'));
+  await tend.start('other', 'echo elsewhere; sleep 300', '--workspace', path.join(tend.dir, 'zoo'));
+  await tend.start('api', 'echo one; cat', '--ready-pattern', 'one');
+  await tend.start('web', 'echo two; cat', '--ready-pattern', 'two');
+  const page = await openDashboard(t, browser, tend);
+  await page.getByLabel('Group by').selectOption('By worktree');
+  await page.getByRole('link', { name: 'Merged log' }).first().click();
+  const expectLines = (...lines) =>
+    expectTexts(
+      page.locator('.log > div > div'),
+      lines.map(([name, text]) => `${name.padEnd(12)} | ${text}`),
+    );
+  await expectLines(['api', 'one'], ['web', 'two']);
+  await tend.run('send', 'api', 'three');
+  await tend.start('late', 'echo four');
+  await expectLines(['api', 'one'], ['web', 'two'], ['api', 'three'], ['late', 'four']);
+  await expectAccessible(page);
+});

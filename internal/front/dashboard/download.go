@@ -12,7 +12,7 @@ import (
 // serveLog sends all that is retained of a log, cleaned and masked, as a file.
 func (s *site) serveLog(w http.ResponseWriter, r *http.Request) {
 	began := false
-	for value, err := range s.forward(r.Context(), string(api.Logs), "", api.LogsRequest{Name: r.URL.Query().Get("id"), Format: api.LogText}) {
+	for value, err := range s.forward(r.Context(), string(api.Logs), api.Caller{}, api.LogsRequest{Name: r.URL.Query().Get("id"), Format: api.LogText}) {
 		var frame api.Frame[api.Chunk]
 		if err == nil {
 			err = json.Unmarshal(value, &frame)

@@ -16,12 +16,12 @@ import (
 
 // forward makes a request of the API on the person's behalf, and yields each JSON value
 // of the answer. The handler can get no further ahead than the loop lets it.
-// A request that is made again under the same id takes effect once; an empty id makes a new one.
-func (s *site) forward(ctx context.Context, path, id string, req any) iter.Seq2[json.RawMessage, error] {
+// A request that is made again under the same id takes effect once; a caller with none gets a new one.
+func (s *site) forward(ctx context.Context, path string, c api.Caller, req any) iter.Seq2[json.RawMessage, error] {
 	return func(yield func(json.RawMessage, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		r, err := apiRequest(ctx, path, cmp.Or(id, rand.Text()), req)
+		r, err := apiRequest(ctx, path, c, req)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -50,12 +50,12 @@ func (s *site) forward(ctx context.Context, path, id string, req any) iter.Seq2[
 	}
 }
 
-func apiRequest(ctx context.Context, path, id string, req any) (*http.Request, error) {
+func apiRequest(ctx context.Context, path string, c api.Caller, req any) (*http.Request, error) {
 	text, err := json.Marshal(req)
 	if err != nil {
 		return nil, err
 	}
-	query := api.Caller{Owner: person, Request: id}.Query()
+	query := api.Caller{Owner: person, Workspace: c.Workspace, Request: cmp.Or(c.Request, rand.Text())}.Query()
 	return http.NewRequestWithContext(ctx, http.MethodPost, "http://tend"+path+"?"+query, bytes.NewReader(text))
 }
 

@@ -29,6 +29,8 @@ type order struct {
 	Request json.RawMessage `json:"request"`
 	// Key is the same for each try of a call that the page repeats after a cut.
 	Key string `json:"key"`
+	// Workspace is for a route that works on the caller's.
+	Workspace string `json:"workspace"`
 }
 
 type answer struct {
@@ -45,7 +47,7 @@ type exchange struct {
 
 func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
 	// The page takes an open socket for a live daemon, which behind [Proxy] it need not be.
-	for _, err := range s.forward(r.Context(), string(api.DaemonStatus), "", api.Empty{}) {
+	for _, err := range s.forward(r.Context(), string(api.DaemonStatus), api.Caller{}, api.Empty{}) {
 		if err != nil {
 			http.Error(w, err.Error(), api.KindOf(err).HTTPStatus())
 			return
@@ -108,7 +110,7 @@ func (s *site) run(ctx context.Context, route route, o order, more <-chan struct
 	if err != nil {
 		return err
 	}
-	for value, err := range s.forward(ctx, o.Route, o.Key, req) {
+	for value, err := range s.forward(ctx, o.Route, api.Caller{Workspace: o.Workspace, Request: o.Key}, req) {
 		switch {
 		case err != nil:
 			return err

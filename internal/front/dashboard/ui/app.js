@@ -21,10 +21,12 @@ export class App {
     this.agents = new AgentStore(this.link, changed);
   }
 
-  /** Where the address says we are: `#/agents`, `#/notifications` or `#/processes/ID`. */
+  /** Where the address says we are: `#/agents`, `#/notifications`, `#/processes/ID` or `#/log?workspace=PATH`. */
   get place() {
-    const [, page, id] = location.hash.split('/');
-    return page === 'agents' || page === 'notifications' ? { page } : { page: 'processes', id };
+    const [path, query] = location.hash.split('?');
+    const [, page, id] = path.split('/');
+    if (page === 'agents' || page === 'notifications') return { page };
+    return { page: 'processes', id, workspace: new URLSearchParams(query).get('workspace') || undefined };
   }
 
   /**

@@ -3,12 +3,12 @@ import { h } from '../../../../page/view/dom.js';
 import { closeIcon, stopIcon } from '../../../../page/view/icons.js';
 import { reportStop } from '../../../../page/view/list.js';
 import { emptyState, tool } from '../../../../page/view/parts.js';
-import { isLive, isResource, isStoppable } from './process-state.js';
-import { formatExit, formatPercent, formatSize } from './format.js';
+import { isLive, isStoppable } from './process-state.js';
+import { formatExit, formatSize } from './format.js';
 import { icons } from './icons.js';
 import { LogView } from './log-view.js';
 import { coalesce } from './pace.js';
-import { plot } from './plot.js';
+import { plots } from './plot.js';
 import { actionsOf, killOf, stopProcesses } from './process-actions.js';
 import { processInfo } from './process-info.js';
 import { badgesOf, iconOf, keptMark, linksOf, reasonLine, titleOf } from './process-parts.js';
@@ -16,7 +16,7 @@ import { statusOf } from './process-status.js';
 import { TerminalView } from './terminal-view.js';
 import { button, statusMark } from './widgets.js';
 
-/** @import { Detail, Process } from './api.js' */
+/** @import { Detail, Process, UsagePoint } from './api.js' */
 /** @import { App } from './app.js' */
 
 /** One process: its controls, usage, output and tree. */
@@ -27,13 +27,17 @@ export class DetailPanel {
   #stream;
   #run = '';
   #wantsFocus = true;
+  #wasCurrent = false;
   /** @type {Process | undefined | null} The list's entry when the detail was last fetched; null before that. */
   #listed = null;
   /** @type {Detail | undefined} It has the tree, and outlasts the list's entry. */
   #detail;
   /** @type {Error | undefined} */
   #error;
+  /** @type {UsagePoint[]} */
+  #history = [];
   #refresh = coalesce(() => this.#fetch());
+  #refreshHistory = coalesce(() => this.#fetchHistory());
 
   /**
    * @param {App} app
@@ -75,10 +79,14 @@ export class DetailPanel {
     if (listed !== this.#listed && processes.loaded && link.state === 'open') {
       this.#listed = listed;
       if (!listed || this.#tab === 'Details') void this.#refresh();
+      void this.#refreshHistory();
     }
     if (listed) this.#detail = { ...listed, tree: this.#detail?.tree ?? null };
     const process = this.#detail;
     if (!process) return undefined;
+    // A restart that finds its declaration changed goes on under a new id.
+    if (process.replaced_by && this.#wasCurrent) location.replace(`#/processes/${process.replaced_by}`);
+    this.#wasCurrent = !process.replaced_by;
     if (this.#tab === '') this.#select(tabsOf(process)[0]);
     const run = `${process.pid} ${process.started_at}`;
     if (run !== this.#run) this.#stream?.open();
@@ -94,6 +102,12 @@ export class DetailPanel {
       this.#detail = undefined;
       this.#error = /** @type {Error} */ (error);
     }
+    this.#app.changed();
+  }
+
+  async #fetchHistory() {
+    const history = await this.#app.link.call('processes/history', { name: this.id }).catch(() => undefined);
+    this.#history = history?.points ?? this.#history;
     this.#app.changed();
   }
 
@@ -114,7 +128,6 @@ export class DetailPanel {
    */
   #content(process, close) {
     const live = isLive(process);
-    const samples = (live && this.#app.processes.history.get(this.id)) || [];
     const status = statusOf(process);
     const stop = async () => {
       reportStop(this.#app.feedback, await stopProcesses(this.#app, [this.id]), titleOf(process));
@@ -150,14 +163,9 @@ export class DetailPanel {
         ),
         close,
       ),
-      samples.length > 0 &&
-        this.#tab !== 'Terminal' &&
-        h(
-          'div',
-          { class: 'plots' },
-          plot('CPU', samples, (sample) => sample.cpu_percent, formatPercent, 10),
-          plot('Memory', samples, (sample) => sample.memory_bytes, formatSize, 1),
-        ),
+      // A terminal needs the room.
+      this.#tab !== 'Terminal' && plots(process, this.#history),
+      process.dropped_output && droppedNotice(process.dropped_output),
       this.#tabList(tabsOf(process)),
       h(
         'div',
@@ -198,8 +206,13 @@ function actionButton({ verb, label, icon, run, disabled }, look) {
   return h('button', { key: verb, class: `button ${look}`, title: label, disabled, onclick: run }, icon, verb);
 }
 
+/** @param {NonNullable<Process['dropped_output']>} dropped */
+function droppedNotice({ bytes, cause }) {
+  return h('p', { class: 'notice bad' }, `${bytes ? formatSize(bytes) : 'Some'} of its output was not kept: ${cause}`);
+}
+
 /** @param {Process} process */
 function tabsOf(process) {
-  if (isResource(process)) return ['Details'];
+  if (!process.log_path) return ['Details'];
   return process.kind === 'terminal' ? ['Terminal', 'Log', 'Details'] : ['Log', 'Details'];
 }

@@ -21,7 +21,9 @@ export function setFilters(changes) {
 /** The words that a row must show. An address on this machine stands for its port. */
 export function searchWords() {
   const words = (filters.search ?? '').toLowerCase().split(/\s+/).filter(Boolean);
-  return words.map((word) => word.replace(/^(?:https?:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\])(:\d+)(?:\/.*)?$/, '$1'));
+  return words.map((word) =>
+    word.replace(/^(?:https?:\/\/)?([^/]*:\d+)(?:\/.*)?$/, '$1').replace(/^(?:localhost|127\.0\.0\.1|\[::1\]):/, ':'),
+  );
 }
 
 /** @param {string} workspace */

@@ -1,3 +1,4 @@
+import { h } from '../../../../page/view/dom.js';
 import { filters, workspaceName } from './filters.js';
 
 /** @import { Group } from '../../../../page/view/list.js' */
@@ -22,7 +23,11 @@ export function nameWorkspaces(workspaces) {
 export function grouping(processes) {
   if (filters.group === 'worktree') {
     const names = nameWorkspaces(processes.map(({ workspace }) => workspace));
-    return ({ workspace }) => ({ key: workspace, title: names.get(workspace) ?? workspace });
+    return ({ workspace }) => ({
+      key: workspace,
+      title: names.get(workspace) ?? workspace,
+      link: workspace && h('a', { class: 'merged', href: mergedLogAddress(workspace) }, 'Merged log'),
+    });
   }
   /** @type {Map<string, Set<string>>} */
   const sessions = new Map();
@@ -35,4 +40,9 @@ export function grouping(processes) {
     if (!session || siblings.length < 2) return { key: owner, title: owner };
     return { key: `${owner} ${session}`, title: `${owner}, session ${siblings.indexOf(session) + 1}` };
   };
+}
+
+/** @param {string} workspace */
+export function mergedLogAddress(workspace) {
+  return `#/log?${new URLSearchParams({ workspace })}`;
 }

@@ -131,14 +131,15 @@ export class Link extends EventTarget {
    * @param {Route} route
    * @param {Streams[Route]['request']} request
    * @param {AbortSignal} [signal] Ends the stream quietly.
+   * @param {string} [workspace] For a route that works on the caller's.
    * @returns {AsyncGenerator<Streams[Route]['item']>}
    */
-  stream(route, request, signal) {
-    return this.#exchange({ route: `/v1/${route}`, request }, signal);
+  stream(route, request, signal, workspace) {
+    return this.#exchange({ route: `/v1/${route}`, request, workspace }, signal);
   }
 
   /**
-   * @param {{route: string, request: object, key?: string}} order
+   * @param {{route: string, request: object, key?: string, workspace?: string}} order
    * @param {AbortSignal} [signal]
    */
   async *#exchange(order, signal) {

@@ -4,6 +4,7 @@ import { Steady } from '../../../../page/view/steady.js';
 import { agentsPage } from './agents-page.js';
 import { App } from './app.js';
 import { DetailPanel } from './detail-panel.js';
+import { MergedPanel } from './merged-panel.js';
 import { notificationsPage, permissionRequests } from './notifications.js';
 import { isAsking } from './process-status.js';
 import { ProcessesPage } from './processes-page.js';
@@ -14,8 +15,10 @@ const app = new App(new URLSearchParams(location.search).get('token') ?? '', cha
 const processesPage = new ProcessesPage(app);
 const steady = new Steady(document, app.feedback);
 const clock = new Clock(document.body);
-/** @type {DetailPanel | undefined} */
+/** @type {DetailPanel | MergedPanel | undefined} */
 let detail;
+/** @type {App['place']} What the panel was opened for. */
+let opened = { page: '' };
 let frame = 0;
 
 function changed() {
@@ -29,12 +32,13 @@ function changed() {
 
 function draw() {
   frame = 0;
-  const { page, id } = app.place;
-  const before = detail;
-  if (detail?.id !== id) {
+  const { page, id, workspace } = app.place;
+  const before = opened;
+  if (opened.id !== id || opened.workspace !== workspace) {
     detail?.close();
-    detail = id ? new DetailPanel(app, id) : undefined;
+    detail = id ? new DetailPanel(app, id) : workspace ? new MergedPanel(app, workspace) : undefined;
   }
+  opened = app.place;
   const content =
     page === 'agents' ? agentsPage(app) : page === 'notifications' ? notificationsPage(app) : processesPage.view();
   render(document.body, [
@@ -51,7 +55,7 @@ function draw() {
   ]);
   clock.tick();
   if (detail) detail.drawn();
-  else if (before)
+  else if (before.id)
     /** @type {HTMLElement | null} */ (document.querySelector(`[data-id="${CSS.escape(before.id)}"] a`))?.focus();
 }
 

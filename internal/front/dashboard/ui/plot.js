@@ -1,47 +1,71 @@
 import { h } from '../../../../page/view/dom.js';
+import { formatDuration } from '../../../../page/view/format.js';
+import { formatPercent, formatSize, formatTime } from './format.js';
 
-/** @import { Sample } from './process-store.js' */
+/** @import { Process, UsagePoint } from './api.js' */
 
 const WIDTH = 200;
 const HEIGHT = 36;
-const BASELINE = 30;
-const SAMPLE_MS = 1500;
+const BASELINE = 34;
+/** The least that the top of a plot of CPU stands for, so that noise looks flat. */
+const LEAST_PERCENT = 10;
 
 /**
- * A figure with its recent history. Only changes are pushed, so each value holds until just before the next.
- * @param {string} label
- * @param {Sample[]} samples
- * @param {(sample: Sample) => number} valueOf
- * @param {(value: number) => string} format
- * @param {number} floor The least that the top of the plot may stand for, so that noise looks flat.
+ * The CPU and memory of a run, from its start to its end or to now.
+ * @param {Process} process
+ * @param {UsagePoint[]} history
  */
-export function plot(label, samples, valueOf, format, floor) {
-  const values = samples.map(valueOf);
-  const current = values[values.length - 1];
-  const peak = Math.max(...values);
-  const began = samples[0].time;
-  const span = Math.max(Date.now() - began, 1);
-  const x = (/** @type {number} */ time) => ((time - began) / span) * WIDTH;
-  const y = (/** @type {number} */ value) => BASELINE * (1 - value / Math.max(peak * 1.15, floor));
-  const steps = samples
-    .slice(1)
-    .map(({ time }, i) => `H${x(Math.max(samples[i].time, time - SAMPLE_MS))}L${x(time)} ${y(values[i + 1])}`);
-  const line = `M0 ${y(values[0])}${steps.join('')}H${WIDTH}`;
+export function plots({ usage, started_at: startedAt, ended_at: endedAt }, history) {
+  if (!usage) return null;
+  const began = Date.parse(startedAt);
+  const points = history.filter(({ time }) => Date.parse(time) >= began);
+  // Leftovers are measured after the run has ended.
+  const last = Math.max(endedAt ? Date.parse(endedAt) : Date.now(), ...points.map(({ time }) => Date.parse(time)));
+  const span = Math.max(last - began, 1);
+  const axis = h(
+    'div',
+    { class: 'axis muted' },
+    h('span', {}, formatTime(startedAt)),
+    h('span', {}, span < 1000 ? `${span} ms` : formatDuration(span)),
+    h('span', {}, endedAt ? formatTime(new Date(last).toISOString()) : 'now'),
+  );
+  /**
+   * @param {string} label
+   * @param {'cpu_percent' | 'memory_bytes'} key
+   * @param {(value: number) => string} format
+   * @param {number} peak
+   * @param {number} top
+   */
+  const plot = (label, key, format, peak, top) => {
+    const y = (/** @type {number} */ value) => BASELINE * (1 - value / (top * 1.1));
+    // A point covers the time since the one before it.
+    const steps = points.map((point) => `V${y(point[key])}H${((Date.parse(point.time) - began) / span) * WIDTH}`);
+    const line = points.length > 0 ? `M0 ${y(points[0][key])}${steps.join('')}H${WIDTH}` : `M0 ${BASELINE}`;
+    return h(
+      'figure',
+      { class: 'plot' },
+      h(
+        'figcaption',
+        {},
+        h('span', { class: 'muted' }, label),
+        !endedAt && h('strong', {}, format(usage[key])),
+        h('span', { class: 'muted peak' }, `peak ${format(peak)}`),
+      ),
+      h(
+        'svg',
+        { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: 'none', 'aria-hidden': true },
+        h('path', { class: 'area', d: `${line}V${HEIGHT}H0Z` }),
+        h('path', { class: 'line', d: line }),
+      ),
+      axis,
+    );
+  };
+  const cpu = Math.max(usage.peak_cpu_percent ?? 0, ...points.map((point) => point.cpu_percent));
+  const memory = Math.max(usage.peak_memory_bytes ?? 0, ...points.map((point) => point.memory_bytes));
   return h(
-    'figure',
-    { class: 'plot' },
-    h(
-      'figcaption',
-      {},
-      h('span', { class: 'muted' }, label),
-      h('strong', {}, format(current)),
-      h('span', { class: 'muted peak' }, `peak ${format(peak)}`),
-    ),
-    h(
-      'svg',
-      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: 'none', 'aria-hidden': true },
-      h('path', { class: 'area', d: `${line}V${HEIGHT}H0Z` }),
-      h('path', { class: 'line', d: line }),
-    ),
+    'div',
+    { class: 'plots' },
+    plot('CPU', 'cpu_percent', formatPercent, cpu, Math.max(cpu, LEAST_PERCENT)),
+    plot('Memory', 'memory_bytes', formatSize, memory, Math.max(memory, 1)),
   );
 }

@@ -73,6 +73,7 @@ export function actionsOf(app, process) {
     const run = call('processes/keep', `${title} will outlive its agent`);
     actions.push({ verb: 'Keep', label: `Keep ${title} after its agent has gone`, icon: icons.keep, run });
   }
+  if (process.kind === 'adopted') return actions;
   const run = () => restart(app, process);
   const disabled = process.state === 'stopping';
   return [...actions, { verb: 'Restart', label: `Restart ${title}`, icon: icons.restart, run, disabled }];

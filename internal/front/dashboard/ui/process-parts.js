@@ -62,10 +62,13 @@ export function badgesOf(process) {
 }
 
 /** @param {Process} process */
-export function linksOf({ ports }) {
+export function linksOf({ ports, url }) {
   // By name, since a dev server may listen on ::1 alone.
   const host = location.hostname === '127.0.0.1' ? 'localhost' : location.hostname;
-  return (ports ?? []).map((port) =>
-    h('a', { class: 'port', href: `http://${host}:${port}/`, target: '_blank', rel: 'noreferrer' }, `:${port}`),
-  );
+  const link = (/** @type {string} */ href, /** @type {string} */ text) =>
+    h('a', { class: 'port clip', href, target: '_blank', rel: 'noreferrer' }, text);
+  return [
+    url?.startsWith('http://') && link(url, url.slice('http://'.length)),
+    ...(ports ?? []).map((port) => link(`http://${host}:${port}/`, `:${port}`)),
+  ];
 }

@@ -25,12 +25,14 @@ const LOOKS = {
 const FAILURES = new Map([
   ['timeout', 'Timed out'],
   ['memory_limit', 'Out of memory'],
+  ['memory_pressure', 'Out of memory'],
   ['crash_loop', 'Crash loop'],
 ]);
 
 const STOPS = new Map([
   ['timeout', 'Stopped at its time limit'],
   ['memory_limit', 'Stopped at its memory limit'],
+  ['memory_pressure', 'Stopped because the machine was running out of memory'],
   ['lease_ended', 'Stopped when its agent ended'],
   ['shutdown', 'Stopped when tend was shut down'],
 ]);
@@ -39,7 +41,8 @@ const STOPS = new Map([
  * @param {Process} process
  * @returns {Look}
  */
-export function statusOf({ status, exit, verdict }) {
+export function statusOf({ status, exit, verdict, turn }) {
+  if (turn) return { label: 'Queued', tone: 'info' };
   const look = LOOKS[status] ?? { label: status.replaceAll('_', ' '), tone: '' };
   if (status === 'failed' && exit) return { ...look, label: failureLabel(exit) ?? look.label };
   return verdict === 'fail' && look.tone === 'good' ? { label: 'Failing', tone: 'bad' } : look;
@@ -69,7 +72,9 @@ export function reasonOf({ state, exit, cause, waiting_for: waitingFor }) {
   if (waitingFor) return `Waiting: ${waitingFor}`;
   if (state === 'lost') return 'Its keeper died or the machine restarted, so how it ended is not known';
   const outside = state === 'exited' && exit?.signal && `Ended by a ${exit.signal} that tend did not send`;
-  return [state === 'stopped' && exit && stopOf(exit), outside, cause || exit?.error].filter(Boolean).join(' · ');
+  return [state === 'stopped' && exit && stopOf(exit), outside, ...new Set([exit?.error, cause])]
+    .filter(Boolean)
+    .join(' · ');
 }
 
 /** @param {Exit} exit */

@@ -1,18 +1,12 @@
 import { filters } from './filters.js';
 
-/** @import { Change, Process, Usage } from './api.js' */
+/** @import { Change, Process } from './api.js' */
 /** @import { Link } from './link.js' */
-
-/** @typedef {Usage & {time: number}} Sample */
-
-const MOST_SAMPLES = 120;
 
 /** The processes of every workspace, as the daemon pushes them. */
 export class ProcessStore {
   /** @type {Map<string, Process>} */
   all = new Map();
-  /** @type {Map<string, Sample[]>} Usage since this page was opened. */
-  history = new Map();
   loaded = false;
   /** @type {Error | undefined} */
   error;
@@ -51,16 +45,7 @@ export class ProcessStore {
   #apply({ reset, processes, removed = [] }) {
     if (reset) this.all.clear();
     for (const id of removed) this.all.delete(id);
-    for (const process of processes ?? []) {
-      this.all.set(process.id, process);
-      if (!process.usage) continue;
-      const samples = this.history.get(process.id) ?? [];
-      if (samples.push({ ...process.usage, time: Date.now() }) > MOST_SAMPLES) samples.shift();
-      this.history.set(process.id, samples);
-    }
-    for (const id of this.history.keys()) {
-      if (!this.all.has(id)) this.history.delete(id);
-    }
+    for (const process of processes ?? []) this.all.set(process.id, process);
     this.loaded = true;
     this.error = undefined;
     this.#changed();

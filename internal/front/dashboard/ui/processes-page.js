@@ -4,9 +4,10 @@ import { sproutIcon } from '../../../../page/view/icons.js';
 import { ProcessList } from '../../../../page/view/list.js';
 import { emptyState } from '../../../../page/view/parts.js';
 import { Attention } from './attention.js';
+import { BudgetCard } from './budget.js';
 import { describeFilters, filters, searchWords, setFilters } from './filters.js';
 import { formatPercent, formatSize } from './format.js';
-import { grouping, nameWorkspaces } from './groups.js';
+import { grouping, mergedLogAddress, nameWorkspaces } from './groups.js';
 import { icons } from './icons.js';
 import { stopProcesses } from './process-actions.js';
 import { rowOf } from './process-row.js';
@@ -41,6 +42,7 @@ export class ProcessesPage {
   #app;
   #list;
   #attention;
+  #budget;
   /** @type {WeakMap<Process, {variant: string, item: Item}>} */
   #items = new WeakMap();
 
@@ -48,6 +50,7 @@ export class ProcessesPage {
   constructor(app) {
     this.#app = app;
     this.#attention = new Attention(app);
+    this.#budget = new BudgetCard(app);
     const stop = (/** @type {Item[]} */ items) =>
       stopProcesses(
         app,
@@ -88,6 +91,7 @@ export class ProcessesPage {
       this.#filters(workspaces),
       // The history has failures that were dismissed.
       !filters.history && this.#attention.view(shown),
+      all.length > 0 && this.#budget.view(),
       this.#body(all.length, shown.length),
     ];
   }
@@ -126,6 +130,8 @@ export class ProcessesPage {
   #filters(workspaces) {
     const { search = '', workspace: chosen = EVERYWHERE, group = 'agent', history } = filters;
     const names = nameWorkspaces(chosen === EVERYWHERE ? workspaces : [...workspaces, chosen]);
+    const paths = chosen === EVERYWHERE ? [...workspaces].filter(Boolean) : [chosen];
+    const only = paths.length === 1 && paths[0];
     const showHistory = (/** @type {boolean} */ checked) => {
       this.#filter({ history: checked ? 'on' : undefined });
       this.#app.processes.watch();
@@ -138,6 +144,7 @@ export class ProcessesPage {
         this.#filter({ workspace: value === EVERYWHERE ? undefined : value }),
       ),
       select('Group by', group, GROUPINGS, (value) => this.#filter({ group: value })),
+      only && group !== 'worktree' && h('a', { class: 'button', href: mergedLogAddress(only) }, 'Merged log'),
       checkbox('Show history', Boolean(history), showHistory),
     );
   }
