@@ -43,6 +43,8 @@ type instance struct {
 	// users counts hosts and calls. The instance is idle without them.
 	hosts, users int
 	idle         *time.Timer
+	// grace is how long a copy waits for a host that has been cut off.
+	grace time.Duration
 	// wanted is who last needed it, and so whose start it is if it must be started.
 	wanted demand
 	// recipe identifies the program and environment of its newest process.

@@ -89,14 +89,14 @@ func maskJSON(secrets *digest.Secrets, value json.RawMessage) (masked json.RawMe
 // Connect serves a host until it leaves. It calls accept for the connection once
 // the agent has started, so that a failure to start is an ordinary error.
 func (m *Manager) Connect(ctx context.Context, c api.Caller, req api.AgentConnectRequest, accept func() (io.ReadWriteCloser, error)) error {
-	if catalog.CheckID(req.Connection) != nil || len(req.Connection) < 8 {
-		return api.Errorf(api.Invalid, "the connection needs a random name of at least 8 letters and digits")
+	name, err := copyName(req)
+	if err != nil {
+		return err
 	}
 	a, err := m.known(req.ID)
 	if err != nil {
 		return err
 	}
-	name := a.id[:min(len(a.id), 100)] + "@" + strings.ToLower(req.Connection[:8])
 	entry, _, err := m.lookup(a.id)
 	if err != nil && req.Session == nil {
 		return err
@@ -119,10 +119,40 @@ func (m *Manager) Connect(ctx context.Context, c api.Caller, req api.AgentConnec
 	}
 	m.applyPolicy(a.id)
 	conn, err := accept()
-	if err == nil {
-		in.hub.Serve(ctx, conn, *req.Session)
+	if err != nil {
+		return err
 	}
-	return err
+	m.mu.Lock()
+	in.grace = req.Grace.Std()
+	m.mu.Unlock()
+	in.hub.Serve(ctx, conn, *req.Session)
+	return nil
+}
+
+// copyName checks a request, and returns the name that its host's own copy would have.
+func copyName(req api.AgentConnectRequest) (string, error) {
+	switch {
+	case catalog.CheckID(req.Connection) != nil || len(req.Connection) < 8:
+		return "", api.Errorf(api.Invalid, "the connection needs a random name of at least 8 letters and digits")
+	case req.Grace < 0 || req.Grace.Std() > time.Hour:
+		return "", api.Errorf(api.Invalid, "the grace time must be from 0 to 1h")
+	}
+	return req.ID[:min(len(req.ID), 100)] + "@" + strings.ToLower(req.Connection[:8]), nil
+}
+
+// Leave takes away the grace time of a host's own copy, whether or not its connection has been seen to end.
+func (m *Manager) Leave(_ context.Context, _ api.Caller, req api.AgentConnectRequest) (api.Empty, error) {
+	name, err := copyName(req)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if in := m.instances[name]; in != nil {
+		// A timer that can't be stopped is ending the copy already.
+		if in.grace = 0; in.idle != nil && in.idle.Stop() {
+			in.idle = nil
+			m.retireIn(in, 0)
+		}
+	}
+	return api.Empty{}, err
 }
 
 // startForHost overrides a halt, since opening a host is how a person starts its servers.
@@ -155,7 +185,7 @@ func (m *Manager) enter(a *agent, name string, by demand, hosts int) (in *instan
 		m.mu.Lock()
 		in.users, in.hosts = in.users-1, in.hosts-hosts
 		if in.isCopy() {
-			m.retireIn(in, 0)
+			m.retireIn(in, in.grace)
 		} else {
 			m.retireIn(in, m.Settings.IdleTimeout.Std())
 		}
