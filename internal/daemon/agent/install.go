@@ -28,23 +28,19 @@ func (m *Manager) Install(ctx context.Context, c api.Caller, req api.AgentInstal
 		return api.InstallProgress{Stage: stage, Bytes: step.Bytes, Total: step.Total}
 	}
 
-	silent, err := m.install(ctx, c, req, progress, func() { progress(reached(api.InstallReplacing)) })
+	err := m.install(ctx, c, req, progress, func() { progress(reached(api.InstallReplacing)) })
 	if err = cannot("install", req.ID, err); err != nil {
 		failed := reached(api.InstallFailed)
 		failed.Error = err.Error()
 		progress(failed)
 		return err
 	}
-	done := reached(api.InstallDone)
-	if silent {
-		done.Warning = fmt.Sprintf("the new version runs, but has not answered a ping in %s; see tend agent logs %s", m.Settings.PingTimeout, req.ID)
-	}
-	progress(done)
+	progress(reached(api.InstallDone))
 	m.broadcastStatus(req.ID)
 	return nil
 }
 
-func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstallRequest, progress func(api.InstallProgress), replacing func()) (silent bool, err error) {
+func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstallRequest, progress func(api.InstallProgress), replacing func()) error {
 	platform := catalog.Platform()
 	entry, _, err := m.lookup(req.ID)
 	unlisted := api.KindOf(err) == api.NotFound && req.From != ""
@@ -57,21 +53,21 @@ func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstal
 	}
 	switch {
 	case err != nil || entry.Fault != nil:
-		return false, cmp.Or(err, entry.Fault)
+		return cmp.Or(err, entry.Fault)
 	case release.Binary == "":
-		return false, api.Errorf(api.Unsupported, `it has no binary for this platform (%s); add one under "binaries" in %s`, platform, m.Files.ManifestPath())
+		return api.Errorf(api.Unsupported, `it has no binary for this platform (%s); add one under "binaries" in %s`, platform, m.Files.ManifestPath())
 	case release.Source == "":
-		return false, api.Errorf(api.Unsupported, "it has no download for this platform (%s); give a URL or a file to install from", platform)
+		return api.Errorf(api.Unsupported, "it has no download for this platform (%s); give a URL or a file to install from", platform)
 	}
 
 	a := m.agent(req.ID)
 	if !a.installing.TryLock() {
-		return false, api.Errorf(api.Conflict, "another install of it is under way; wait for that one")
+		return api.Errorf(api.Conflict, "another install of it is under way; wait for that one")
 	}
 	defer a.installing.Unlock()
 	update, err := m.programs.Prepare(ctx, release, progress)
 	if err != nil {
-		return false, err
+		return err
 	}
 	replacing()
 	return m.replace(context.WithoutCancel(ctx), c, a, update, func() error {
@@ -86,7 +82,7 @@ func (m *Manager) install(ctx context.Context, c api.Caller, req api.AgentInstal
 
 // replace stops an agent, swaps its files, and starts what was running. If any of
 // that fails, or enlist does, the old version is put back and started.
-func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *install.Update, enlist func() error) (silent bool, err error) {
+func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *install.Update, enlist func() error) error {
 	a.busy.Lock()
 	defer a.busy.Unlock()
 	running := slices.DeleteFunc(m.inUse(a), func(in *instance) bool {
@@ -95,12 +91,13 @@ func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *i
 	})
 	stop := func() error { return m.stopProcesses(ctx, self, false, m.processes()[a.id]...) }
 	start := func() error { return m.relaunch(ctx, running, demand{owner: c.Owner}) }
-	prove := func() (err error) {
+	prove := func() error {
 		for _, in := range running {
-			answered, failure := m.prove(ctx, in)
-			silent, err = silent || !answered, cmp.Or(err, failure)
+			if err := m.prove(ctx, in); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
 	for _, step := range []func() error{stop, update.Apply, enlist, start, prove, update.Commit} {
 		err := step()
@@ -108,30 +105,34 @@ func (m *Manager) replace(ctx context.Context, c api.Caller, a *agent, update *i
 			continue
 		}
 		if undo := errors.Join(stop(), update.Rollback(), start()); undo != nil {
-			return false, fmt.Errorf("%w; and putting the old version back failed: %w", err, undo)
+			return fmt.Errorf("%w; and putting the old version back failed: %w", err, undo)
 		}
 		m.note(a, func(memo *memo) { memo.Asked = time.Now() })
-		return false, fmt.Errorf("%w; the old version is back", err)
+		return fmt.Errorf("%w; the old version is back", err)
 	}
-	return silent, nil
+	return nil
 }
 
-// prove waits for a new version to answer a ping. One that ends first has failed;
-// one that is only silent is left to the health check.
-func (m *Manager) prove(ctx context.Context, in *instance) (answered bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, m.Settings.PingTimeout.Std())
+// prove waits for a new version to answer a ping, for as long as the health check would take to call it unhealthy.
+func (m *Manager) prove(ctx context.Context, in *instance) error {
+	patience := time.Duration(max(m.Settings.PingMisses, 1)) * m.Settings.PingTimeout.Std()
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	first, _ := m.process(in)
-	err = in.hub.Probe(ctx, func() error {
+	err := in.hub.Probe(ctx, func() error {
 		if p, _ := m.process(in); p.State != api.Running || p.PID != first.PID {
 			return fmt.Errorf("it ended at once (%s)", cmp.Or(p.Exit, &api.Exit{Error: "and was restarted"}))
 		}
 		return nil
 	})
-	if err != nil && ctx.Err() == nil {
-		return false, fmt.Errorf("the new version does not run: %w", err)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("the new version has not answered a ping in %s (if it is only slow to start, raise ping_timeout)", patience)
+	default:
+		return fmt.Errorf("the new version does not run: %w", err)
 	}
-	return err == nil, nil
 }
 
 // Uninstall stops an agent, and removes what was installed for it.
