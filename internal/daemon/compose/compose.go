@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/observe"
 	"github.com/tend/tend/internal/daemon/registry"
@@ -67,6 +68,12 @@ func Attach(r *registry.Registry, observers observe.Observers, dial Dial) {
 	r.AddObserver(registry.Observer{
 		Spawning: k.begin,
 		Exiting:  k.noteLeft,
+		// So that a person is told what dismissing the process would do.
+		Describe: func(v *registry.View, p *registry.Process, _ string, out *api.Process) {
+			if p.Current.Outside && p.Life.Tree && p.StopCommand == "" {
+				out.StopCommand = p.Secrets.Mask(stacks.Of(v, p).Command.Prefix + " down")
+			}
+		},
 		Attach: func(tx *registry.Tx, run *registry.Run) {
 			if k.recovered {
 				k.follow(tx, run.Process)

@@ -55,7 +55,11 @@ service /opt/kubernetes/kubelet --kubeconfig kubeconfig --config kubelet.json --
 kubectl create namespace agents
 kubectl label namespace agents pod-security.kubernetes.io/enforce=restricted
 kubectl apply -n agents -f /mnt/packaging/agents.yaml
-ready() { kubectl wait -n agents --timeout 10m --for "jsonpath={.status.readyReplicas}=$1" statefulset/agent; }
+# curl starts much faster than kubectl does.
+ready() {
+	eventually gives ".status.readyReplicas == $1" curl -fsS --cacert cert.pem -H 'Authorization: Bearer token' \
+		https://localhost:6443/apis/apps/v1/namespaces/agents/statefulsets/agent || { kubectl events -A; return 1; }
+}
 check "three pods pass their probes, under the restricted Pod Security Standard" ready 3
 
 pool='k8s://agents?selector=app=agent'
