@@ -177,6 +177,8 @@ type AgentConnectRequest struct {
 	Connection string `json:"connection"`
 	// Session is nil the first time, and after a cut is what the host had set up.
 	Session *MCPSession `json:"session,omitempty"`
+	// Grace is how long the host's own copy outlasts a cut, for a link that may drop. It is at most an hour.
+	Grace Duration `json:"grace_seconds,omitempty"`
 }
 
 // MCPSession is what a host has told a server, and a new run must be told again.

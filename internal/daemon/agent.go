@@ -33,6 +33,7 @@ func mountAgents(s *Server) error {
 	Handle(s, api.AgentStop, m.Stop)
 	Handle(s, api.AgentConfigure, m.Configure)
 	Handle(s, api.AgentCall, m.Call)
+	Handle(s, api.AgentLeave, m.Leave)
 	Handle(s, api.AgentCrashes, m.Crashes)
 	Handle(s, api.AgentImport, m.Import)
 	Handle(s, api.AgentUninstall, m.Uninstall)

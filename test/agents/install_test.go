@@ -68,14 +68,16 @@ func TestInstallUpdateAndUninstall(t *testing.T) {
 	}
 }
 
-func TestAnUpdateThatStaysSilentIsWarnedOf(t *testing.T) {
+func TestAnUpdateThatStaysSilentIsUndone(t *testing.T) {
 	g := newRig(t, `ping_timeout = "50ms"`)
 	g.tend("agent", "install", "a", g.write("v1", script("v1")), "--sha256", sum(script("v1")))
 	g.pid("a")
 	o := g.try("agent", "update", "a", g.write("v2", script("mute")), "--sha256", sum(script("mute")))
-	if o.status != 0 || !strings.Contains(o.stderr, "has not answered a ping") {
+	if o.status != 1 {
 		t.Errorf("got %+v", o)
 	}
+	g.contains(o.stderr, "has not answered a ping", "the old version is back")
+	g.pid("a")
 }
 
 func TestAFullDiskLeavesTheOldVersionWorking(t *testing.T) {

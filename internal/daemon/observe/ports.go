@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -40,10 +41,11 @@ func (o *Ports) Refresh() map[tree.Listener]*registry.Process {
 	}
 	o.findOwners(unknown)
 
+	published := registry.Get(o.r, outsidePorts)
 	all := make(map[tree.Listener]*registry.Process, len(listeners))
 	ports := map[*registry.Process][]int{}
 	for _, l := range listeners {
-		owner := o.owners[l.ID]
+		owner := cmp.Or(o.owners[l.ID], published[l.Port])
 		if all[l] = owner; owner != nil {
 			ports[owner] = append(ports[owner], l.Port)
 		}
@@ -59,6 +61,18 @@ func (o *Ports) Refresh() map[tree.Listener]*registry.Process {
 		}
 	})
 	return all
+}
+
+// outsidePorts returns the newest process whose work outside its tree serves each port.
+func outsidePorts(v *registry.View) map[int]*registry.Process {
+	owners := map[int]*registry.Process{}
+	for p := range v.All() {
+		ports, _ := v.OutsidePorts(p)
+		for _, port := range ports {
+			owners[port] = p
+		}
+	}
+	return owners
 }
 
 // findOwners searches the trees for sockets, newest tree first, until all are found.

@@ -96,7 +96,12 @@ func (o *Readiness) reachable(ctx context.Context, run *registry.Run, ready api.
 // or something outside tend, such as Docker, on a port that was free when it began.
 func (o *Readiness) serves(run *registry.Run, port int) bool {
 	listeners := o.ports.Refresh()
-	before := registry.Get(o.r, func(*registry.View) []uint64 { return run.Process.Current.Before })
+	var before []uint64
+	var told bool // then its ports are among its own, once they answer
+	o.r.View(func(v *registry.View) {
+		before = run.Process.Current.Before
+		_, told = v.OutsidePorts(run.Process)
+	})
 	own, outside := false, false
 	for l, owner := range listeners {
 		switch {
@@ -109,7 +114,7 @@ func (o *Readiness) serves(run *registry.Run, port int) bool {
 			outside = true
 		}
 	}
-	return own || outside && before != nil && len(before) == 0 // nil: nobody looked
+	return own || outside && !told && before != nil && len(before) == 0 // nil: nobody looked
 }
 
 // readinessPorts returns the ports of this machine that a readiness names.

@@ -89,7 +89,7 @@ func (tx *Tx) releaseFrom(b backend.Backend, run string) {
 // handsOff reports whether p has handed its work to something outside its tree, as
 // "docker compose up -d" does. tend will then still run its stop command.
 func (p *Process) handsOff() bool {
-	return p.StopCommand != "" && p.Run.exit != nil && p.Run.exit.Clean()
+	return p.Current.Outside || p.StopCommand != "" && p.Run.exit != nil && p.Run.exit.Clean()
 }
 
 // finish records the exit of a run's first process. A second caller returns when the first has.

@@ -101,6 +101,9 @@ type RunRecord struct {
 	PromptEvent int64 `json:"prompt_event,omitempty"`
 	PromptEnd   int64 `json:"prompt_end,omitempty"`
 
+	// Outside is set while it has work outside its tree; see [Outside].
+	Outside bool `json:"outside,omitempty"`
+
 	// KindState is what [Run.Save] was last given.
 	KindState json.RawMessage `json:"driver,omitempty"`
 	Slots     slots           `json:"slots,omitempty"`
@@ -174,8 +177,10 @@ func (p *Process) Removed() bool { return p.removed }
 // Awaited reports whether a call or an observer is waiting on it.
 func (p *Process) Awaited() bool { return len(p.waiters) > 0 }
 
-// HasTree reports whether its back end holds a tree for it.
-func (p *Process) HasTree() bool { return len(p.held) > 0 && !p.Kind.IsResource() }
+// HasTree reports whether there is anything to measure: a tree that its back end holds, or work outside one.
+func (p *Process) HasTree() bool {
+	return len(p.held) > 0 && !p.Kind.IsResource() || p.Current.Outside && p.Life.Tree
+}
 
 // HoldsRun reports whether the run with the given id is one of its trees.
 func (p *Process) HoldsRun(id string) bool {

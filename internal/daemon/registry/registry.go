@@ -45,6 +45,7 @@ type Registry struct {
 	resources backend.Resources
 	gates     []Gate
 	observers []Observer
+	outside   Outside
 
 	mu sync.Mutex
 	tx *Tx

@@ -21,6 +21,12 @@ const sideInfix = ".errand"
 // SideCommand runs a command beside the run and in its environment, as stop and health
 // commands are. Its tree is gone when SideCommand returns. The error says how it failed.
 func (run *Run) SideCommand(ctx context.Context, command string) error {
+	_, err := run.SideOutput(ctx, command)
+	return err
+}
+
+// SideOutput is [Run.SideCommand] that also returns the output of a command that has succeeded. That is not masked.
+func (run *Run) SideOutput(ctx context.Context, command string) ([]byte, error) {
 	r, mark := run.Registry, tree.NewMark()
 	spec := r.baseSpec(run.Process, run.id+sideInfix+strconv.FormatInt(int64(mark), 36), mark)
 	spec.Command, spec.Log, spec.LogLimit = command, r.logPath(spec.Run), 1<<20
@@ -32,21 +38,23 @@ func (run *Run) SideCommand(ctx context.Context, command string) error {
 	defer r.dismissSideCommand(spec.Run)
 
 	if _, err := r.Keeper.Spawn(spec); err != nil {
-		return err
+		return nil, err
 	}
 	secrets := run.Secrets()
 	select {
 	case <-ctx.Done():
-		return fmt.Errorf("%.80q took too long", secrets.Mask(command))
+		return nil, fmt.Errorf("%.80q took too long", secrets.Mask(command))
 	case ended := <-done:
 		exit := exitOf(ended)
-		if exit.Clean() {
-			return nil
-		}
 		reader := logfile.Open(spec.Log)
 		defer reader.Close()
+		if exit.Clean() {
+			text := make([]byte, min(reader.End(), spec.LogLimit))
+			n, _, _ := reader.Read(text, 0) // what can't be read is missing from the output
+			return text[:n], nil
+		}
 		exit.Error, _ = digest.Log{Source: reader, Secrets: secrets, End: reader.End(), Final: true}.FirstError(0)
-		return fmt.Errorf("%.80q failed: %s", secrets.Mask(command), exit)
+		return nil, fmt.Errorf("%.80q failed: %s", secrets.Mask(command), exit)
 	}
 }
 

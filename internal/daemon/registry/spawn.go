@@ -116,7 +116,9 @@ func (r *Registry) AwaitSpawn(p *Process) error {
 // Inspect gathers facts about all the trees of each process. One that has none is left out.
 func (r *Registry) Inspect(want backend.Want, processes ...*Process) map[*Process]backend.Facts {
 	runs, of := map[backend.Backend][]string{}, map[string]*Process{}
-	r.View(func(*View) {
+	var found map[*Process]backend.Facts
+	r.View(func(v *View) {
+		found = v.outsideFacts(want, processes)
 		for _, p := range processes {
 			b := r.backendOf(p)
 			for id := range p.held {
@@ -124,7 +126,6 @@ func (r *Registry) Inspect(want backend.Want, processes ...*Process) map[*Proces
 			}
 		}
 	})
-	found := map[*Process]backend.Facts{}
 	for b, ids := range runs {
 		byRun, _ := b.Inspect(want, ids...) // a dead keeper's trees are about to end
 		for id, facts := range byRun {

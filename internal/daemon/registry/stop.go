@@ -145,6 +145,11 @@ func (run *Run) endTree(runs []string, how lifecycle.EndTree) {
 		})
 	}
 
+	finished, err := run.endOutside(how.Force)
+	if failure = cmp.Or(failure, err); !finished {
+		return
+	}
+
 	r.Update(func(tx *Tx) {
 		ended := lifecycle.TreeEnded{Run: run.number, Survivors: len(p.held) > 0}
 		if failure != nil {

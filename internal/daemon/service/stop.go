@@ -112,7 +112,7 @@ func (s *Service) Prune(ctx context.Context, c api.Caller, req api.PruneRequest)
 	var ended []*registry.Process
 	s.Registry.Update(func(tx *registry.Tx) {
 		ended = tx.Where(func(p *registry.Process) bool {
-			return p.Ended() && s.inScope(tx.View, c, req.Everywhere, p) && (p.HasTree() || !p.Life.Tree)
+			return p.Ended() && s.inScope(tx.View, c, req.Everywhere, p) && (p.HasTree() && !p.Current.Outside || !p.Life.Tree)
 		})
 		for _, p := range ended {
 			if p.Active() {

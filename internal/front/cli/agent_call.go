@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -81,6 +82,14 @@ idle. Otherwise each has its own, which ends with it.`,
 		defer restoreOut()
 
 		request := api.AgentConnectRequest{ID: args[0], Connection: rand.Text()}
+		if a.remote() {
+			// The far side can't tell a dropped link from our end, so it waits for us unless we say that we are leaving.
+			request.Grace = linkGrace
+			defer leaveAgent(ctx, tend.AgentConnection{Client: c, Request: request})
+			var release func()
+			ctx, release = untilSignal(ctx)
+			defer release()
+		}
 		return relay.Bridge(ctx, in, out, func(ctx context.Context, session *api.MCPSession, start bool) (io.ReadWriteCloser, error) {
 			connect := c.ConnectAgent
 			if request.Session, a.noStart = session, !start; !start {
@@ -89,4 +98,10 @@ idle. Otherwise each has its own, which ends with it.`,
 			return connect(ctx, request)
 		})
 	})
+}
+
+func leaveAgent(ctx context.Context, connection tend.AgentConnection) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_ = connection.Leave(ctx) // failing that, the copy ends with its grace time
 }

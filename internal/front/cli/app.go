@@ -19,6 +19,9 @@ import (
 // hostVariable names the environment variable that stands in for --host.
 const hostVariable = "TEND_HOST"
 
+// linkGrace is how long what ends with this command outlasts a dropped link to another machine.
+const linkGrace = api.Duration(30 * time.Second)
+
 // app is what every verb shares: the streams, the global flags and the client.
 type app struct {
 	console
@@ -84,7 +87,7 @@ func (a *app) client(ctx context.Context) (*tend.Client, error) {
 func (a *app) foregroundLease(ctx context.Context, c *tend.Client) (*tend.Lease, error) {
 	var request api.LeaseRequest
 	if a.remote() {
-		request.Grace = api.Duration(30 * time.Second)
+		request.Grace = linkGrace
 	}
 	return c.OpenLease(ctx, request)
 }
