@@ -29,6 +29,8 @@ type AttachRequest struct {
 	Client string `json:"client"`
 	// Adopt is the pid of the caller, if what the host's own shell spawns is to be listed, and stopped after it.
 	Adopt int `json:"adopt,omitempty"`
+	// Grace is how long that may outlive the host.
+	Grace Duration `json:"grace_seconds,omitempty"`
 }
 
 // AttachResult says whether the host was adopted, and if it was asked for and was not, why.

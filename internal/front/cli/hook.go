@@ -11,6 +11,7 @@ import (
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/front/hook"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // The host waits for its hook, so a daemon that doesn't answer is given up on.
@@ -93,7 +94,7 @@ func (a *app) withInterruptHook(cmd *cobra.Command) *cobra.Command {
 		ctx, cancel := hookDeadline(ctx, a)
 		defer cancel()
 		if c, err := a.client(ctx); err == nil {
-			_, _ = c.Interrupt(ctx, api.InterruptRequest{})
+			_, _ = c.Interrupt(ctx, api.InterruptRequest{Hook: true, Inside: os.Getenv(tree.RunVariable)})
 		}
 		return nil
 	})

@@ -83,7 +83,7 @@ a bearer token: $TEND_MCP_TOKEN, else the one in mcp.token in the state folder.`
 func mcpParent(options mcpOptions) api.AttachRequest {
 	parent := api.AttachRequest{Speaker: api.Speaker{Host: tree.HostOf(os.Getpid()), Boot: tree.BootID()}}
 	if options.adopt {
-		parent.Adopt = os.Getpid()
+		parent.Adopt, parent.Grace = os.Getpid(), options.grace
 	}
 	if options.inheritEnv && parent.Host != 0 {
 		for _, variable := range tree.DetailsOf(parent.Host).Env {

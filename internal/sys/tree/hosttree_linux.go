@@ -47,10 +47,17 @@ func DetailsOf(pid int) Details {
 	environ, _ := readProc(procPath(pid, "environ"), nil)
 	d := Details{Args: arguments(pid), Env: strings.FieldsFunc(string(environ), func(r rune) bool { return r == 0 })}
 	d.Dir, _ = os.Readlink(procPath(pid, "cwd"))
-	stdin, err := os.Readlink(procPath(pid, "fd/0"))
-	d.Piped = err != nil || strings.HasPrefix(stdin, "pipe:") || strings.HasPrefix(stdin, "socket:")
+	d.Stdin = stdinOf(pid)
 	return d
 }
+
+func stdinOf(pid int) string {
+	stdin, _ := os.Readlink(procPath(pid, "fd/0"))
+	return stdin
+}
+
+// AwaitExit has ended called when a process ends. Nothing is polled meanwhile.
+func AwaitExit(e Entry, ended func()) { (&watcher{func(int) { ended() }}).watch(e.identity()) }
 
 // SandboxListeners returns the listening sockets of the network namespaces, other than ours, that pids are in.
 func SandboxListeners(pids []int) []Listener {

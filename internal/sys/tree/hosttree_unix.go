@@ -36,12 +36,3 @@ func Send(e Entry, sig Signal) {
 		signalProcess(e.identity(), []unix.Signal{sig.number(), unix.SIGCONT})
 	}
 }
-
-// WatchExits returns a function that has ended called when a process ends. Nothing is polled meanwhile.
-func WatchExits(ended func(pid int)) (watch func(Entry), err error) {
-	w, err := newWatcher(ended, nil)
-	if err != nil {
-		return nil, err
-	}
-	return func(e Entry) { w.watch(e.identity()) }, nil
-}

@@ -1,19 +1,17 @@
 package tree
 
-import "errors"
-
 // HasMarks says whether the system keeps marks.
 const HasMarks = false
 
-// WatchExits fails, and so no host is adopted: on Windows only a job object can hold a tree.
-func WatchExits(func(pid int)) (watch func(Entry), err error) {
-	return nil, errors.New("a host cannot be adopted on Windows")
-}
+func stdinOf(int) string { return "" }
+
+// AwaitExit has nothing to wait for; see [Lookup].
+func AwaitExit(Entry, func()) {}
 
 // DetailsOf returns the arguments alone.
-func DetailsOf(pid int) Details { return Details{Args: arguments(pid), Piped: true} }
+func DetailsOf(pid int) Details { return Details{Args: arguments(pid)} }
 
-// Lookup finds nothing; see [WatchExits].
+// Lookup finds nothing: on Windows only a job object can hold a tree, so no host is adopted.
 func Lookup(int) (Entry, bool) { return Entry{}, false }
 
 // Scan finds nothing.
