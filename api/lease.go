@@ -65,6 +65,10 @@ const (
 type InterruptRequest struct {
 	Action     InterruptAction `json:"action,omitempty"`
 	Everywhere bool            `json:"everywhere,omitempty"`
+	// Hook says that a host's hook asks. The host may itself be a foreground command, so that
+	// leaves alone the run named by Inside, which is the hook's TEND_RUN, and what a person runs on a terminal.
+	Hook   bool   `json:"hook,omitempty"`
+	Inside string `json:"inside,omitempty"`
 }
 
 // InterruptResult says how many calls were released, and whether the flag is set.

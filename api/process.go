@@ -17,7 +17,9 @@ const (
 )
 
 // IsResource reports whether k is work inside a page or Go program.
-func (k Kind) IsResource() bool { return k != KindCommand && k != KindTerminal && k != KindAgent }
+func (k Kind) IsResource() bool {
+	return k != KindCommand && k != KindTerminal && k != KindAgent && k != KindAdopted
+}
 
 // State is where a process is in its life.
 type State string

@@ -55,7 +55,7 @@ func (s *Server) mount(keeper backend.Keeper, extensions []Extension) (err error
 	s.Mux.HandleFunc("/", s.unknownRoute)
 	mountProcesses(s)
 	mountControl(s)
-	for _, extend := range append([]Extension{mountAgents, mountProjects, mountResources, mountCompose, mountMetrics}, extensions...) {
+	for _, extend := range append([]Extension{mountAgents, mountProjects, mountResources, mountCompose, mountMetrics, mountHosts}, extensions...) {
 		if err := extend(s); err != nil {
 			return err
 		}

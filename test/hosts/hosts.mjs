@@ -22,6 +22,7 @@ export const claude = {
   shell: bash('Bash'),
   background: bash('Bash', { run_in_background: true }),
   denied: /denied/,
+  takesDigests: true,
 };
 
 export const codex = {
@@ -31,7 +32,7 @@ export const codex = {
     '.codex/config.toml': '# mine\nmodel = "script"\nsandbox_mode = "danger-full-access"\n',
     '.codex/rules/default.rules': 'prefix_rule(pattern = ["rm"], decision = "forbidden")\n',
   }),
-  listed: /tend +\S+ +mcp .* enabled/,
+  listed: /tend .* mcp .* enabled/,
   env: () => ({}),
   ask: (url) => [
     'exec',
@@ -42,7 +43,8 @@ export const codex = {
   ],
   shell: (cmd) => ({ tool: 'exec_command', args: { cmd, login: false, yield_time_ms: 30_000 } }),
   background: (cmd) => ({ tool: 'exec_command', args: { cmd, login: false, yield_time_ms: 250 } }),
-  denied: /rejected|forbid/,
+  denied: /rejected/,
+  endsGroups: true,
 };
 
 export const gemini = {
@@ -77,4 +79,5 @@ export const opencode = {
   shell: bash('bash'),
   background: (command) => bash('bash')(`${command} >/dev/null 2>&1 &`),
   denied: /rule which prevents/,
+  takesDigests: true,
 };

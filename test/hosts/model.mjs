@@ -71,6 +71,7 @@ function latest(body) {
 export async function scriptedModel(t, patience) {
   let id = 0;
   let open = null;
+  let answered = 'its start';
   const server = http.createServer(async (request, response) => {
     const text = Buffer.concat(await request.toArray()).toString();
     const path = request.url.split('?')[0];
@@ -91,14 +92,15 @@ export async function scriptedModel(t, patience) {
     /** The whole of the request that waits for an answer. */
     request: () => open.body,
     async asked() {
-      const late = once(AbortSignal.timeout(patience), 'abort').then(() => Promise.reject(new Error('the host has not asked its model')));
-      open ??= (await Promise.race([requests.next(), late])).value[0];
+      const late = setTimeout(() => server.emit('error', new Error(`the host has not asked its model since ${JSON.stringify(answered)}`)), patience).unref();
+      open ??= (await requests.next()).value[0];
+      clearTimeout(late);
       return latest(open.body);
     },
     async answer(call) {
       await model.asked();
       open.answer(call);
-      open = null;
+      [open, answered] = [null, call];
     },
     /** Has the host make a call, and returns what the model is then shown. */
     async call(call) {

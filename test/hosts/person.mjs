@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -11,7 +11,7 @@ import { promisify, stripVTControlCharacters } from 'node:util';
 import { scriptedModel } from './model.mjs';
 
 export const binary = process.env.TEND_TEST_BINARY;
-const patience = 120_000;
+const patience = 20_000;
 
 /** Returns the first answer of `holds` that is true. */
 export async function until(what, holds) {
@@ -67,6 +67,13 @@ export async function person(t, host, modules, { files = {}, setup = ['--hooks']
     async amend(...args) {
       const [{ path }] = JSON.parse(await tend('setup', host.name, '--json'));
       writeFileSync(path, readFileSync(path, 'utf8').replace('"--adopt"', ['--adopt', ...args].map((arg) => JSON.stringify(arg)).join(', ')));
+    },
+    /** Sets the host up with a copy of tend whose path has a space, and then makes that copy the given script. */
+    async setUpWithCopy(script) {
+      const copy = join(home, 'my programs', 'tend');
+      cpSync(binary, copy);
+      await run(copy, ['setup', host.name, '--hooks']);
+      if (script) writeFileSync(copy, script);
     },
     /** Starts the host, and returns once it has put its first question to the model. */
     async session({ before = [], args = [], env = {} } = {}) {

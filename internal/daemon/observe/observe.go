@@ -23,5 +23,6 @@ func Attach(r *registry.Registry) Observers {
 	ports := &Ports{r: r}
 	prompts := newPrompts(r, ports)
 	r.AddObserver(registry.Observer{Attach: attachHealthCheck})
+	r.AddObserver(registry.Observer{Attach: ports.forgetStrangers})
 	return Observers{ports, prompts, newUsage(r, ports, prompts), newReadiness(r, ports), newMonitors(r)}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/registry"
@@ -15,11 +16,19 @@ import (
 // finding their owners means reading every descriptor of every tree, so that is done
 // only for a socket that hasn't been seen before.
 type Ports struct {
-	r *registry.Registry
+	r     *registry.Registry
+	stale atomic.Bool
 
 	mu     sync.Mutex
 	owners map[uint64]*registry.Process // nil for a socket outside tend
 	owning []*registry.Process
+}
+
+// forgetStrangers has the sockets that seemed to be outside tend searched for again, as a tree that was found running may hold some.
+func (o *Ports) forgetStrangers(_ *registry.Tx, run *registry.Run) {
+	if o.r.KindOf(run.Process).Discover != nil {
+		o.stale.Store(true)
+	}
 }
 
 // Refresh brings every process's ports up to date, and returns all listeners with their owners.
@@ -31,6 +40,9 @@ func (o *Ports) Refresh() map[tree.Listener]*registry.Process {
 		return nil
 	}
 	known := o.owners
+	if o.stale.Swap(false) {
+		known = nil
+	}
 	o.owners = make(map[uint64]*registry.Process, len(listeners))
 	unknown := map[uint64]bool{}
 	for _, l := range listeners {

@@ -26,7 +26,7 @@ func (tx *Tx) Create(def Definition, setUp func(*Process)) (*Process, error) {
 	setUp(p)
 
 	actions := tx.advance(p, lifecycle.Created{})
-	if verdict := tx.AskGates(p); verdict == (Verdict{}) {
+	if tx.r.KindOf(p).Discover != nil || tx.AskGates(p) == (Verdict{}) {
 		actions = append(actions, tx.advance(p, lifecycle.Admitted{})...) // so that a start takes one commit
 	}
 	encoded, err := json.Marshal(&p.Definition)

@@ -65,6 +65,8 @@ func statusOf(p *api.Process) api.ProcessStatus {
 	case api.Exited:
 		if p.Exit.Clean() {
 			return api.StatusSucceeded
+		} else if p.Kind == api.KindAdopted {
+			return api.StatusStopped // only its parent knows how it ended
 		}
 	case api.Stopped:
 		if !p.Exit.Reason.IsFailure() {

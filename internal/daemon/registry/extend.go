@@ -17,6 +17,21 @@ type Kind struct {
 	AskToStop func(ctx context.Context, run *Run)
 	// SetsReady says that the kind's own code calls [Run.SetReady].
 	SetsReady bool
+	// Discover is set for a kind whose processes others start, and which so pass no gate.
+	// It brings their records up to date, and is called without the mutex.
+	Discover func()
+	// Sweeps reports whether a stop that names nothing takes p. The lease is an agent's, or empty.
+	// If it is nil, an agent's stop takes what the agent holds, and a person's takes all.
+	Sweeps func(v *View, p *Process, agent string) bool
+}
+
+// Discover has each kind find its processes that others have started.
+func (r *Registry) Discover() {
+	for _, kind := range r.kinds {
+		if kind.Discover != nil {
+			kind.Discover()
+		}
+	}
 }
 
 // AddKind describes a kind. Call it before [Registry.Recover].

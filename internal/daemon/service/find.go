@@ -21,6 +21,9 @@ func (s *Service) FindLogged(c api.Caller, name string) (*registry.Process, erro
 }
 
 func hasNoLog(p *registry.Process) error {
+	if p.Kind == api.KindAdopted {
+		return invalid("%q is adopted: a host's own shell started it, so it has no log, input or restart; for those, stop it and start it through tend", p.Name)
+	}
 	return invalid("%q is work inside a page or program (%s), with no input or output; it can only be listed and stopped", p.Name, p.Kind)
 }
 

@@ -74,7 +74,7 @@ func (s *Service) Interrupt(_ context.Context, c api.Caller, req api.InterruptRe
 				}
 			}
 			for p := range tx.Live() {
-				if p.Foreground && reaches(p.Workspace) {
+				if p.Foreground && reaches(p.Workspace) && !(req.Hook && s.mayBeHost(tx.View, p, req.Inside)) {
 					s.moveToBackground(tx, p, true)
 					res.Released++
 				}
@@ -93,6 +93,11 @@ func (s *Service) Interrupt(_ context.Context, c api.Caller, req api.InterruptRe
 		res.Held = in.held[c.Workspace]
 	})
 	return res, err
+}
+
+// mayBeHost reports whether p holds the given run, or is a person's command on a terminal.
+func (s *Service) mayBeHost(v *registry.View, p *registry.Process, run string) bool {
+	return p.HoldsRun(run) || p.Terminal && !slices.ContainsFunc(p.Concerned(), func(lease string) bool { return s.Leases.IsAgent(v, lease) })
 }
 
 // Background releases the call that is blocked on a foreground command.

@@ -16,6 +16,7 @@ func (s *Service) inList(v *registry.View, c api.Caller, req api.ListRequest, p 
 // List returns the workspace's processes, oldest first.
 func (s *Service) List(_ context.Context, caller api.Caller, req api.ListRequest) (api.ListResult, error) {
 	c := s.begin(caller, 0)
+	s.Registry.Discover()
 	listed := registry.Get(s.Registry, func(v *registry.View) []*registry.Process {
 		return v.Where(func(p *registry.Process) bool { return s.inList(v, caller, req, p) })
 	})
@@ -38,6 +39,7 @@ func (s *Service) List(_ context.Context, caller api.Caller, req api.ListRequest
 
 // Show returns one process with its tree, ports, CPU and memory.
 func (s *Service) Show(_ context.Context, c api.Caller, req api.Target) (api.Detail, error) {
+	s.Registry.Discover()
 	p, err := s.Find(c, req.Name)
 	if err != nil {
 		return api.Detail{}, err

@@ -17,6 +17,9 @@ func (s *Service) Stop(ctx context.Context, caller api.Caller, req api.StopReque
 	c := s.begin(caller, 0)
 	res := api.StopResult{Stopped: []api.Outcome{}}
 	var targets []*registry.Process
+	if len(req.Names) == 0 {
+		s.Registry.Discover()
+	}
 	err := s.Registry.Attempt(func(tx *registry.Tx) (err error) {
 		if targets = tx.Retried(caller.Request); len(targets) > 0 {
 			return nil
@@ -68,8 +71,15 @@ func (c *call) selectForStop(tx *registry.Tx, req api.StopRequest) (targets []*r
 	}
 	for p := range tx.All() {
 		selected := (req.Owner == "" || p.Owner == req.Owner) && (req.Capability == "" || p.Capability == req.Capability)
-		switch {
-		case !selected || !p.Active() || !c.svc.inScope(tx.View, c.caller, req.Everywhere, p) || c.byAgent && !p.HeldBy(c.caller.Lease):
+		switch sweeps := c.r.KindOf(p).Sweeps; {
+		case !selected || !p.Active() || !c.svc.inScope(tx.View, c.caller, req.Everywhere, p):
+		case sweeps != nil:
+			if c.byAgent && sweeps(tx.View, p, c.caller.Lease) || !c.byAgent && sweeps(tx.View, p, "") {
+				targets = append(targets, p)
+			} else if !c.byAgent {
+				notes = append(notes, fmt.Sprintf("%q goes on, since it may be in use; stop it by name if it must end", p.Name))
+			}
+		case c.byAgent && !p.HeldBy(c.caller.Lease):
 		case c.byAgent && lease.Shared(tx.View, p, c.caller.Lease):
 			p.Readers[c.caller.Lease].Holds = false
 			tx.Touch(p)

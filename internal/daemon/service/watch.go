@@ -12,6 +12,9 @@ import (
 // changeTime is how long changes gather before a watcher is sent the next lot.
 const changeTime = 40 * time.Millisecond
 
+// discoveryTime paces the search for adopted processes while someone watches usage.
+const discoveryTime = time.Second
+
 // watcher is one stream of changes. However slow its reader, it holds each process once.
 type watcher struct {
 	*registry.Waiter
@@ -30,6 +33,7 @@ func (s *Service) tellWatchers(_ *registry.Tx, p *registry.Process) {
 func (s *Service) Watch(ctx context.Context, c api.Caller, req api.WatchRequest, send func(api.Change) error) error {
 	r := s.Registry
 	w := &watcher{Waiter: r.NewWaiter(), changed: map[*registry.Process]bool{}, sent: map[*registry.Process]bool{}}
+	r.Discover()
 	s.Ports.Refresh()
 	r.View(func(v *registry.View) {
 		s.watchers[w] = true
@@ -40,6 +44,13 @@ func (s *Service) Watch(ctx context.Context, c api.Caller, req api.WatchRequest,
 	defer r.View(func(*registry.View) { delete(s.watchers, w) })
 	if req.Usage {
 		defer s.Usage.AddViewer()()
+		viewing, done := context.WithCancel(ctx)
+		defer done()
+		go func() {
+			for r.Pause(viewing, discoveryTime) == nil {
+				r.Discover()
+			}
+		}()
 	}
 
 	for reset := true; ; reset = false {

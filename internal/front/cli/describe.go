@@ -40,6 +40,9 @@ func stateOf(p api.Process) cell {
 	if p.Exit != nil && p.State != api.Running && p.Exit.String() != "" {
 		state.text += " (" + p.Exit.String() + ")"
 	}
+	if p.Kind == api.KindAdopted {
+		state.text += ", adopted"
+	}
 	if len(p.Leftovers) > 0 {
 		state = cell{yellow, state.text + ", " + count(len(p.Leftovers), "leftover", "leftovers")}
 	}

@@ -109,6 +109,7 @@ func summary(p api.Process) string {
 		{p.Ready && p.State == api.Running, "ready"},
 		{p.Healthy != nil && !*p.Healthy, "unhealthy"},
 		{p.Kind == api.KindTerminal, "on a terminal"},
+		{p.Kind == api.KindAdopted, "adopted"},
 		{p.Foreground, "in the foreground"},
 		{p.WaitingForInput == api.IsWaiting && !p.HiddenInput, "waiting for input"},
 		{p.WaitingForInput == api.MaybeWaiting && !p.HiddenInput, "maybe waiting for input"},
