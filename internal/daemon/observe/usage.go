@@ -1,8 +1,9 @@
 package observe
 
 import (
-	"maps"
-	"slices"
+	"cmp"
+	"fmt"
+	"math"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -13,138 +14,175 @@ import (
 )
 
 const (
-	limitPeriod  = 200 * time.Millisecond
-	viewerPeriod = time.Second
+	// ratePeriod is the least time over which a CPU rate is taken. CPU time is
+	// counted in ticks, so a rate over a moment would be noise.
+	ratePeriod = 750 * time.Millisecond
+	// savePeriod is the most history of a busy run that a crash of the daemon can lose.
+	savePeriod = 30 * time.Second
+	// A tree that uses less of a core than idleCores, and whose memory moves by less than idleMemory, is idle.
+	idleCores  = 0.02
+	idleMemory = 1 << 20
 )
 
-// Usage measures trees. It samples only while a memory limit or a viewer needs it to.
+// Usage measures trees, keeps each run's totals and history, and enforces memory limits.
 type Usage struct {
-	r       *registry.Registry
-	ports   *Ports
-	prompts *Prompts
-
-	// Guarded by the registry's mutex.
-	limited  map[*registry.Run]bool
-	viewers  int
-	sampling bool
+	*Sampler
+	r *registry.Registry
 }
 
-// measure is the last measure of a tree.
-type measure struct {
-	usage api.Usage
-	cpu   time.Duration
-	at    time.Time
+// meter is what is known of a run's usage.
+type meter struct {
+	CPU     time.Duration `json:"cpu,omitempty"`
+	Peak    int64         `json:"peak,omitempty"`
+	History history       `json:"history,omitzero"`
+	// Exited says that the keeper's totals at the exit have been counted.
+	Exited bool `json:"exited,omitempty"`
+
+	memory int64
+	cores  float64
+	// The next rate is taken from rateCPU at rateAt.
+	rateCPU                 time.Duration
+	rateAt                  time.Time
+	measured, active, saved time.Time
+	// printed is when output last woke a tree that was no longer being sampled.
+	printed time.Time
+	resting bool
 }
 
-const measures registry.RunSlot[measure] = "measure"
+const meters registry.RunSlot[meter] = "usage"
 
 func newUsage(r *registry.Registry, ports *Ports, prompts *Prompts) *Usage {
-	o := &Usage{r: r, ports: ports, prompts: prompts, limited: map[*registry.Run]bool{}}
-	r.AddObserver(registry.Observer{Attach: func(tx *registry.Tx, run *registry.Run) {
-		if run.Process.MemoryLimit > 0 {
-			o.limited[run] = true
-			o.startSampling(tx)
-		}
+	o := &Usage{r: r}
+	o.Sampler = newSampler(r, ports, prompts, o.Refresh)
+	r.AddObserver(registry.Observer{Changed: countExit, Describe: func(v *registry.View, p *registry.Process, _ string, out *api.Process) {
+		out.Usage = o.Of(v, p)
 	}})
 	return o
 }
 
-// Of returns the last measure of p's tree, or nil if it has no tree or has not been measured.
+// countExit adds the keeper's totals, which miss nothing that came between two samples.
+func countExit(tx *registry.Tx, p *registry.Process) {
+	if p.Run == nil || p.Log == "" || p.Run.Ended() == nil {
+		return
+	}
+	if m, exit := meters.Of(tx.View, p), p.Run.Ended(); !m.Exited {
+		m.Exited, m.CPU, m.Peak = true, max(m.CPU, exit.Usage.CPU), max(m.Peak, exit.Usage.PeakMemory)
+		m.memory, m.cores = exit.Usage.Memory, 0
+		tx.Save(p)
+	}
+}
+
+// Of returns the usage of p's current or last run as it was last measured, or nil if it has not been.
 func (o *Usage) Of(v *registry.View, p *registry.Process) *api.Usage {
-	if !p.HasTree() || measures.Of(v, p).at.IsZero() {
+	m := meters.Of(v, p)
+	if m.measured.IsZero() && m.CPU == 0 && m.Peak == 0 && !m.Exited {
 		return nil
 	}
-	return new(measures.Of(v, p).usage)
-}
-
-// AddViewer keeps usage, ports and prompts of every tree fresh until done is called.
-func (o *Usage) AddViewer() (done func()) {
-	o.r.Update(func(tx *registry.Tx) {
-		o.viewers++
-		o.startSampling(tx)
-	})
-	return func() { o.r.View(func(*registry.View) { o.viewers-- }) }
-}
-
-func (o *Usage) startSampling(tx *registry.Tx) {
-	if !o.sampling {
-		o.sampling = true
-		tx.Go(o.sample)
+	usage := &api.Usage{CPUTime: api.Duration(m.CPU.Round(time.Millisecond)), PeakMemoryBytes: m.Peak}
+	if p.HasTree() {
+		usage.CPUPercent, usage.MemoryBytes = percent(m.cores), m.memory
 	}
+	return usage
 }
 
-func (o *Usage) sample() {
-	for viewed := (time.Time{}); ; {
-		limited := map[*registry.Process]*registry.Run{}
-		var trees []*registry.Process
-		needed := registry.Get(o.r, func(v *registry.View) bool {
-			maps.DeleteFunc(o.limited, func(run *registry.Run, _ bool) bool { return !run.Running(v) })
-			for run := range o.limited {
-				limited[run.Process] = run
-			}
-			if o.viewers > 0 && time.Since(viewed) >= viewerPeriod {
-				trees, viewed = withTrees(v), time.Now()
-			}
-			o.sampling = len(limited) > 0 || o.viewers > 0
-			return o.sampling
-		})
-		if !needed {
-			return
-		}
-		o.enforceLimits(limited)
-		if len(trees) > 0 {
-			o.Measure(trees...)
-			o.ports.Refresh()
-			o.prompts.LookAtStalest(trees)
-		}
-		if o.r.Pause(o.r.Context(), limitPeriod) != nil {
-			return
-		}
-	}
+func percent(cores float64) float64 { return math.Round(1000*cores) / 10 }
+
+// A Reading is a run's usage, for policy.
+type Reading struct {
+	CPU          time.Duration
+	Cores        float64
+	Memory, Peak int64
+	// Measured is when it was last looked at, and Active when it was last found to do something.
+	Measured, Active time.Time
 }
 
-func (o *Usage) enforceLimits(limited map[*registry.Process]*registry.Run) {
-	for p, facts := range o.r.Inspect(backend.WantMemory, slices.Collect(maps.Keys(limited))...) {
-		if facts.Memory > p.MemoryLimit {
-			o.r.Update(func(tx *registry.Tx) { tx.Step(p, lifecycle.MemoryExceeded{Run: limited[p].Number()}) })
-		}
-	}
+// Reading returns the usage of p's current or last run as it was last measured.
+func (o *Usage) Reading(v *registry.View, p *registry.Process) Reading {
+	m := meters.Of(v, p)
+	return Reading{CPU: m.CPU, Cores: m.cores, Memory: m.memory, Peak: m.Peak, Measured: m.measured, Active: cmp.Or(m.active, p.Life.Started)}
 }
 
-// Measure updates the usage of each process, and returns the members of their trees.
+// History returns the usage of p's current or last run over time.
+func (o *Usage) History(v *registry.View, p *registry.Process) []api.UsagePoint {
+	return meters.Of(v, p).History.points()
+}
+
+// Refresh measures the trees of the processes.
+func (o *Usage) Refresh(processes ...*registry.Process) { o.inspect(backend.WantMemory, processes) }
+
+// Measure is [Usage.Refresh] that also returns the members of the trees.
 func (o *Usage) Measure(processes ...*registry.Process) map[*registry.Process][]api.Member {
 	trees := map[*registry.Process][]api.Member{}
-	for p, facts := range o.r.Inspect(backend.WantMembers, processes...) {
-		now := measure{at: time.Now()}
-		members := Members(facts.Members)
-		for _, member := range members {
-			now.usage.MemoryBytes += member.MemoryBytes
-			now.cpu += member.CPUTime.Std()
-		}
-		o.r.Update(func(tx *registry.Tx) {
-			record(tx, p, now)
-			for i := range members {
-				members[i].Command = p.Secrets.Mask(members[i].Command)
+	found := o.inspect(backend.WantMemory|backend.WantMembers, processes)
+	o.r.View(func(*registry.View) {
+		for p, facts := range found {
+			trees[p] = Members(facts.Members)
+			for i := range trees[p] {
+				trees[p][i].Command = p.Secrets.Mask(trees[p][i].Command)
 			}
-		})
-		trees[p] = members
-	}
+		}
+	})
 	return trees
 }
 
-func record(tx *registry.Tx, p *registry.Process, now measure) {
-	last := *measures.Of(tx.View, p)
-	if last.at.IsZero() {
-		last.at = p.Life.Started
+func (o *Usage) inspect(want backend.Want, processes []*registry.Process) map[*registry.Process]backend.Facts {
+	runs := make(map[*registry.Process]*registry.Run, len(processes))
+	o.r.View(func(*registry.View) {
+		for _, p := range processes {
+			runs[p] = p.Run
+		}
+	})
+	found := o.r.Inspect(want, processes...)
+	o.r.Update(func(tx *registry.Tx) {
+		for p, facts := range found {
+			if p.Run == runs[p] && p.HasTree() { // else the figures may be an earlier run's
+				o.record(tx, p, facts)
+				enforceLimit(tx, p, facts.Memory)
+			}
+		}
+	})
+	return found
+}
+
+func (o *Usage) record(tx *registry.Tx, p *registry.Process, facts backend.Facts) {
+	m, now := meters.Of(tx.View, p), time.Now()
+	before := o.Of(tx.View, p)
+	if m.measured.IsZero() {
+		m.rateAt, m.rateCPU = m.History.resume(p.Life.Started)
+		m.active, m.saved = p.Life.Started, now
+		if p.Run.Recovered(tx.View) {
+			m.active = now // nobody saw what it did meanwhile
+		}
+	} else if max(facts.Memory-m.memory, m.memory-facts.Memory) >= idleMemory {
+		m.active = now
 	}
-	// CPU time is counted in ticks, so a rate over a moment would be noise.
-	if elapsed := now.at.Sub(last.at); elapsed >= viewerPeriod/2 {
-		now.usage.CPUPercent = float64(int(1000*max(0, now.cpu-last.cpu).Seconds()/elapsed.Seconds())) / 10
-	} else {
-		now.usage.CPUPercent, now.cpu, now.at = last.usage.CPUPercent, last.cpu, last.at
+	m.CPU, m.Peak = max(m.CPU, facts.CPU), max(m.Peak, facts.PeakMemory, facts.Memory)
+	m.memory, m.measured = facts.Memory, now
+	if elapsed := now.Sub(m.rateAt); elapsed >= ratePeriod {
+		m.cores = (m.CPU - m.rateCPU).Seconds() / elapsed.Seconds()
+		m.rateCPU, m.rateAt = m.CPU, now
+		if m.cores >= idleCores {
+			m.active = now
+		}
 	}
-	if *measures.Of(tx.View, p) = now; now.usage != last.usage {
+	m.History.add(now, m.CPU, m.memory)
+	if m.active.Equal(now) {
+		o.Wake(tx.View, usualPeriod)
+		if now.Sub(m.saved) >= savePeriod {
+			m.saved = now
+			tx.Save(p)
+		}
+	}
+	if before == nil || *before != *o.Of(tx.View, p) {
 		tx.Changed(p)
+	}
+}
+
+// enforceLimit binds the whole tree, so it holds for leftovers too.
+func enforceLimit(tx *registry.Tx, p *registry.Process, memory int64) {
+	if p.MemoryLimit > 0 && memory > p.MemoryLimit && p.Life.Stop == nil {
+		tx.Step(p, lifecycle.MemoryExceeded{Run: p.Life.Run,
+			Figures: fmt.Sprintf("it used %s, and its limit is %s", api.FormatSize(memory), api.FormatSize(p.MemoryLimit))})
 	}
 }
 

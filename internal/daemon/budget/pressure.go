@@ -1,0 +1,64 @@
+package budget
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/budget/policy"
+	"github.com/tend/tend/internal/daemon/lifecycle"
+	"github.com/tend/tend/internal/daemon/registry"
+)
+
+// growth remembers a tree's memory of 15 to 30 seconds ago.
+type growth struct {
+	older, newer int64
+	newerAt      time.Time
+}
+
+func (g *growth) note(memory int64) {
+	const period = 15 * time.Second
+	switch age := time.Since(g.newerAt); {
+	case g.newerAt.IsZero():
+		g.newerAt = time.Now()
+	case age >= period:
+		g.older, g.newer, g.newerAt = g.newer, memory, time.Now()
+	}
+}
+
+// spare returns how much more programs can take before the machine counts as out of memory.
+func (s *Scheduler) spare() int64 { return s.gauge.Available + s.gauge.FreeSwap - s.minFree() }
+
+// nearlyOut reports whether a tree could take all that is spare between two usual samples.
+func (s *Scheduler) nearlyOut() bool {
+	const fastestGrowth = 4 << 30
+	return s.gauge.Memory > 0 && s.spare() < fastestGrowth
+}
+
+// relieve stops the agents' job that is most to blame, if the machine is about to run out of memory.
+func (s *Scheduler) relieve(tx *registry.Tx, trees []*registry.Process) {
+	if last := s.victim; last != nil {
+		// This reading may be from before its memory came back, so the next one decides.
+		if last.Life.Stop == nil || last.Removed() {
+			s.victim = nil
+		}
+		return
+	}
+	if !s.settings.Enabled || s.gauge.Memory == 0 || s.spare() >= 0 {
+		return
+	}
+	var candidates []*registry.Process
+	var suspects []policy.Suspect
+	for _, p := range trees {
+		if isAgents(p) && p.Life.Stop == nil {
+			memory := s.svc.Usage.Reading(tx.View, p).Memory
+			candidates = append(candidates, p)
+			suspects = append(suspects, policy.Suspect{Memory: memory, Gained: max(0, memory-progresses.Of(tx.View, p).growth.older), Reserved: p.Reserve})
+		}
+	}
+	if i := policy.Blame(suspects, s.minFree()); i >= 0 {
+		s.victim = candidates[i]
+		tx.Step(s.victim, lifecycle.MemoryExceeded{Run: s.victim.Life.Run, Reason: api.ReasonMemoryPressure, Figures: fmt.Sprintf(
+			"it used %s, and the machine had %s of %s left", api.FormatSize(suspects[i].Memory), api.FormatSize(s.gauge.Available), api.FormatSize(s.gauge.Memory))})
+	}
+}
