@@ -32,9 +32,10 @@ type Usage struct {
 
 // meter is what is known of a run's usage.
 type meter struct {
-	CPU     time.Duration `json:"cpu,omitempty"`
-	Peak    int64         `json:"peak,omitempty"`
-	History history       `json:"history,omitzero"`
+	CPU       time.Duration `json:"cpu,omitempty"`
+	Peak      int64         `json:"peak,omitempty"`
+	PeakCores float64       `json:"peak_cores,omitempty"`
+	History   history       `json:"history,omitzero"`
 	// Exited says that the keeper's totals at the exit have been counted.
 	Exited bool `json:"exited,omitempty"`
 
@@ -78,7 +79,7 @@ func (o *Usage) Of(v *registry.View, p *registry.Process) *api.Usage {
 	if m.measured.IsZero() && m.CPU == 0 && m.Peak == 0 && !m.Exited {
 		return nil
 	}
-	usage := &api.Usage{CPUTime: api.Duration(m.CPU.Round(time.Millisecond)), PeakMemoryBytes: m.Peak}
+	usage := &api.Usage{CPUTime: api.Duration(m.CPU.Round(time.Millisecond)), PeakMemoryBytes: m.Peak, PeakCPUPercent: percent(m.PeakCores)}
 	if p.HasTree() {
 		usage.CPUPercent, usage.MemoryBytes = percent(m.cores), m.memory
 	}
@@ -160,7 +161,7 @@ func (o *Usage) record(tx *registry.Tx, p *registry.Process, facts backend.Facts
 	m.memory, m.measured = facts.Memory, now
 	if elapsed := now.Sub(m.rateAt); elapsed >= ratePeriod {
 		m.cores = (m.CPU - m.rateCPU).Seconds() / elapsed.Seconds()
-		m.rateCPU, m.rateAt = m.CPU, now
+		m.rateCPU, m.rateAt, m.PeakCores = m.CPU, now, max(m.PeakCores, m.cores)
 		if m.cores >= idleCores {
 			m.active = now
 		}

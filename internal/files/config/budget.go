@@ -46,10 +46,3 @@ func parseCPUs(text string) (float64, error) {
 	}
 	return 0, fmt.Errorf("%.40q is not a number of cores; write one such as 4 or 1.5", text)
 }
-
-func parseSwitch(text string) (bool, error) {
-	if text != "true" && text != "false" {
-		return false, fmt.Errorf("%.40q is neither true nor false", text)
-	}
-	return text == "true", nil
-}
