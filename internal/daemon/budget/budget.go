@@ -104,9 +104,9 @@ func isExempt(def *registry.Definition) bool {
 	return isEndless(def) || def.Starter.Lease == "" && !def.Starter.Agent
 }
 
-// isAgents reports whether a process is the work of an agent, and so neither the person's nor a supervised agent itself.
+// isAgents reports whether a process is surely the work of an agent. An adopted tree may be the person's browser.
 func isAgents(p *registry.Process) bool {
-	return p.Kind == api.KindAdopted || p.Starter.Agent && p.Kind != api.KindAgent
+	return p.Starter.Agent && (p.Kind == api.KindCommand || p.Kind == api.KindTerminal)
 }
 
 // partyOf returns who takes turns with others: an agent, or else an owner in one workspace.

@@ -72,7 +72,7 @@ func (s *Scheduler) currentPlan(v *registry.View) *plan {
 		Now: time.Now(), Limits: s.limits(), Machine: s.room(), Widths: s.r.Settings.Queues, Served: s.line.served,
 	}}
 	for p := range v.All() {
-		if holdsPlace(p) || p.HasTree() && p.Life.Phase != api.Pending {
+		if (holdsPlace(p) || p.HasTree() && p.Life.Phase != api.Pending) && !s.shell.covers(p) {
 			pl.Running = append(pl.Running, s.runningJob(v, p))
 		}
 	}

@@ -19,8 +19,10 @@ type Machine interface {
 
 // HostTree is a command that a host has spawned, with its descendants.
 type HostTree struct {
+	// PID and Command are its root's.
 	PID     int
 	Command string
+	Members []int
 	Usage   tree.Usage
 }
 
@@ -52,7 +54,7 @@ func (machine) Spawned(host int, since time.Time) (trees []HostTree) {
 				}
 			}
 			for _, root := range tree.Describe(members[:1]) {
-				trees = append(trees, HostTree{PID: e.PID, Command: root.Command, Usage: tree.Measure(members)})
+				trees = append(trees, HostTree{PID: e.PID, Command: root.Command, Members: members, Usage: tree.Measure(members)})
 			}
 		}
 	}

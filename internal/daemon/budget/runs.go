@@ -82,7 +82,7 @@ func (s *Scheduler) sampled() {
 
 // usage returns the processes that have trees, and the usage of those and of the hosts' commands.
 func (s *Scheduler) usage(v *registry.View) ([]*registry.Process, []observe.Reading) {
-	trees, used := v.Where((*registry.Process).HasTree), s.shell.usage()
+	trees, used := v.Where(func(p *registry.Process) bool { return p.HasTree() && !s.shell.covers(p) }), s.shell.usage()
 	for _, p := range trees {
 		used = append(used, s.svc.Usage.Reading(v, p))
 	}

@@ -33,8 +33,9 @@ type shellCommand struct {
 	since   time.Time
 	running bool
 
-	pid  int // of its tree's root, once that is found
-	used observe.Reading
+	pid     int // of its tree's root, once that is found
+	members []int
+	used    observe.Reading
 	effort
 }
 
@@ -58,6 +59,11 @@ func (sc *shellCommands) addTo(pl *plan, s *Scheduler) {
 			pl.Waiting = append(pl.Waiting, job)
 		}
 	}
+}
+
+// covers reports whether p is an adopted tree that is counted as a shell command already.
+func (sc *shellCommands) covers(p *registry.Process) bool {
+	return p.Kind == api.KindAdopted && slices.ContainsFunc(sc.all, func(c *shellCommand) bool { return slices.Contains(c.members, p.Current.PID) })
 }
 
 func (sc *shellCommands) usage() (used []observe.Reading) {
@@ -215,7 +221,7 @@ func (s *Scheduler) track(tx *registry.Tx, c *shellCommand, trees []HostTree) {
 func (c *shellCommand) record(t HostTree) {
 	now, before := time.Now(), c.used
 	c.pid, c.used.Memory, c.used.Peak = t.PID, t.Usage.Memory, max(before.Peak, t.Usage.Memory)
-	c.used.Active = cmp.Or(before.Active, now)
+	c.members, c.used.Active = t.Members, cmp.Or(before.Active, now)
 	if elapsed := now.Sub(cmp.Or(before.Measured, c.since)); elapsed >= usualPeriod/2 {
 		c.used.CPU, c.used.Measured = max(before.CPU, t.Usage.CPU), now
 		if c.used.Cores = (c.used.CPU - before.CPU).Seconds() / elapsed.Seconds(); c.used.Cores >= 0.02 {
