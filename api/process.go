@@ -47,16 +47,20 @@ const (
 	ReasonRequested   Reason = "requested"
 	ReasonTimeout     Reason = "timeout"
 	ReasonMemoryLimit Reason = "memory_limit"
-	ReasonLeaseEnded  Reason = "lease_ended"
-	ReasonShutdown    Reason = "shutdown"
-	ReasonUnhealthy   Reason = "unhealthy" // ends a run that is then restarted
-	ReasonSpawn       Reason = "spawn"
-	ReasonCrashLoop   Reason = "crash_loop"
-	ReasonDependency  Reason = "dependency"
+	// ReasonMemoryPressure says that the machine was about to run out of memory.
+	ReasonMemoryPressure Reason = "memory_pressure"
+	ReasonLeaseEnded     Reason = "lease_ended"
+	ReasonShutdown       Reason = "shutdown"
+	ReasonUnhealthy      Reason = "unhealthy" // ends a run that is then restarted
+	ReasonSpawn          Reason = "spawn"
+	ReasonCrashLoop      Reason = "crash_loop"
+	ReasonDependency     Reason = "dependency"
 )
 
 // IsFailure reports whether a stop for this reason cut the process's work short, rather than being wanted.
-func (r Reason) IsFailure() bool { return r == ReasonTimeout || r == ReasonMemoryLimit }
+func (r Reason) IsFailure() bool {
+	return r == ReasonTimeout || r == ReasonMemoryLimit || r == ReasonMemoryPressure
+}
 
 // ProcessStatus is the one fact about a process that matters most to whoever looks at it.
 // The daemon works it out from the other fields, so that every front says the same.
@@ -97,7 +101,7 @@ type Exit struct {
 	Reason Reason `json:"reason"`
 	// By is who asked for the stop.
 	By string `json:"by"`
-	// Error is why it could not start, or the first error of a crash loop.
+	// Error is why it could not start, the first error of a crash loop, or the figures of a stop for memory.
 	Error string `json:"error,omitempty"`
 }
 
@@ -212,7 +216,7 @@ type Process struct {
 	Session string `json:"session,omitempty"`
 	// StopCommand is what a stop would run, as it would even after the process has ended.
 	StopCommand string `json:"stop_command,omitempty"`
-	// Usage is set by [Show], and by [Watch] when asked for.
+	// Usage is that of the current or last run, as last measured. [Show] measures afresh, as [List] and [Watch] do when asked to.
 	Usage *Usage `json:"usage,omitempty"`
 	// Cause is the line of a failed run's output that best says why, with its file and line where it has one.
 	Cause string `json:"cause,omitempty"`
@@ -230,13 +234,21 @@ type Process struct {
 	URL string `json:"url,omitempty"`
 	// ReplacedBy is the id of the process that took its place, at a restart that found its settings changed.
 	ReplacedBy string `json:"replaced_by,omitempty"`
+	// Queue is the queue that its runs take turns in. Turn is set while it waits there, or for the budget.
+	Queue string `json:"queue,omitempty"`
+	Turn  *Turn  `json:"turn,omitempty"`
 }
 
-// Usage is what a whole tree, or one member of it, consumes.
+// Usage is what a run's whole tree consumes.
 type Usage struct {
 	// CPUPercent is of one core, since the previous sample, else since the start.
 	CPUPercent  float64 `json:"cpu_percent"`
 	MemoryBytes int64   `json:"memory_bytes"`
+	// CPUTime counts the members that have ended too.
+	CPUTime         Duration `json:"cpu_seconds"`
+	PeakMemoryBytes int64    `json:"peak_memory_bytes"`
+	// PeakCPUPercent is the highest of the samples, each over about a second.
+	PeakCPUPercent float64 `json:"peak_cpu_percent"`
 }
 
 // Member is one OS process.
@@ -264,6 +276,8 @@ type ListRequest struct {
 	// All adds the ended ones that have left the list.
 	All        bool `json:"all,omitempty"`
 	Everywhere bool `json:"everywhere,omitempty"`
+	// Measure brings the usage of each up to date first.
+	Measure bool `json:"measure,omitempty"`
 }
 
 // ListResult holds processes, oldest first.

@@ -44,6 +44,10 @@ type Spec struct {
 	// MemoryLimit bounds the resident memory of the whole tree.
 	MemoryLimit int64 `json:"memory_limit_bytes,omitempty"`
 	LogLimit    int64 `json:"log_limit_bytes,omitempty"`
+	// Queue names a queue that all workspaces share. Its jobs run one at a time and in order, unless the settings widen it.
+	Queue string `json:"queue,omitempty"`
+	// Reserve declares the memory that it needs of the budget, in place of what tend has learned.
+	Reserve int64 `json:"reserve_bytes,omitempty"`
 
 	// StopSignal is sent in place of TERM.
 	StopSignal string `json:"stop_signal,omitempty"`
@@ -162,6 +166,9 @@ type ExecRequest struct {
 	MaxBytes int `json:"max_bytes,omitempty"`
 	// ProjectEnv is as in [StartRequest].
 	ProjectEnv bool `json:"project_env,omitempty"`
+	// Queue and Reserve are as in [Spec].
+	Queue   string `json:"queue,omitempty"`
+	Reserve int64  `json:"reserve_bytes,omitempty"`
 }
 
 // ExecResult is a command that has ended, or has moved to the background.

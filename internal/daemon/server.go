@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/internal/daemon/backend"
+	"github.com/tend/tend/internal/daemon/budget"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/daemon/store"
@@ -29,6 +30,7 @@ type Server struct {
 	Store    *store.Store
 	Registry *registry.Registry
 	Service  *service.Service
+	Budget   *budget.Scheduler
 	// Keeper describes the keeper; its Runs are left out.
 	Keeper proto.Hello
 	// Mux holds the API's routes. It checks no credentials: whoever serves it must.
@@ -55,7 +57,7 @@ func (s *Server) mount(keeper backend.Keeper, extensions []Extension) (err error
 	s.Mux.HandleFunc("/", s.unknownRoute)
 	mountProcesses(s)
 	mountControl(s)
-	for _, extend := range append([]Extension{mountAgents, mountProjects, mountResources, mountCompose, mountMetrics, mountHosts}, extensions...) {
+	for _, extend := range append([]Extension{mountBudget, mountAgents, mountProjects, mountResources, mountCompose, mountMetrics, mountHosts}, extensions...) {
 		if err := extend(s); err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"internal/front/..."},
 	{"."},
 	{"internal/daemon"},
-	{"internal/daemon/agent/...", "internal/daemon/compose/...", "internal/daemon/metrics/...", "internal/daemon/project/...", "internal/daemon/proxy/...", "internal/daemon/adopt/...", "internal/daemon/hooks/...", "internal/daemon/resume/..."},
+	{"internal/daemon/agent/...", "internal/daemon/budget/...", "internal/daemon/compose/...", "internal/daemon/metrics/...", "internal/daemon/project/...", "internal/daemon/proxy/...", "internal/daemon/adopt/...", "internal/daemon/hooks/...", "internal/daemon/resume/..."},
 	{"internal/daemon/service/..."},
 	{"internal/daemon/schedule/...", "internal/daemon/observe/...", "internal/daemon/cause/..."},
 	{"internal/daemon/lease/...", "internal/daemon/output/...", "internal/daemon/events/..."},

@@ -35,7 +35,7 @@ type StopPlan struct {
 	Spare []string
 }
 
-// Want is a set of the facts that cost something to gather. Pids are always given.
+// Want is a set of the facts that cost something to gather. Pids are given, unless only memory is wanted.
 type Want uint8
 
 // What can be asked for.
@@ -53,9 +53,10 @@ type Facts struct {
 	PIDs []int
 	// Sockets holds the IDs of the tree's listeners, among others.
 	Sockets []uint64
-	// Memory is the resident bytes of all members.
-	Memory  int64
-	Members []tree.Process
+	// Memory is the resident bytes of all members. PeakMemory and CPU come with it, and count ended members where the back end can.
+	Memory, PeakMemory int64
+	CPU                time.Duration
+	Members            []tree.Process
 	// Activity says what the tree is blocked on.
 	Activity proto.Probe
 }
@@ -74,6 +75,7 @@ type Keeper interface {
 	Require(proto.Feature) error
 	Hold(log string, offset int64) error
 	Unhold(log string) error
+	LowerPriority(run string) error
 	// Strays describes the keeper's descendants that belong to no run.
 	Strays() []tree.Process
 }

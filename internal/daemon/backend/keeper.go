@@ -29,7 +29,27 @@ func (k *keeper) Stop(run string, plan StopPlan) (proto.Stopped, error) {
 	return k.Client.Stop(run, plan.Signal, plan.Grace, plan.Spare)
 }
 
-func (k *keeper) Inspect(want Want, runs ...string) (map[string]Facts, error) {
+// Inspect takes usage from the keeper, which alone sees the members that end.
+func (k *keeper) Inspect(want Want, runs ...string) (all map[string]Facts, err error) {
+	if all = map[string]Facts{}; want != WantMemory {
+		all, err = k.inspectMembers(want&^WantMemory, runs)
+	}
+	if err != nil || want&WantMemory == 0 {
+		return all, err
+	}
+	usages, err := k.Usage(runs...)
+	for run, usage := range usages {
+		all[run] = all[run].with(usage)
+	}
+	return all, err
+}
+
+func (f Facts) with(usage tree.Usage) Facts {
+	f.Memory, f.PeakMemory, f.CPU = usage.Memory, usage.PeakMemory, usage.CPU
+	return f
+}
+
+func (k *keeper) inspectMembers(want Want, runs []string) (map[string]Facts, error) {
 	all := make(map[string]Facts, len(runs))
 	if want&WantActivity != 0 {
 		probes, err := k.Probe(runs...)
@@ -61,7 +81,7 @@ func Gather(want Want, pids []int) Facts {
 		}
 	}
 	if want&WantMemory != 0 {
-		facts.Memory = tree.Memory(pids)
+		facts = facts.with(tree.Measure(pids))
 	}
 	if want&WantMembers != 0 {
 		facts.Members = tree.Describe(pids)

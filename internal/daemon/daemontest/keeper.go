@@ -109,7 +109,7 @@ func (k *keeper) Inspect(_ backend.Want, ids ...string) (map[string]backend.Fact
 		if run == nil || len(run.pids()) == 0 {
 			continue
 		}
-		facts := backend.Facts{PIDs: run.pids(), Memory: run.Memory, Activity: proto.Probe{Activity: run.Activity},
+		facts := backend.Facts{PIDs: run.pids(), Memory: run.Memory, CPU: run.CPU, Activity: proto.Probe{Activity: run.Activity},
 			Members: []tree.Process{{PID: run.pids()[0], Command: run.Spec.Command, RSS: run.Memory, CPU: run.CPU}}}
 		for l, owner := range k.listeners {
 			if owner == run {
@@ -145,6 +145,11 @@ func (k *keeper) Release(id string) error {
 	if run := k.runs[id]; k.daemonLife.Err() == nil && run != nil && run.Exit != nil {
 		run.Released = true
 	}
+	return nil
+}
+
+func (k *keeper) LowerPriority(id string) error {
+	k.locked(func() { k.runs[id].Spec.LowPriority = true })
 	return nil
 }
 

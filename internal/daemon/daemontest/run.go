@@ -86,6 +86,7 @@ func (w *World) Exit(p api.Process, code int, leftovers ...int) {
 // end must be called with w.mu held.
 func (w *World) end(run *Run, exit proto.Exit, leftovers []int) {
 	exit.Time, exit.LogEnd, exit.StdoutEnd = time.Now(), output.End(run.Spec.Log), output.End(run.Spec.StdoutLog)
+	exit.Usage = tree.Usage{CPU: run.CPU, PeakMemory: run.Memory}
 	run.Exit, run.Leftovers = &exit, leftovers
 	w.notify(proto.Notice{Kind: proto.Exited, Run: run.Run, Exit: run.Exit, Leftovers: leftovers})
 }

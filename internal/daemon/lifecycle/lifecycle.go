@@ -39,6 +39,8 @@ type Stop struct {
 	Force bool `json:"force,omitempty"`
 	// Again starts a new run once the tree has ended.
 	Again bool `json:"again,omitempty"`
+	// Figures gives the use and the limit behind a stop for memory.
+	Figures string `json:"figures,omitempty"`
 }
 
 // An Event is something that happened. Those that carry a Run are ignored once that run is over.
@@ -82,8 +84,12 @@ type (
 	TimerElapsed struct{ Run int }
 	// TimeoutLifted lets the current run go on past its timeout.
 	TimeoutLifted struct{}
-	// MemoryExceeded says that the tree has passed its limit.
-	MemoryExceeded struct{ Run int }
+	// MemoryExceeded says that the tree has passed its limit, or is to go for another Reason.
+	MemoryExceeded struct {
+		Run     int
+		Reason  api.Reason
+		Figures string
+	}
 	// HealthFailed says that the run has failed its health check.
 	HealthFailed struct{ Run int }
 	// Vanished says that the keeper has died, and the tree has been ended without it.

@@ -28,7 +28,7 @@ func anyEvent(t *rapid.T, current int) Event {
 	exit := rapid.SampledFrom([]api.Exit{code(0), code(1), {Signal: "SIGKILL"}}).Draw(t, "exit")
 	return rapid.SampledFrom([]Event{
 		Created{}, Admitted{}, Admitted{}, Refused{Reason: api.ReasonDependency}, SpawnFailed{Run: run}, Exited{Run: run, Exit: exit, Leftovers: maybe},
-		TreeEnded{Run: run, Survivors: maybe}, Emptied{run}, TimerElapsed{run}, TimeoutLifted{}, MemoryExceeded{run}, HealthFailed{run},
+		TreeEnded{Run: run, Survivors: maybe}, Emptied{run}, TimerElapsed{run}, TimeoutLifted{}, MemoryExceeded{Run: run}, HealthFailed{run},
 		Vanished{Run: run}, Recovered{}, stop, force, restart, lapse, shutdown,
 	}).Draw(t, "event")
 }

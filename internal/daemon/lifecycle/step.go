@@ -105,7 +105,7 @@ func (m *machine) running(event Event) {
 		m.Due = time.Time{}
 	case MemoryExceeded:
 		// A tree that is eating memory gets no time to eat more.
-		m.stop(Stop{Reason: api.ReasonMemoryLimit, Force: true})
+		m.stop(Stop{Reason: cmp.Or(e.Reason, api.ReasonMemoryLimit), Force: true, Figures: e.Figures})
 	case HealthFailed:
 		m.do(Announce{api.EventUnhealthy})
 		if m.policy.Restarts(api.Exit{}) {
@@ -238,7 +238,7 @@ func unasked(stop Stop) bool { return stop.Reason == api.ReasonLeaseEnded || sto
 
 func (m *machine) stopped(failure string) {
 	stop := *m.Stop
-	exit := api.Exit{Reason: stop.Reason, By: stop.By, Error: failure}
+	exit := api.Exit{Reason: stop.Reason, By: stop.By, Error: cmp.Or(failure, stop.Figures)}
 	if m.Exit != nil {
 		exit.Code, exit.Signal = m.Exit.Code, m.Exit.Signal
 	}

@@ -93,7 +93,7 @@ func TestTransitions(t *testing.T) {
 
 		{"a timeout stops it for good", Policy{Restart: api.RestartAlways, Timeout: time.Hour}, []Event{Created{}, Admitted{}, TimerElapsed{1}, term, TreeEnded{Run: 1}}, api.Stopped, "timeout, SIGTERM", announce(api.EventStopped)},
 		{"a lifted timeout does nothing", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}, TimeoutLifted{}, TimerElapsed{1}}, api.Running, "", nil},
-		{"a memory limit gives no grace", Policy{}, []Event{Created{}, Admitted{}, MemoryExceeded{1}}, api.Stopping, "", []Action{EndTree{Force: true}}},
+		{"a memory limit gives no grace", Policy{}, []Event{Created{}, Admitted{}, MemoryExceeded{Run: 1}}, api.Stopping, "", []Action{EndTree{Force: true}}},
 		{"a failed health check alone is only announced", Policy{}, []Event{Created{}, Admitted{}, HealthFailed{1}}, api.Running, "", announce(api.EventUnhealthy)},
 		{"with restarts it is a crash", onFailure, []Event{Created{}, Admitted{}, HealthFailed{1}, term, TreeEnded{Run: 1}}, api.Backoff, "unhealthy, SIGTERM", []Action{ArmTimer{time.Second}, Announce{api.EventCrashed}}},
 

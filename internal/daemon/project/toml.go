@@ -160,6 +160,8 @@ func (r tomlReader) processFields(p *Process, health *api.HealthCheck) map[strin
 		"restart":         parsed(&spec.Restart, parseRestart),
 		"timeout":         parsed(&spec.Timeout, api.ParseDuration),
 		"memory_limit":    parsed(&spec.MemoryLimit, parseLimit),
+		"queue":           plain(&spec.Queue),
+		"reserve":         parsed(&spec.Reserve, parseLimit),
 		"log_limit":       parsed(&spec.LogLimit, parseLimit),
 		"stop_signal":     parsed(&spec.StopSignal, parseSignal),
 		"stop_mode":       parsed(&spec.StopMode, api.ParseStopMode),

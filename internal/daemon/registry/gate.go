@@ -24,8 +24,14 @@ func (tx *Tx) admitPending() {
 }
 
 // AskGates returns the verdict of the first gate that would not let p run now.
-func (v *View) AskGates(p *Process) Verdict {
+func (v *View) AskGates(p *Process) Verdict { return v.AskOtherGates(p, nil) }
+
+// AskOtherGates is [View.AskGates] for a gate that keeps a line, and must know who else would hold p back.
+func (v *View) AskOtherGates(p *Process, asker Gate) Verdict {
 	for _, gate := range v.r.gates {
+		if gate == asker {
+			continue
+		}
 		if verdict := gate.Decide(v, p); verdict != (Verdict{}) {
 			return verdict
 		}

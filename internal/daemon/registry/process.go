@@ -41,6 +41,19 @@ type Definition struct {
 	// AskGrace is how long a run has to obey its kind's AskToStop.
 	AskGrace time.Duration `json:"ask_grace,omitempty"`
 	RawPaths *rawPaths     `json:"raw_paths,omitempty"`
+
+	Starter Starter `json:"starter,omitzero"`
+	// Job is the same for all processes that run one command in one repository, whichever the worktree.
+	Job string `json:"job,omitempty"`
+}
+
+// Starter says who asked for a process. It stays as it is when leases end or are taken over.
+type Starter struct {
+	Lease string `json:"lease,omitempty"`
+	// Agent says that it was a model, or a command of one.
+	Agent bool `json:"agent,omitempty"`
+	// Parent is the id of the process from whose tree the call came.
+	Parent string `json:"parent,omitempty"`
 }
 
 func (d *Definition) work() work { return work{d.Workspace, d.Cwd, d.Text(), d.Streams} }

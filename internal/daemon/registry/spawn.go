@@ -132,6 +132,7 @@ func (r *Registry) Inspect(want backend.Want, processes ...*Process) map[*Proces
 			all := found[of[id]]
 			all.PIDs, all.Sockets = append(all.PIDs, facts.PIDs...), append(all.Sockets, facts.Sockets...)
 			all.Members, all.Memory = append(all.Members, facts.Members...), all.Memory+facts.Memory
+			all.CPU, all.PeakMemory = all.CPU+facts.CPU, max(all.PeakMemory, facts.PeakMemory)
 			found[of[id]] = all
 		}
 	}

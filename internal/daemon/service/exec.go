@@ -17,7 +17,7 @@ import (
 // Exec runs a command until it ends or moves to the background.
 func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.ExecRequest) (api.ExecResult, error) {
 	c := s.begin(caller, req.MaxBytes)
-	spec := api.Spec{Command: req.Command, Cwd: req.Cwd, Env: req.Env, Timeout: max(0, req.Timeout)}
+	spec := api.Spec{Command: req.Command, Cwd: req.Cwd, Env: req.Env, Timeout: max(0, req.Timeout), Queue: req.Queue, Reserve: req.Reserve}
 	p, _, err := c.launch(Launch{Kind: api.KindCommand, StartRequest: api.StartRequest{Spec: spec, Origin: req.Origin, Foreground: true}}, proto.Split)
 	if err != nil {
 		return api.ExecResult{}, err
@@ -52,7 +52,11 @@ func (c *call) execResult(p *registry.Process, woke api.Woke) (api.ExecResult, e
 	if s.State.Ended() {
 		woke = api.WokeExit
 	} else {
-		c.note(p, "it is still running, now in the background; %s", c.say("process_wait returns when it ends, and process_kill stops it", "wait for it or stop it by name"))
+		stands := "it is still running, now in the background"
+		if s.State == api.Pending {
+			stands = "it has not started yet, and keeps its place in the background, so don't run it again"
+		}
+		c.note(p, "%s; %s", stands, c.say("process_wait returns when it ends, and process_kill stops it", "wait for it or stop it by name"))
 	}
 	res := api.ExecResult{Woke: woke}
 	if err := c.digestStreams(s, &res); err != nil {

@@ -22,6 +22,9 @@ func (s *Service) List(_ context.Context, caller api.Caller, req api.ListRequest
 	})
 	s.Ports.Refresh()
 	s.Prompts.LookAtStalest(listed)
+	if req.Measure {
+		s.Usage.Refresh(listed...)
+	}
 	res := api.ListResult{Processes: make([]api.Process, len(listed)), Strays: s.strays()}
 	s.Registry.View(func(v *registry.View) {
 		for i, p := range listed {
@@ -47,14 +50,8 @@ func (s *Service) Show(_ context.Context, c api.Caller, req api.Target) (api.Det
 	s.Ports.Refresh()
 	s.Prompts.Look(p)
 	detail := api.Detail{Tree: append([]api.Member{}, s.Usage.Measure(p)[p]...)}
-	s.Registry.View(func(v *registry.View) { detail.Process = s.describeWithUsage(v, p, c.Lease) })
+	s.Registry.View(func(v *registry.View) { detail.Process = v.Describe(p, c.Lease) })
 	return detail, nil
-}
-
-func (s *Service) describeWithUsage(v *registry.View, p *registry.Process, lease string) api.Process {
-	described := v.Describe(p, lease)
-	described.Usage = s.Usage.Of(v, p)
-	return described
 }
 
 // InsideTree reports whether an OS process is a member of one of our trees.

@@ -70,7 +70,7 @@ func (s *Service) takeChanges(v *registry.View, c api.Caller, req api.ListReques
 	change := api.Change{Processes: []api.Process{}}
 	for p := range v.All() {
 		if w.changed[p] && s.inList(v, c, req, p) {
-			change.Processes, w.sent[p] = append(change.Processes, s.describeWithUsage(v, p, c.Lease)), true
+			change.Processes, w.sent[p] = append(change.Processes, v.Describe(p, c.Lease)), true
 			delete(w.changed, p)
 		}
 	}

@@ -24,6 +24,8 @@ type Settings struct {
 	Limits  Limits  `toml:"limits"`
 	Restart Restart `toml:"restart"`
 	Agents  Agents  `toml:"agents"`
+	Budget  Budget  `toml:"budget"`
+	Queues  Queues  `toml:"queues"`
 }
 
 // Limits bounds what tend holds. Past those on logs and records the oldest go;
@@ -77,6 +79,7 @@ func Default() Settings {
 			Stable:   api.Duration(5 * time.Minute),
 		},
 		Agents: defaultAgents(),
+		Budget: Budget{Enabled: true},
 	}
 }
 

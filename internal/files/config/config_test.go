@@ -47,6 +47,9 @@ func TestErrorsNameThePlaceAndCause(t *testing.T) {
 		"spare = [\n\"tmux\"\nname\n": `config.toml:3: `,
 		"[limits]\nprocesses = 0\n":   `config.toml:2: limits.processes must be above 0`,
 		"[restart]\n\nlimit = -1\n":   `config.toml:3: "-1" is not a count`,
+		"[queues]\n\ngpu = 0\n":       `config.toml:3: the queue "gpu" needs a width`,
+		"[budget]\ncpus = \"all\"\n":  `config.toml:2: "all" is not a number of cores`,
+		"[budget]\nenabled = 1\n":     `config.toml:2: "1" is neither true nor false`,
 		"limits = 5\n":                `config.toml:1: limits is a table`,
 		"stop_grace = [1]\n":          `config.toml:1: expected a string or a number, not a list`,
 	} {

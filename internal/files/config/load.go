@@ -46,6 +46,10 @@ func fill(into reflect.Value, file *tomlfile.File, table []string, values map[st
 		switch field, known := fields[name]; {
 		case !known:
 			return key, fmt.Errorf("there is no setting %q; correct or remove it", setting)
+		case field.Type() == reflect.TypeFor[Queues]():
+			if key, err := field.Addr().Interface().(*Queues).fill(file, key, values[name]); err != nil {
+				return key, err
+			}
 		case field.Kind() == reflect.Struct && !isTable:
 			return key, fmt.Errorf("%s is a table; write its settings under [%[1]s]", setting)
 		case field.Kind() == reflect.Struct:
@@ -85,6 +89,8 @@ func set(target, value any) (err error) {
 		if *target = text == "true"; !*target && text != "false" {
 			return fmt.Errorf("%q is neither true nor false; write one of them", text)
 		}
+	case *float64:
+		*target, err = parseCPUs(text)
 	case *Port:
 		port, err := strconv.ParseUint(text, 10, 16)
 		if *target = Port(port); err != nil {

@@ -30,6 +30,7 @@ type app struct {
 	workspace  string
 	hosts      []string
 	everywhere bool
+	usage      bool
 
 	// A verb may set these before its first call of client.
 	owner   string // who the client speaks for

@@ -43,6 +43,9 @@ func stateOf(p api.Process) cell {
 	if p.Kind == api.KindAdopted {
 		state.text += ", adopted"
 	}
+	if p.WaitingFor != "" {
+		state.text += " (" + p.WaitingFor + ")"
+	}
 	if len(p.Leftovers) > 0 {
 		state = cell{yellow, state.text + ", " + count(len(p.Leftovers), "leftover", "leftovers")}
 	}
@@ -101,6 +104,9 @@ func printCauses(a *app, processes []api.Process) error {
 
 func processTable(a *app, processes []api.Process) *table {
 	headings := []string{"NAME", "STATE", "PID", "PORTS", "TIME", "OWNER"}
+	if a.usage {
+		headings = append(headings, usageHeadings...)
+	}
 	withURLs := slices.ContainsFunc(processes, func(p api.Process) bool { return p.URL != "" })
 	if withURLs {
 		headings = append(headings, "URL")
@@ -115,12 +121,18 @@ func processTable(a *app, processes []api.Process) *table {
 		if p.PID != 0 && (p.State == api.Running || p.State == api.Stopping) {
 			pid = fmt.Sprint(p.PID)
 		}
-		// Why a start failed can fill a line; "tend show" has it.
+		// Why a start failed, or waits, can fill a line; "tend show" has it.
 		if p.Exit != nil {
 			exit := *p.Exit
 			exit.Error, p.Exit = "", &exit
 		}
+		if p.WaitingFor = ""; p.Turn != nil {
+			p.WaitingFor = fmt.Sprintf("place %d in %s", p.Turn.Place, cmp.Or(p.Turn.Queue, "line for the budget"))
+		}
 		row := []any{p.Name, stateOf(p), pid, joinNumbers(p.Ports, ","), runTime(p), p.Owner}
+		if a.usage {
+			row = append(row, usageCells(p)...)
+		}
 		if withURLs {
 			row = append(row, p.URL)
 		}

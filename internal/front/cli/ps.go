@@ -22,7 +22,7 @@ ended by itself stays listed until it is stopped or pruned.`,
 		Args:              arguments(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withClient(func(ctx context.Context, c *tend.Client, _ []string) error {
-			list, err := c.List(ctx, api.ListRequest{All: all, Everywhere: a.everywhere})
+			list, err := c.List(ctx, api.ListRequest{All: all, Everywhere: a.everywhere, Measure: a.usage || a.json})
 			if err != nil {
 				return err
 			}
@@ -35,9 +35,10 @@ ended by itself stays listed until it is stopped or pruned.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "add the ended processes that have left the list")
+	cmd.Flags().BoolVarP(&a.usage, "usage", "u", false, "add the CPU and memory of each tree: now, and in total or at the peak")
 	a.everywhereFlag(cmd)
 	return acrossHosts(a, cmd, func(ctx context.Context, s *span, _ []string) error {
-		return s.ps(ctx, api.ListRequest{All: all, Everywhere: a.everywhere})
+		return s.ps(ctx, api.ListRequest{All: all, Everywhere: a.everywhere, Measure: a.usage || a.json})
 	})
 }
 

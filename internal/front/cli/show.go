@@ -57,6 +57,7 @@ func (a *app) printFacts(p api.Process) error {
 	fact("owner", p.Owner)
 	fact("capability", p.Capability)
 	fact("lifetime", p.Lifetime)
+	fact("queue", p.Queue)
 	fact("pid", p.PID)
 	fact("ports", joinNumbers(p.Ports, ", "))
 	fact("PORT", p.Port)
@@ -71,6 +72,8 @@ func (a *app) printFacts(p api.Process) error {
 	if p.Usage != nil {
 		fact("cpu", fmt.Sprintf("%.1f%%", p.Usage.CPUPercent))
 		fact("memory", api.FormatSize(p.Usage.MemoryBytes))
+		fact("cpu time", fmt.Sprintf("%.2fs", p.Usage.CPUTime.Std().Seconds()))
+		fact("peak memory", api.FormatSize(p.Usage.PeakMemoryBytes))
 	}
 	for _, monitor := range p.Monitors {
 		fact("monitor", describeMonitor(monitor))

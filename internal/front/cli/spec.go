@@ -47,6 +47,8 @@ func (a *app) specFlags(cmd *cobra.Command) *specFlags {
 	flags.Var(durationFlag(&r.Timeout), "timeout", "stop it after `DURATION`")
 	flags.Var(parsed(&r.MemoryLimit, api.ParseSize), "memory-limit", "stop it if its tree's memory passes `SIZE`")
 	flags.Var(parsed(&r.LogLimit, api.ParseSize), "log-limit", "keep `SIZE` of its output: the start and the newest")
+	flags.StringVar(&r.Queue, "queue", "", "take turns with the other jobs of `QUEUE`, in every workspace")
+	flags.Var(parsed(&r.Reserve, api.ParseSize), "reserve", "declare that it needs `SIZE` of the memory budget")
 	flags.StringVar(&r.StopSignal, "stop-signal", "", "ask it to stop with `SIGNAL` in place of TERM")
 	flags.Var(optional(&r.StopGrace, api.ParseDuration), "stop-grace", "give it `DURATION` to stop before KILL")
 	flags.StringVar(&r.StopCommand, "stop-command", "", "run `COMMAND` to stop it, before any signal")

@@ -19,6 +19,7 @@ type execArguments struct {
 	ProjectEnv bool              `arg:"project_env" doc:"Add .env and tend.toml's variables."`
 	Timeout    api.Duration      `arg:"timeout_seconds,signed" doc:"Stop it after this long, 600 at most. Default none."`
 	Wait       *api.Duration     `arg:"wait_seconds" doc:"Default 30; with a timeout, what your host allows."`
+	turn
 	budget
 }
 
@@ -35,6 +36,8 @@ func (a *execArguments) run(ctx context.Context, c *call) error {
 		Timeout:    timeout,
 		Wait:       c.wait(a.Wait, wait),
 		MaxBytes:   a.MaxBytes,
+		Queue:      a.Queue,
+		Reserve:    a.reserve(),
 	})
 	if err != nil {
 		return err

@@ -36,8 +36,17 @@ type startArguments struct {
 	StopGrace    *api.Duration     `arg:"stop_grace_seconds" doc:"Time before KILL. Default 2."`
 	StopCommand  string            `arg:"stop_command" doc:"Run first to stop it, such as docker compose down."`
 	StopMode     string            `arg:"stop_mode" enum:"tree main" doc:"main: signal only the main process first."`
+	turn
 	budget
 }
+
+// turn holds the arguments by which a command may wait before it runs.
+type turn struct {
+	Queue     string `arg:"queue" doc:"Run one at a time with others of this name."`
+	ReserveMB int64  `arg:"reserve_mb" doc:"Wait until this much memory is free."`
+}
+
+func (t turn) reserve() int64 { return min(t.ReserveMB, 1<<40) << 20 }
 
 // budget is the argument of every tool that returns output.
 type budget struct {
@@ -64,6 +73,8 @@ func (a *startArguments) run(ctx context.Context, c *call) error {
 			Restart:     api.RestartPolicy(a.Restart),
 			Timeout:     a.Timeout,
 			MemoryLimit: min(a.MemoryMB, 1<<40) << 20,
+			Queue:       a.Queue,
+			Reserve:     a.reserve(),
 			StopSignal:  a.StopSignal,
 			StopGrace:   a.StopGrace,
 			StopCommand: a.StopCommand,
