@@ -28,3 +28,9 @@ const EventVerdict EventType = "verdict"
 
 // Watching is the state of a process whose run has ended, and that runs again when a file in its Watch changes.
 const Watching State = "watching"
+
+// StatusWatching is the status of a process in the state [Watching].
+const StatusWatching ProcessStatus = "watching"
+
+// ReasonBuild says that a run could not begin, since its Build failed.
+const ReasonBuild Reason = "build"

@@ -11,6 +11,8 @@ type Policy struct {
 	Restart api.RestartPolicy `json:"restart,omitempty"`
 	// Timeout is a run's longest life; 0 means none.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Watch keeps the process live when a run has ended, until someone asks for another or for a stop.
+	Watch bool `json:"watch,omitempty"`
 	Backoff
 }
 

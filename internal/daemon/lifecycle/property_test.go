@@ -37,6 +37,7 @@ func TestAnySequenceKeepsThePromises(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l := begin(Policy{
 			Restart: rapid.SampledFrom([]api.RestartPolicy{"", api.RestartOnFailure, api.RestartAlways}).Draw(t, "restart"),
+			Watch:   rapid.Bool().Draw(t, "watch"),
 			Timeout: rapid.SampledFrom([]time.Duration{0, time.Minute}).Draw(t, "timeout"),
 		}, Created{})
 		unwanted := false // the latest request was for a stop

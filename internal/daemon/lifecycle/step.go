@@ -25,6 +25,8 @@ func Step(policy Policy, state State, event Event, now time.Time) (State, []Acti
 		m.stopping(event)
 	case api.Backoff:
 		m.backoff(event)
+	case api.Watching:
+		m.watching(event)
 	case api.Exited, api.Stopped, api.Failed, api.Lost:
 		m.ended(event)
 	}
@@ -71,7 +73,11 @@ func (m *machine) pending(event Event) {
 	case Admitted:
 		m.launch()
 	case Refused:
-		m.end(api.Failed, api.Exit{Reason: e.Reason, Error: e.Error}, api.EventStartFailed)
+		if exit := (api.Exit{Reason: e.Reason, Error: e.Error}); e.Reason == api.ReasonBuild {
+			m.finish(api.Failed, exit, api.EventStartFailed)
+		} else {
+			m.end(api.Failed, exit, api.EventStartFailed)
+		}
 	case StopRequested:
 		if !e.Again {
 			m.stop(Stop(e))
@@ -87,13 +93,17 @@ func (m *machine) running(event Event) {
 	switch e := event.(type) {
 	case SpawnFailed:
 		m.Tree = false
-		m.end(api.Failed, api.Exit{Reason: api.ReasonSpawn, Error: e.Error}, api.EventStartFailed)
+		if exit := (api.Exit{Reason: api.ReasonSpawn, Error: e.Error}); m.Run > 1 {
+			m.finish(api.Failed, exit, api.EventStartFailed) // a checkout may have taken its folder for a moment
+		} else {
+			m.end(api.Failed, exit, api.EventStartFailed)
+		}
 	case Exited:
 		m.Tree = e.Leftovers
 		if m.policy.Restarts(e.Exit) {
 			m.crash(e.Exit, e.Error)
 		} else {
-			m.end(api.Exited, e.Exit, api.EventExited)
+			m.finish(api.Exited, e.Exit, api.EventExited)
 		}
 	case StopRequested:
 		m.stop(Stop(e))
@@ -147,6 +157,17 @@ func (m *machine) backoff(event Event) {
 		m.lose(e.Exit)
 	case Recovered:
 		m.rearm(m.policy.MaxDelay)
+	}
+}
+
+func (m *machine) watching(event Event) {
+	switch e := event.(type) {
+	case StopRequested:
+		m.stop(Stop(e))
+	case Emptied:
+		m.Tree = false
+	case Vanished:
+		m.lose(e.Exit)
 	}
 }
 
@@ -221,7 +242,8 @@ func (m *machine) amend(request Stop) {
 	}
 	harder := request.Force && !stop.Force || unasked(stop) && !unasked(request)
 	force := stop.Force || request.Force
-	if request.Again || stop.Again || stop.Reason == api.ReasonUnhealthy || unasked(stop) && !unasked(request) {
+	goesOn := stop.Again || stop.Reason == api.ReasonUnhealthy || m.policy.Watch && stop.Reason.IsFailure()
+	if request.Again || goesOn || unasked(stop) && !unasked(request) {
 		stop = request
 	}
 	stop.Force = force
@@ -250,6 +272,8 @@ func (m *machine) stopped(failure string) {
 		m.pend()
 	case stop.Reason == api.ReasonUnhealthy:
 		m.crash(exit, "failed its health check")
+	case stop.Reason.IsFailure():
+		m.finish(api.Stopped, exit, api.EventStopped)
 	default:
 		m.end(api.Stopped, exit, api.EventStopped)
 	}
@@ -259,7 +283,7 @@ func (m *machine) crash(exit api.Exit, firstError string) {
 	m.Crashes = m.Crashes.add(m.policy, m.now, m.now.Sub(m.Started), firstError)
 	if m.Crashes.exceed(m.policy) {
 		exit.Reason, exit.Error = api.ReasonCrashLoop, m.Crashes.FirstError
-		m.end(api.Failed, exit, api.EventCrashLimit)
+		m.finish(api.Failed, exit, api.EventCrashLimit)
 		return
 	}
 	m.Phase, m.Stop, m.Exit = api.Backoff, nil, &exit
@@ -278,6 +302,15 @@ func (m *machine) lose(saved *api.Exit) {
 	default:
 		m.end(api.Exited, *exit, api.EventExited)
 	}
+}
+
+// finish is end for a run that nobody asked to stop. A process that watches files outlasts it.
+func (m *machine) finish(phase api.State, exit api.Exit, announce api.EventType) {
+	if !m.policy.Watch {
+		m.end(phase, exit, announce)
+		return
+	}
+	m.Phase, m.Exit, m.Stop, m.Due = api.Watching, &exit, nil, time.Time{}
 }
 
 func (m *machine) end(phase api.State, exit api.Exit, announce api.EventType) {

@@ -57,7 +57,7 @@ func (tx *Tx) Create(def Definition, setUp func(*Process)) (*Process, error) {
 
 func (r *Registry) policyOf(def *Definition) lifecycle.Policy {
 	s := r.Settings.Restart
-	return lifecycle.Policy{Restart: def.Restart, Timeout: def.Timeout.Std(), Backoff: lifecycle.Backoff{
+	return lifecycle.Policy{Restart: def.Restart, Timeout: def.Timeout.Std(), Watch: len(def.Watch) > 0, Backoff: lifecycle.Backoff{
 		Delay: s.Delay.Std(), MaxDelay: max(s.Delay, s.MaxDelay).Std(),
 		Limit: s.Limit, Window: s.Window.Std(), Streak: s.Streak, Stable: s.Stable.Std(),
 	}}

@@ -32,7 +32,7 @@ func (v *View) Describe(p *Process, lease string) api.Process {
 		out.PID, out.WaitingFor = 0, p.waitingFor
 	case out.State == api.Running:
 		out.Ready, out.Healthy = p.Current.Ready, p.Run.healthy
-	case out.State == api.Backoff:
+	case out.State == api.Backoff, out.State == api.Watching:
 		out.Exit = p.Life.Exit
 	case out.State.Ended():
 		out.Exit, out.EndedAt = p.Life.Exit, new(p.Life.Ended.UTC())
@@ -62,6 +62,8 @@ func statusOf(p *api.Process) api.ProcessStatus {
 		return api.StatusStopping
 	case api.Backoff:
 		return api.StatusRestarting
+	case api.Watching:
+		return api.StatusWatching
 	case api.Exited:
 		if p.Exit.Clean() {
 			return api.StatusSucceeded

@@ -145,6 +145,7 @@ type Process struct {
 	// run stays here while a spared server of its tree lives on.
 	held       map[string][]int
 	removed    bool // whoever still holds it must leave it so
+	builds     int  // those whose trees are not gone yet
 	waitingFor string
 	timer      *time.Timer
 	waiters    Waiters

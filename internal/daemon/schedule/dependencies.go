@@ -20,7 +20,7 @@ func (Dependencies) Decide(v *registry.View, p *registry.Process) (verdict regis
 		switch d := v.Named(p.Workspace, name); {
 		case d == nil:
 			failure = fmt.Sprintf("%q is gone", name)
-		case d.Life.Phase == api.Exited && d.Life.Exit.Clean():
+		case (d.Life.Phase == api.Exited || d.Life.Phase == api.Watching) && d.Life.Exit.Clean() && d.Life.Exit.Reason == "":
 		case d.Ended():
 			failure = fmt.Sprintf("%q %s (%s)", name, d.Life.Phase, d.Life.Exit)
 		case !verdict.Wait && !isUp(d):

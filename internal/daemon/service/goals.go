@@ -52,6 +52,9 @@ func either(a, b goal) goal {
 // ready is reached when the run is ready. One that was given no way to tell is ready once it listens.
 func (c *call) ready(s *output.Snapshot) (api.Woke, time.Duration, error) {
 	p := s.Of
+	if s.State == api.Watching {
+		return api.WokeExit, 0, nil // it won't be until a file changes
+	}
 	if s.Ready || !p.Ready.IsZero() || c.r.KindOf(p).SetsReady || s.State != api.Running {
 		return when(s.Ready, api.WokeReady), 0, nil
 	}

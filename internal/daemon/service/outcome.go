@@ -75,7 +75,7 @@ func OutcomeOf(p api.Process, woke api.Woke, ready api.Readiness) api.StartOutco
 		return api.StartFailed
 	case woke == "", woke == api.WokeReady, p.Ready:
 		return api.StartUp
-	case p.Status == api.StatusSucceeded && (ready.IsZero() || ready.Exit):
+	case (p.Status == api.StatusSucceeded || p.State == api.Watching && p.Exit.Clean()) && (ready.IsZero() || ready.Exit):
 		return api.StartUp
 	case p.State.Ended(), woke == api.WokeExit:
 		return api.StartFailed

@@ -12,6 +12,7 @@ import (
 	"github.com/tend/tend/internal/daemon/events"
 	"github.com/tend/tend/internal/daemon/lease"
 	"github.com/tend/tend/internal/daemon/observe"
+	"github.com/tend/tend/internal/daemon/observe/watch"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/schedule"
@@ -23,6 +24,7 @@ type Service struct {
 	Leases   *lease.Table
 	Feed     *events.Feed
 	observe.Observers
+	Watchers *watch.Watchers
 
 	retention  *output.Retention
 	interrupts *interrupts
@@ -38,6 +40,8 @@ func New(r *registry.Registry) (*Service, error) {
 	s.Observers = observe.Attach(r)
 	r.AddGate(replacements{})
 	r.AddGate(schedule.Dependencies{})
+	s.Watchers = watch.Attach(r, s.Ports)
+	s.Extend(Extension{Validate: s.limits().watching, Define: s.Watchers.Prepare, Advise: s.Watchers.Advise})
 	r.AddObserver(registry.Observer{Describe: describeReplacement})
 	r.AddObserver(registry.Observer{Changed: s.tellWatchers, Ended: keepFailedExec})
 	s.offerStopModes()

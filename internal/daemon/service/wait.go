@@ -12,6 +12,9 @@ import (
 // Wait blocks until something happens to some processes, and reports on them all.
 func (s *Service) Wait(ctx context.Context, caller api.Caller, req api.WaitRequest) (api.WaitResult, error) {
 	c := s.begin(caller, req.MaxBytes)
+	if req.Until == api.WokeSettled {
+		return c.waitSettled(ctx, req)
+	}
 	w, err := c.plan(req)
 	if err != nil {
 		return api.WaitResult{}, err
@@ -69,7 +72,7 @@ func (c *call) plan(req api.WaitRequest) (wait, error) {
 	case api.WokeEvent:
 		w.goal, w.events = never, true
 	default:
-		return w, invalid("until is %.40q; use exit, ready, input, quiet or event", req.Until)
+		return w, invalid("until is %.40q; use exit, ready, input, quiet, settled or event", req.Until)
 	}
 	if pattern != nil {
 		w.goal, w.output = either(c.matches(w.processes, pattern, req.Cursor), w.goal), true

@@ -46,6 +46,11 @@ func stateOf(p api.Process) cell {
 	if p.WaitingFor != "" {
 		state.text += " (" + p.WaitingFor + ")"
 	}
+	if p.Verdict != "" {
+		if state.text += ", verdict " + string(p.Verdict); p.Verdict == api.VerdictFail {
+			state.style = red
+		}
+	}
 	if len(p.Leftovers) > 0 {
 		state = cell{yellow, state.text + ", " + count(len(p.Leftovers), "leftover", "leftovers")}
 	}
@@ -58,7 +63,7 @@ func stateOf(p api.Process) cell {
 // lookOf gives a status its colour, and its words if the state's own don't say it.
 func lookOf(status api.ProcessStatus) cell {
 	switch status {
-	case api.StatusRunning:
+	case api.StatusRunning, api.StatusWatching:
 		return cell{style: green}
 	case api.StatusReady:
 		return cell{green, "ready"}

@@ -42,6 +42,11 @@ func (a *app) specFlags(cmd *cobra.Command) *specFlags {
 	flags.StringVar(&r.Ready.Pattern, "ready-pattern", "", "ready once a line of output matches `RE`")
 	flags.Var(optional(&r.Ready.Port, wholeNumber(math.MaxUint16)), "ready-port", "ready once it listens on `PORT`; 0 means any")
 	flags.StringVar(&r.Ready.URL, "ready-url", "", "ready once `URL` answers with a status below 500")
+	flags.StringArrayVar(&r.Watch, "watch", nil, "restart it, or run it again, when a file that matches `GLOB` changes; may be repeated")
+	flags.StringVar(&r.Build, "build", "", "run `COMMAND` first; on a change, the old run goes on until that has passed")
+	flags.StringVar(&r.CycleStart, "cycle-start", "", "a watcher begins a rebuild with a line that matches `RE`")
+	flags.StringVar(&r.CyclePass, "cycle-pass", "", "and ends one that passed with a line that matches `RE`")
+	flags.StringVar(&r.CycleFail, "cycle-fail", "", "or one that failed with a line that matches `RE`")
 	choiceFlag(cmd, &r.Restart, "restart", "restart by `POLICY`: never, on-failure or always",
 		string(api.RestartNever), string(api.RestartOnFailure), string(api.RestartAlways))
 	flags.Var(durationFlag(&r.Timeout), "timeout", "stop it after `DURATION`")

@@ -51,7 +51,7 @@ func deliver(ctx context.Context, c *tend.Client, kind api.Kind, input api.Input
 			if err != nil {
 				return err
 			}
-			wasRunning = detail.State != api.Pending && detail.State != api.Backoff
+			wasRunning = detail.State != api.Pending && detail.State != api.Backoff && detail.State != api.Watching
 		default:
 			return err
 		}

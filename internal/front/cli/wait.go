@@ -15,25 +15,32 @@ func waitCommand(a *app) *cobra.Command {
 	var timeout *api.Duration
 	var anyOne, fromNow bool
 	cmd := &cobra.Command{
-		Use:   "wait NAME...",
-		Short: "Wait until processes end, are ready, prompt or print a line",
+		Use:   "wait [NAME...]",
+		Short: "Wait until processes end, are ready, have rebuilt, prompt or print a line",
 		Long: `Wait until all the named processes get there, and print how each stands.
 
 A wait for the exit passes on the command's own status; of several, the first
 that is not 0. Any other wait exits with 1 if a process ends before it gets
-there. One that runs out exits with 124, and leaves the processes alone.`,
+there. One that runs out exits with 124, and leaves the processes alone.
+
+--for settled waits until watchers have finished with your last edit, and prints
+that cycle's output. It exits with 0 for pass, 1 for fail and 3 for unknown. It
+needs no names, and then covers all the workspace's watchers.`,
 		Example: `  tend wait tests
   tend wait web db --for ready --timeout 30s
+  tend wait --for settled
   tend wait web --pattern 'compiled in \d+' --new`,
-		Args: cobra.MatchAll(arguments("NAME..."), func(cmd *cobra.Command, _ []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
 			switch given := cmd.Flags().Changed("pattern"); {
+			case len(args) == 0 && request.Until != api.WokeSettled:
+				return arguments("NAME...")(cmd, args)
 			case given && request.Pattern == "":
 				return errors.New("--pattern is empty")
 			case fromNow && !given:
 				return errors.New("--new needs --pattern")
 			}
 			return nil
-		}),
+		},
 		ValidArgsFunction: a.completeNames,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, names, err := a.targets(cmd.Context(), distinct(args))
@@ -57,11 +64,14 @@ there. One that runs out exits with 124, and leaves the processes alone.`,
 			if err != nil {
 				return err
 			}
+			if request.Until == api.WokeSettled {
+				return reportSettled(a, request, result)
+			}
 			return a.reportWait(request, result)
 		},
 	}
-	choiceFlag(cmd, &request.Until, "for", "wait for this `STATE`: exit (the default), ready, input or quiet",
-		string(api.WokeExit), string(api.WokeReady), string(api.WokeInput), string(api.WokeQuiet))
+	choiceFlag(cmd, &request.Until, "for", "wait for this `STATE`: exit (the default), ready, settled, input or quiet",
+		string(api.WokeExit), string(api.WokeReady), string(api.WokeSettled), string(api.WokeInput), string(api.WokeQuiet))
 	cmd.Flags().StringVar(&request.Pattern, "pattern", "", "wait for a line of this run's output that matches `RE`")
 	cmd.Flags().BoolVar(&fromNow, "new", false, "match --pattern only against what is printed from now on")
 	cmd.Flags().BoolVar(&anyOne, "any", false, "return when the first of them gets there")

@@ -108,6 +108,7 @@ func summary(p api.Process) string {
 	}{
 		{p.Ready && p.State == api.Running, "ready"},
 		{p.Healthy != nil && !*p.Healthy, "unhealthy"},
+		{p.Verdict != "", "verdict " + string(p.Verdict)},
 		{p.Kind == api.KindTerminal, "on a terminal"},
 		{p.Kind == api.KindAdopted, "adopted"},
 		{p.Foreground, "in the foreground"},

@@ -29,6 +29,11 @@ type startArguments struct {
 	Description  string            `arg:"description" doc:"What it is for; shown in lists."`
 	Capability   string            `arg:"capability" doc:"A label by which process_kill stops several."`
 	Monitor      *monitorSpec      `arg:"monitor" doc:"Arm process_monitor from the first line."`
+	Watch        []string          `arg:"watch" doc:"Globs: restart or rerun it when these files change."`
+	Build        string            `arg:"build" doc:"Must pass before each (re)start."`
+	CycleStart   string            `arg:"cycle_start" doc:"With cycle_pass and cycle_fail: regexes for the rebuilds of an unknown watcher."`
+	CyclePass    string            `arg:"cycle_pass"`
+	CycleFail    string            `arg:"cycle_fail"`
 	Restart      string            `arg:"restart" enum:"never on-failure always" doc:"Default never."`
 	Timeout      api.Duration      `arg:"timeout_seconds" doc:"Stop it after this long."`
 	MemoryMB     int64             `arg:"memory_limit_mb" doc:"Stop it if its tree takes more."`
@@ -70,6 +75,11 @@ func (a *startArguments) run(ctx context.Context, c *call) error {
 			Description: a.Description,
 			Terminal:    a.Terminal,
 			Ready:       api.Readiness{Pattern: a.ReadyPattern, Port: a.ReadyPort, URL: a.ReadyURL},
+			Watch:       a.Watch,
+			Build:       a.Build,
+			CycleStart:  a.CycleStart,
+			CyclePass:   a.CyclePass,
+			CycleFail:   a.CycleFail,
 			Restart:     api.RestartPolicy(a.Restart),
 			Timeout:     a.Timeout,
 			MemoryLimit: min(a.MemoryMB, 1<<40) << 20,

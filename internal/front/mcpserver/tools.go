@@ -55,7 +55,7 @@ func tools() []tool {
 			"Read the output that you have not seen, cleaned and cut to max_bytes with errors kept. "+
 				"To search the whole log, pass filter and cursor 0. To wait, use process_wait.").that(reads).loaded(),
 		newTool[waitArguments]("process_wait",
-			"Block until a process exits (the default), prints a pattern, or meets until; use it in place of sleeping or polling. "+
+			"Block until a process exits (the default), prints a pattern, or meets until; use it in place of sleeping or polling. After an edit, wait until settled. "+
 				"Returns why it woke, the state and the unread output. A timeout leaves the process running.").that(reads).loaded().asTask(),
 		newTool[inputArguments]("process_input",
 			"Type into a process and return its answer, as soon as it prompts again or falls quiet. "+

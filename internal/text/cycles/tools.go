@@ -30,6 +30,8 @@ type Tool struct {
 	Sources []string
 	// Patience is the longest that it takes to begin a cycle after a change to a file that isn't prose.
 	Patience time.Duration
+	// Deaf is how long after its last line it still misses changes. A verdict waits for that, since an edit may follow at once.
+	Deaf time.Duration
 
 	// Serves says that it runs a program which may never end. That passes once it listens.
 	Serves bool
@@ -140,6 +142,7 @@ var Tools = []Tool{
 		Blank:   `\bno tests ran in [\d.]+s|\b\d+ (skipped|deselected)\b.* in [\d.]+s`,
 		Took:    `\b(?:passed|failed|errors?)\b.* in ([\d.]+)(s)`,
 		Sources: []string{".py"},
+		Deaf:    400 * time.Millisecond,
 	},
 }
 

@@ -195,6 +195,7 @@ func (t *Tracker) doubt(c Cycle) Doubt {
 	case lag < hasty:
 		d.Until = c.Ended.Add(glance)
 	}
+	d.Until = latest(d.Until, c.Ended.Add(t.Tool.Deaf))
 	for _, e := range t.pending {
 		wait, missed := Patience, t.expects(e)
 		switch {
@@ -233,11 +234,15 @@ func (t *Tracker) PassOver() {
 		if t.expects(e) {
 			return false
 		}
-		if last.spans(e.At) {
-			t.file(name).written++
-			return true
+		f, own := t.file(name), last.spans(e.At)
+		if own {
+			f.written++
+		} else {
+			f.edited = true
 		}
-		if t.file(name).edited = true; e.At.After(t.passedOver.At) && (!e.Removed || t.passedOver.Path == "") || t.passedOver.Removed {
+		// A file that is gone may be only an editor's temporary one.
+		isBetter := t.passedOver.At.IsZero() || t.passedOver.Removed || !e.Removed && e.At.After(t.passedOver.At)
+		if isBetter && (!own || !LooksGenerated(name) && (e.At.After(last.Ended) || path.Ext(name) == ".md")) {
 			t.passedOver = e
 		}
 		return true

@@ -77,7 +77,6 @@ type rerun struct {
 	ignored  cycles.Edit
 }
 
-
 // save stores the record, along with whatever else change does.
 func (r *rerun) save(change func(*registry.Tx)) {
 	r.f.w.r.Update(func(tx *registry.Tx) {

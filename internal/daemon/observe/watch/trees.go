@@ -85,7 +85,7 @@ type subscription struct {
 func (all *trees) subscribe(open Opener, o filewatch.Options, changed func([]Change)) *subscription {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	key := fmt.Sprintf("%q", o)
+	key := keyOf(o)
 	shared := all.open[key]
 	if shared == nil || shared.failure != nil {
 		if all.open == nil {
@@ -103,6 +103,19 @@ func (all *trees) subscribe(open Opener, o filewatch.Options, changed func([]Cha
 	shared.subscriptions[sub] = true
 	return sub
 }
+
+// polling says why an open tree polls, if it does.
+func (all *trees) polling(o filewatch.Options) error {
+	all.mu.Lock()
+	sub := subscription{shared: all.open[keyOf(o)]}
+	all.mu.Unlock()
+	if sub.shared == nil || sub.tree() == nil {
+		return nil
+	}
+	return sub.tree().Polling()
+}
+
+func keyOf(o filewatch.Options) string { return fmt.Sprintf("%q", o) }
 
 func (all *trees) tell(shared *sharedTree, changes []Change) {
 	all.mu.Lock()
