@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // ErrorKind is the stable part of an error; its message may change.
@@ -48,7 +49,29 @@ func KindOf(err error) ErrorKind {
 }
 
 // ErrorOf returns an error that is not nil in the form in which it is sent.
-func ErrorOf(err error) *Error { return &Error{Kind: KindOf(err), Message: err.Error()} }
+func ErrorOf(err error) *Error { return &Error{Kind: KindOf(err), Message: Brief(err.Error())} }
+
+// Brief cuts the middle out of a message that repeats a huge input. The cause
+// is at its start and the remedy at its end, and both stay.
+func Brief(message string) string {
+	const longestWord, longestMessage = 500, 3000
+	if len(message) <= longestWord {
+		return message
+	}
+	var b strings.Builder
+	for word := range strings.SplitAfterSeq(message, " ") {
+		b.WriteString(withoutMiddle(word, longestWord))
+	}
+	return withoutMiddle(b.String(), longestMessage)
+}
+
+func withoutMiddle(text string, longest int) string {
+	if len(text) <= longest {
+		return text
+	}
+	kept := longest / 3
+	return strings.ToValidUTF8(fmt.Sprintf("%s…(%d bytes cut)…%s", text[:kept], len(text)-2*kept, text[len(text)-kept:]), "")
+}
 
 // WithKind gives a kind to an error that has none. It returns nil for nil.
 func WithKind(kind ErrorKind, err error) error {

@@ -24,6 +24,8 @@ const (
 	EventUnhealthy   EventType = "unhealthy"
 	EventPrompt      EventType = "prompt"
 	EventMatch       EventType = "match"
+	EventUnready     EventType = "unready"    // its port has closed
+	EventRestarting  EventType = "restarting" // exited cleanly, and will run again
 )
 
 // Event is something that happened to a process.

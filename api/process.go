@@ -237,6 +237,8 @@ type Process struct {
 	// Queue is the queue that its runs take turns in. Turn is set while it waits there, or for the budget.
 	Queue string `json:"queue,omitempty"`
 	Turn  *Turn  `json:"turn,omitempty"`
+	// HealthError is what its health check last said when it failed. It stays until a check passes.
+	HealthError string `json:"health_error,omitempty"`
 }
 
 // Usage is what a run's whole tree consumes.

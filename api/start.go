@@ -23,8 +23,8 @@ type Spec struct {
 
 	Ready  Readiness    `json:"ready,omitzero"`
 	Health *HealthCheck `json:"health,omitempty"`
-	// DependsOn names processes of the workspace. This one is pending until each is
-	// ready, or running if it has no readiness, or has exited with code 0.
+	// DependsOn names processes of the workspace. This one is pending until each is ready, or
+	// has passed its health check if it has no readiness, or is running if it has neither, or has exited with code 0.
 	DependsOn []string `json:"depends_on,omitempty"`
 
 	// Watch holds globs, relative to Cwd. When a file that matches changes, the process is
@@ -70,14 +70,17 @@ type Size struct {
 	Rows int `json:"rows"`
 }
 
-// Readiness says when a run is ready: once all of its conditions have held.
+// Readiness says when a run is ready: once all of its conditions have held, and
+// for as long as the ports that it then served stay open.
 type Readiness struct {
 	// Pattern is a regular expression for a line of the run's output.
 	Pattern string `json:"pattern,omitempty"`
-	// Port is a TCP port that the tree listens on; 0 means any.
+	// Port is a TCP port that the tree listens on; 0 means any but a debugger's.
 	Port *int `json:"port,omitempty"`
 	// URL answers with a status below 500.
 	URL string `json:"url,omitempty"`
+	// Command is shell text that exits with 0, such as pg_isready.
+	Command string `json:"command,omitempty"`
 	// Exit marks a task, such as a migration: it is never ready, and its dependents wait for it to exit with code 0.
 	Exit bool `json:"exit,omitempty"`
 }
@@ -154,6 +157,8 @@ type RestartRequest struct {
 
 // ExecRequest runs a command in the foreground, with stdin at end of file.
 type ExecRequest struct {
+	// Name is as in [Spec]. A command with none is given a readable one if it moves to the background.
+	Name    string            `json:"name,omitempty"`
 	Command string            `json:"command"`
 	Cwd     string            `json:"cwd,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tend/tend/internal/sys/tree"
@@ -32,7 +33,7 @@ func (machine) Fetch(ctx context.Context, address string) (int, error) {
 	}
 	// No proxy and no redirects: the question is whether this server answers. Dev
 	// servers sign their own certificates, and nothing is sent or trusted here.
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := &http.Transport{DialContext: DialTCP, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return 0, err
@@ -42,9 +43,36 @@ func (machine) Fetch(ctx context.Context, address string) (int, error) {
 }
 
 func (machine) Dial(ctx context.Context, port int) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("localhost", strconv.Itoa(port)))
+	conn, err := DialTCP(ctx, "tcp", net.JoinHostPort("localhost", strconv.Itoa(port)))
 	if err == nil {
 		conn.Close()
 	}
 	return err
+}
+
+// IsLocal reports whether a URL's host means this machine.
+func IsLocal(host string) bool {
+	ip := net.ParseIP(host)
+	return isLocalName(host) || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+func isLocalName(host string) bool {
+	return strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(host), "."), ".localhost")
+}
+
+// DialTCP connects as curl and browsers do. For them localhost and every name under it is
+// both loopback addresses, whatever the hosts file and DNS say (RFC 6761).
+func DialTCP(ctx context.Context, network, address string) (net.Conn, error) {
+	var dialer net.Dialer
+	host, port, _ := net.SplitHostPort(address) // a bad address is refused below
+	if !isLocalName(host) {
+		return dialer.DialContext(ctx, network, address)
+	}
+	conn, err := dialer.DialContext(ctx, network, net.JoinHostPort("127.0.0.1", port))
+	if err != nil {
+		if conn, err6 := dialer.DialContext(ctx, network, net.JoinHostPort("::1", port)); err6 == nil {
+			return conn, nil
+		}
+	}
+	return conn, err
 }

@@ -79,6 +79,8 @@ func (l *lease) news(v *registry.View, event api.Event, showing []api.Place) (ap
 		return event, current && reader.Prompt != event.Seq
 	case api.EventLeaseEnded:
 		return event, endedWithLease(v, p)
+	case api.EventUnready:
+		return event, !p.Current.Ready || p.Life.Phase != api.Running // a server that reloads is back before anyone asks
 	case api.EventMatch:
 		if len(event.Lines) == 0 {
 			return event, true
@@ -112,6 +114,10 @@ func (t *Table) Ack(_ context.Context, c api.Caller, receipt api.Receipt) (api.E
 			delivered := slices.Contains(receipt.Events, event.Seq)
 			if delivered {
 				tx.Batch.Dequeue(l.ID, event.Seq)
+			}
+			if p := tx.ByID(event.Process); delivered && p != nil && p.Current.PromptEvent == event.Seq {
+				p.Reader(l.ID).Prompt = event.Seq // so that it doesn't also end the next wait
+				tx.Save(p)
 			}
 			return delivered
 		})

@@ -24,11 +24,13 @@ type State struct {
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
-	// Due is when a running process times out, or one in backoff starts again.
+	// Due is when a run or its leftovers time out, or one in backoff starts again.
 	Due time.Time `json:"due,omitzero"`
 
 	Restarts int     `json:"restarts,omitempty"`
 	Crashes  Crashes `json:"crashes,omitzero"`
+	// Brief counts the runs in a row that exited cleanly at once.
+	Brief int `json:"brief,omitempty"`
 }
 
 // Stop is a decision to end a tree.

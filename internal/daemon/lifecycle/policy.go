@@ -6,6 +6,9 @@ import (
 	"github.com/tend/tend/api"
 )
 
+// briefRun is too short for a run that exits cleanly to have been waiting for anything.
+const briefRun = time.Second
+
 // Policy is the part of a process's spec that its lifecycle needs.
 type Policy struct {
 	Restart api.RestartPolicy `json:"restart,omitempty"`

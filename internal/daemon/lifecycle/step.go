@@ -100,10 +100,15 @@ func (m *machine) running(event Event) {
 		}
 	case Exited:
 		m.Tree = e.Leftovers
-		if m.policy.Restarts(e.Exit) {
+		switch due := m.Due; {
+		case !m.policy.Restarts(e.Exit):
+			if m.finish(api.Exited, e.Exit, api.EventExited); m.Tree && m.Phase == api.Exited {
+				m.Due = due // the timeout binds what it leaves
+			}
+		case e.Exit.Clean():
+			m.pace(e.Exit)
+		default:
 			m.crash(e.Exit, e.Error)
-		} else {
-			m.finish(api.Exited, e.Exit, api.EventExited)
 		}
 	case StopRequested:
 		m.stop(Stop(e))
@@ -153,6 +158,8 @@ func (m *machine) backoff(event Event) {
 		m.stop(Stop(e))
 	case Emptied:
 		m.Tree = false
+	case MemoryExceeded:
+		m.stop(Stop{Reason: api.ReasonMemoryLimit, Force: true})
 	case Vanished:
 		m.lose(e.Exit)
 	case Recovered:
@@ -176,19 +183,34 @@ func (m *machine) ended(event Event) {
 	case StopRequested:
 		if e.Again {
 			m.stop(Stop(e))
-		} else if m.Tree {
-			// How it ended is history; only its leftovers are stopped.
-			m.Stop = (*Stop)(&e)
-			m.endTree(*m.Stop)
+		} else {
+			m.stopLeftovers(Stop(e))
+		}
+	case TimerElapsed:
+		if !m.Due.IsZero() {
+			m.stopLeftovers(Stop{})
+		}
+	case MemoryExceeded:
+		if m.Stop == nil {
+			m.stopLeftovers(Stop{Force: true})
 		}
 	case TreeEnded:
 		m.Tree, m.Stop = e.Survivors, nil
 	case Emptied, Vanished:
-		m.Tree, m.Stop = false, nil
+		m.Tree, m.Stop, m.Due = false, nil, time.Time{}
 	case Recovered:
 		if m.Stop != nil {
 			m.endTree(*m.Stop)
 		}
+		m.rearm(m.policy.Timeout)
+	}
+}
+
+// stopLeftovers leaves the record of how the process ended as it is.
+func (m *machine) stopLeftovers(stop Stop) {
+	if m.Due = (time.Time{}); m.Tree {
+		m.Stop = &stop
+		m.endTree(stop)
 	}
 }
 
@@ -267,7 +289,7 @@ func (m *machine) stopped(failure string) {
 	switch {
 	case stop.Again:
 		if stop.Reason == api.ReasonRequested {
-			m.Crashes = Crashes{}
+			m.Crashes, m.Brief = Crashes{}, 0
 		}
 		m.pend()
 	case stop.Reason == api.ReasonUnhealthy:
@@ -289,6 +311,17 @@ func (m *machine) crash(exit api.Exit, firstError string) {
 	m.Phase, m.Stop, m.Exit = api.Backoff, nil, &exit
 	m.arm(m.policy.delay(m.Crashes.Streak))
 	m.do(Announce{api.EventCrashed})
+}
+
+// pace delays the run that follows a clean exit, and more so the more runs in a row have done nothing but exit.
+func (m *machine) pace(exit api.Exit) {
+	m.Crashes.Streak, m.Crashes.FirstError = 0, ""
+	if m.Brief++; m.now.Sub(m.Started) >= briefRun {
+		m.Brief = 0
+	}
+	m.Phase, m.Exit = api.Backoff, &exit
+	m.arm(m.policy.delay(m.Brief))
+	m.do(Announce{api.EventRestarting})
 }
 
 // lose ends a process with no keeper to run it again, and invents no exit.

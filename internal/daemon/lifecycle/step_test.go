@@ -70,7 +70,11 @@ func TestTransitions(t *testing.T) {
 		{"an exit keeps its code", Policy{}, []Event{Created{}, Admitted{}, crash}, api.Exited, "code 1", announce(api.EventExited)},
 		{"someone else's signal is an exit", Policy{}, []Event{Created{}, Admitted{}, term}, api.Exited, "SIGTERM", announce(api.EventExited)},
 		{"success is no failure", onFailure, []Event{Created{}, Admitted{}, Exited{Run: 1, Exit: code(0)}}, api.Exited, "code 0", announce(api.EventExited)},
-		{"always restarts after success", Policy{Restart: api.RestartAlways}, []Event{Created{}, Admitted{}, Exited{Run: 1, Exit: code(0)}}, api.Backoff, "code 0", []Action{ArmTimer{time.Second}, Announce{api.EventCrashed}}},
+		{"always restarts after success", Policy{Restart: api.RestartAlways}, []Event{Created{}, Admitted{}, Exited{Run: 1, Exit: code(0)}}, api.Backoff, "code 0", []Action{ArmTimer{time.Second}, Announce{api.EventRestarting}}},
+		{"a timeout binds leftovers", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}, litter, TimerElapsed{1}}, api.Exited, "code 0", []Action{EndTree{Spare: true}}},
+		{"also under a new daemon", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}, litter, Recovered{}}, api.Exited, "code 0", []Action{ArmTimer{time.Hour}}},
+		{"but not once they have ended", Policy{Timeout: time.Hour}, []Event{Created{}, Admitted{}, litter, Emptied{1}, TimerElapsed{1}}, api.Exited, "code 0", nil},
+		{"a memory limit binds leftovers", Policy{}, []Event{Created{}, Admitted{}, litter, MemoryExceeded{Run: 1}}, api.Exited, "code 0", []Action{EndTree{Force: true, Spare: true}}},
 
 		{"a stop ends the tree", Policy{}, []Event{Created{}, Admitted{}, stop}, api.Stopping, "", []Action{EndTree{}}},
 		{"the leader's exit doesn't finish a stop", Policy{}, []Event{Created{}, Admitted{}, stop, term}, api.Stopping, "SIGTERM", nil},
@@ -152,6 +156,26 @@ func TestCrashLoops(t *testing.T) {
 				t.Errorf("exit is %q, want %q", l.Exit, want)
 			}
 		})
+	}
+}
+
+func TestCleanExitsArePacedButNeverGivenUpOn(t *testing.T) {
+	const s = time.Second
+	for lived, want := range map[time.Duration][]time.Duration{
+		0:                       {s, 2 * s, 4 * s, 4 * s, 4 * s, 4 * s, 4 * s},
+		1500 * time.Millisecond: {s, s, s, s, s, s, s},
+	} {
+		l := begin(Policy{Restart: api.RestartAlways}, Created{}, Admitted{})
+		var delays []time.Duration
+		for range want {
+			l.now = l.now.Add(lived)
+			l.feed(Exited{Run: l.Run, Exit: code(0)})
+			delays, l.now = append(delays, l.Due.Sub(l.now)), l.Due
+			l.feed(TimerElapsed{l.Run}, Admitted{})
+		}
+		if !reflect.DeepEqual(delays, want) || l.Phase != api.Running {
+			t.Errorf("runs of %v: got %v and %s, want %v and running", lived, delays, l.Phase, want)
+		}
 	}
 }
 

@@ -50,18 +50,42 @@ func WatchHealth(ctx context.Context, policy HealthPolicy, check func(context.Co
 }
 
 // attachHealthCheck tries a run's health check from when it is ready until it ends.
-func attachHealthCheck(tx *registry.Tx, run *registry.Run) {
-	h := run.Process.Health
-	if h == nil {
+func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
+	p := run.Process
+	if p.Health == nil {
 		return
 	}
+	h := p.Health
 	policy := HealthPolicy{Interval: cmp.Or(h.Interval.Std(), 10*time.Second), Timeout: cmp.Or(h.Timeout.Std(), 5*time.Second), Failures: cmp.Or(h.Failures, 3)}
+	check := func(ctx context.Context) error { return checkHealth(ctx, run) }
+	if p.Ready.IsZero() && !p.Current.Ready {
+		tx.Go(func() { o.awaitHealthy(run, policy.Timeout) })
+	}
 	tx.Go(func() {
-		if awaitFirstReady(run) == nil {
-			check := func(ctx context.Context) error { return checkHealth(ctx, run) }
-			WatchHealth(run.Context(), policy, check, func(err error) { run.SetHealthy(err == nil) })
+		if awaitFirstReady(run) != nil {
+			return
 		}
+		WatchHealth(run.Context(), policy, check, func(err error) {
+			if err != nil {
+				run.SetUnhealthy(run.Secrets().Mask(err.Error()))
+			} else {
+				run.SetHealthy(true)
+			}
+		})
 	})
+}
+
+// awaitHealthy lets a health check stand in for a readiness. Its first pass is not left to wait for an interval.
+func (o *Readiness) awaitHealthy(run *registry.Run, timeout time.Duration) {
+	err := o.tryUntilPassed(run.Context(), run, time.Now(), quickestCommand, func() error {
+		ctx, cancel := context.WithTimeout(run.Context(), timeout)
+		defer cancel()
+		return checkHealth(ctx, run)
+	})
+	if err == nil {
+		run.SetHealthy(true)
+		run.SetReady()
+	}
 }
 
 func awaitFirstReady(run *registry.Run) error {
@@ -90,8 +114,11 @@ func checkHealth(ctx context.Context, run *registry.Run) error {
 // answers returns an error unless a GET of address gets a status below 500.
 func answers(ctx context.Context, machine backend.Machine, address string) error {
 	status, err := machine.Fetch(ctx, address)
-	if err == nil && status >= http.StatusInternalServerError {
-		return fmt.Errorf("it answers with status %d", status)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%.200s does not answer: %w", address, err)
+	case status >= http.StatusInternalServerError:
+		return fmt.Errorf("%.200s answers with status %d", address, status)
 	}
-	return err
+	return nil
 }

@@ -22,7 +22,8 @@ type Observers struct {
 func Attach(r *registry.Registry) Observers {
 	ports := &Ports{r: r}
 	prompts := newPrompts(r, ports)
-	r.AddObserver(registry.Observer{Attach: attachHealthCheck})
+	readiness := newReadiness(r, ports)
+	r.AddObserver(registry.Observer{Attach: readiness.attachHealthCheck})
 	r.AddObserver(registry.Observer{Attach: ports.forgetStrangers})
-	return Observers{ports, prompts, newUsage(r, ports, prompts), newReadiness(r, ports), newMonitors(r)}
+	return Observers{ports, prompts, newUsage(r, ports, prompts), readiness, newMonitors(r)}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/registry"
@@ -14,14 +15,34 @@ import (
 
 // Ports knows whose each listening socket is. Listing the sockets is one system call;
 // finding their owners means reading every descriptor of every tree, so that is done
-// only for a socket that hasn't been seen before.
+// only for a new socket, and ever more rarely for one whose owner was not found.
 type Ports struct {
 	r     *registry.Registry
 	stale atomic.Bool
 
-	mu     sync.Mutex
-	owners map[uint64]*registry.Process // nil for a socket outside tend
-	owning []*registry.Process
+	mu      sync.Mutex
+	sockets map[uint64]socket
+	owning  []*registry.Process
+
+	// refreshed is called in the update that records the ports. It is set before the registry recovers.
+	refreshed func(*registry.Tx, Listeners)
+}
+
+// Listeners holds each listening socket with its owner, which is nil for one outside tend.
+type Listeners map[tree.Listener]*registry.Process
+
+// socket is what the searches for one socket's owner have found.
+type socket struct {
+	owner *registry.Process
+	// found is when it was first seen, and searched when its owner was last looked for.
+	found, searched time.Time
+}
+
+// searchDue reports whether to look for its owner now. A search can miss one, as when
+// a process forks meanwhile, so each that fails is repeated at four times the socket's age.
+func (s socket) searchDue() bool {
+	const soonest, latest = 100 * time.Millisecond, time.Minute
+	return s.owner == nil && time.Since(s.searched) >= min(max(3*s.searched.Sub(s.found), soonest), latest)
 }
 
 // forgetStrangers has the sockets that seemed to be outside tend searched for again, as a tree that was found running may hold some.
@@ -32,32 +53,36 @@ func (o *Ports) forgetStrangers(_ *registry.Tx, run *registry.Run) {
 }
 
 // Refresh brings every process's ports up to date, and returns all listeners with their owners.
-func (o *Ports) Refresh() map[tree.Listener]*registry.Process {
+func (o *Ports) Refresh() Listeners {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	listeners, err := o.r.Machine.Listeners()
 	if err != nil {
 		return nil
 	}
-	known := o.owners
+	known, now := o.sockets, time.Now()
 	if o.stale.Swap(false) {
 		known = nil
 	}
-	o.owners = make(map[uint64]*registry.Process, len(listeners))
+	o.sockets = make(map[uint64]socket, len(listeners))
 	unknown := map[uint64]bool{}
 	for _, l := range listeners {
-		owner, seen := known[l.ID]
-		if o.owners[l.ID] = owner; !seen {
-			unknown[l.ID] = true
+		s, seen := known[l.ID]
+		if !seen {
+			s.found = now
 		}
+		if !seen || s.searchDue() {
+			s.searched, unknown[l.ID] = now, true
+		}
+		o.sockets[l.ID] = s
 	}
 	o.findOwners(unknown)
 
 	published := registry.Get(o.r, outsidePorts)
-	all := make(map[tree.Listener]*registry.Process, len(listeners))
+	all := make(Listeners, len(listeners))
 	ports := map[*registry.Process][]int{}
 	for _, l := range listeners {
-		owner := cmp.Or(o.owners[l.ID], published[l.Port])
+		owner := cmp.Or(o.sockets[l.ID].owner, published[l.Port])
 		if all[l] = owner; owner != nil {
 			ports[owner] = append(ports[owner], l.Port)
 		}
@@ -71,6 +96,7 @@ func (o *Ports) Refresh() map[tree.Listener]*registry.Process {
 				tx.Changed(p)
 			}
 		}
+		o.refreshed(tx, all)
 	})
 	return all
 }
@@ -98,7 +124,7 @@ func (o *Ports) findOwners(wanted map[uint64]bool) {
 		for p, facts := range o.r.Inspect(backend.WantSockets, some...) {
 			for _, id := range facts.Sockets {
 				if wanted[id] {
-					o.owners[id] = p
+					o.sockets[id] = socket{owner: p}
 					delete(wanted, id)
 				}
 			}

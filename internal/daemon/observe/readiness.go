@@ -2,7 +2,8 @@ package observe
 
 import (
 	"context"
-	"net"
+	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/keeper/proto"
@@ -23,41 +25,94 @@ import (
 const (
 	quickestTry = 5 * time.Millisecond
 	slowestTry  = 2 * time.Second
-	urlTimeout  = 30 * time.Second // a dev server may compile the page on its first request
+	// quickestCommand is for a probe that costs a process.
+	quickestCommand = 100 * time.Millisecond
+	probeTimeout    = 30 * time.Second // a dev server may compile the page on its first request
 )
 
-// Readiness marks each run ready when its conditions have held.
+// Readiness marks each run ready when its conditions have held, and no longer ready when its port closes.
 type Readiness struct {
 	r     *registry.Registry
 	ports *Ports
+
+	// Guarded by the registry's mutex.
+	servers   map[*registry.Run]bool // the ready runs that have ports
+	checked   time.Time
+	listeners int
+	polling   bool
 }
 
+// probe holds why the last try of a run's readiness failed.
+type probe struct{ obstacle string }
+
+const probes registry.RunSlot[probe] = "probe"
+
 func newReadiness(r *registry.Registry, ports *Ports) *Readiness {
-	o := &Readiness{r: r, ports: ports}
-	r.AddObserver(registry.Observer{Spawning: o.noteListeners, Attach: func(tx *registry.Tx, run *registry.Run) {
-		if p := run.Process; !p.Ready.IsZero() && !p.Ready.Exit && !p.Current.Ready {
-			tx.Go(func() { _ = o.Await(run.Context(), run, p.Ready) }) // it fails only if the run ends first
-		}
-	}})
+	o := &Readiness{r: r, ports: ports, servers: map[*registry.Run]bool{}}
+	ports.refreshed = o.dropClosed
+	r.AddObserver(registry.Observer{Spawning: o.noteListeners, Attach: o.attach, Output: o.checkAfterOutput})
 	return o
+}
+
+func (o *Readiness) attach(tx *registry.Tx, run *registry.Run) {
+	switch p, s := run.Process, servings.Of(tx.View, run.Process); {
+	case s.Closed:
+		o.awaitReturn(tx, run)
+	case len(s.Ports) > 0:
+		o.servers[run] = true
+	case !p.Ready.IsZero() && !p.Ready.Exit && !p.Current.Ready:
+		tx.Go(func() { _ = o.Await(run.Context(), run, p.Ready) }) // it fails only if the run ends first
+	}
+}
+
+// Obstacle says why a running process is not ready, as far as a probe or health check has found, or "".
+func (o *Readiness) Obstacle(v *registry.View, p *registry.Process) string {
+	switch {
+	case p.Life.Phase != api.Running:
+		return ""
+	case p.Current.Unhealthy:
+		return "it fails its health check: " + p.HealthError
+	case p.Current.Ready:
+		return ""
+	}
+	return probes.Of(v, p).obstacle
 }
 
 // Await marks a run ready once all of the conditions have held. It fails if ctx ends first.
 func (o *Readiness) Await(ctx context.Context, run *registry.Run, ready api.Readiness) error {
-	began := time.Now()
+	began, quickest := time.Now(), quickestTry
 	if ready.Pattern != "" {
 		if err := o.awaitLine(ctx, run, ready.Pattern); err != nil {
 			return err
 		}
 	}
-	for !o.reachable(ctx, run, ready) {
-		if err := o.r.Pause(ctx, min(max(time.Since(began)/25, quickestTry), slowestTry)); err != nil {
+	if ready.Command != "" {
+		quickest = quickestCommand
+	}
+	err := o.tryUntilPassed(ctx, run, began, quickest, func() error { return o.try(ctx, run, ready) })
+	if err == nil {
+		o.ports.Refresh()
+		o.MarkReady(run)
+	}
+	return err
+}
+
+// tryUntilPassed repeats a probe, and keeps its last error for whoever asks why the run isn't ready.
+func (o *Readiness) tryUntilPassed(ctx context.Context, run *registry.Run, began time.Time, quickest time.Duration, try func() error) error {
+	for {
+		err := try()
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		o.r.View(func(v *registry.View) {
+			if p := run.Process; run.Current(v) {
+				probes.Of(v, p).obstacle = p.Secrets.Mask(err.Error())
+			}
+		})
+		if err := o.r.Pause(ctx, min(max(time.Since(began)/25, quickest), slowestTry)); err != nil {
 			return err
 		}
 	}
-	o.ports.Refresh()
-	run.SetReady()
-	return nil
 }
 
 func (o *Readiness) awaitLine(ctx context.Context, run *registry.Run, expr string) error {
@@ -77,36 +132,52 @@ func (o *Readiness) awaitLine(ctx context.Context, run *registry.Run, expr strin
 	})
 }
 
-// reachable reports whether the port and URL conditions hold for the run now.
-func (o *Readiness) reachable(ctx context.Context, run *registry.Run, ready api.Readiness) bool {
-	if ready.Port != nil && *ready.Port == 0 && len(o.ports.Of(run.Process)) == 0 {
-		return false
-	}
-	for _, port := range readinessPorts(ready) {
-		if !o.serves(run, port) {
-			return false
+// try returns an error unless the port, URL and command conditions hold for the run now.
+func (o *Readiness) try(ctx context.Context, run *registry.Run, ready api.Readiness) error {
+	if ready.Port != nil && *ready.Port == 0 {
+		if served, debugged := o.ServerPorts(run); len(served) == 0 && len(debugged) > 0 {
+			return fmt.Errorf("it listens only on port %d, which is a debugger's", debugged[0])
+		} else if len(served) == 0 {
+			return errors.New("it listens on no port")
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, urlTimeout)
+	for _, port := range readinessPorts(ready) {
+		if o.serves(run, port) {
+			continue
+		}
+		if others := registry.Get(o.r, func(*registry.View) []int { return run.Process.Ports }); len(others) > 0 && !slices.Contains(others, port) {
+			return fmt.Errorf("it does not listen on port %d, but on %s", port, strings.Trim(fmt.Sprint(others), "[]"))
+		}
+		return fmt.Errorf("it does not listen on port %d, so a connection is refused or reaches another program", port)
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return ready.URL == "" || answers(ctx, o.r.Machine, ready.URL) == nil
+	if ready.URL != "" {
+		if err := answers(ctx, o.r.Machine, ready.URL); err != nil {
+			return err
+		}
+	}
+	if ready.Command != "" {
+		return run.SideCommand(ctx, ready.Command)
+	}
+	return nil
 }
 
-// serves reports whether what listens on a port is this run's doing: its own tree,
-// or something outside tend, such as Docker, on a port that was free when it began.
 func (o *Readiness) serves(run *registry.Run, port int) bool {
 	listeners := o.ports.Refresh()
-	var before []uint64
-	var told bool // then its ports are among its own, once they answer
-	o.r.View(func(v *registry.View) {
-		before = run.Process.Current.Before
-		_, told = v.OutsidePorts(run.Process)
-	})
+	return registry.Get(o.r, func(v *registry.View) bool { return listeners.serve(v, run.Process, port) })
+}
+
+// serve reports whether what listens on a port is the doing of p's current run: its own tree, or
+// something outside tend, such as Docker, on a port that was free when it began.
+func (listeners Listeners) serve(v *registry.View, p *registry.Process, port int) bool {
+	before := p.Current.Before
+	_, told := v.OutsidePorts(p) // then its ports are among its own, once they answer
 	own, outside := false, false
 	for l, owner := range listeners {
 		switch {
 		case l.Port != port:
-		case owner == run.Process:
+		case owner == p:
 			own = true
 		case slices.Contains(before, l.ID):
 			return false // whoever connects may reach the old server
@@ -123,7 +194,7 @@ func readinessPorts(ready api.Readiness) []int {
 	if ready.Port != nil && *ready.Port != 0 {
 		ports = append(ports, *ready.Port)
 	}
-	if u, err := url.Parse(ready.URL); err == nil && isLocal(u.Hostname()) {
+	if u, err := url.Parse(ready.URL); err == nil && backend.IsLocal(u.Hostname()) {
 		port, _ := strconv.Atoi(u.Port())
 		if port == 0 {
 			port = map[string]int{"http": 80, "https": 443}[u.Scheme]
@@ -131,11 +202,6 @@ func readinessPorts(ready api.Readiness) []int {
 		ports = append(ports, port)
 	}
 	return slices.Compact(ports)
-}
-
-func isLocal(host string) bool {
-	ip := net.ParseIP(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 // noteListeners stores who is on the run's ports before it begins.

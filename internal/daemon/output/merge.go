@@ -133,11 +133,8 @@ func (m *merge) join(lanes []*lane, first bool) error {
 }
 
 func (m *merge) beginning(s *Snapshot) (cursor int64, notes []string, err error) {
-	switch {
-	case m.req.Tail != nil && m.grep != nil:
-		cursor, err = lastMatches(s, m.grep, *m.req.Tail)
-	case m.req.Tail != nil:
-		cursor, err = s.Tail(*m.req.Tail)
+	if m.req.Tail != nil {
+		cursor, err = s.TailOf(digest.Query{Pattern: m.grep, Partial: true}, *m.req.Tail)
 	}
 	if err != nil || m.req.Since == 0 {
 		return cursor, nil, err

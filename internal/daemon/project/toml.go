@@ -115,7 +115,7 @@ func (r tomlReader) process(name string, value any) error {
 	if strings.TrimSpace(process.Spec.Command) == "" && len(process.Spec.Args) == 0 {
 		return at.errorf(`%q has no command; add one, or take it from a Procfile with procfile = "Procfile" at the top`, name)
 	}
-	if ready := process.Spec.Ready; ready.Exit && ready.Pattern+process.readyPort.text+process.readyURL.text != "" {
+	if ready := process.Spec.Ready; ready.Exit && ready.Pattern+ready.Command+process.readyPort.text+process.readyURL.text != "" {
 		return at.errorf("%q is a oneshot, which is done when it exits; remove either that or its readiness", name)
 	}
 	if process.Spec.Ready.Exit && process.Spec.Restart == api.RestartAlways {
@@ -151,6 +151,7 @@ func (r tomlReader) processFields(p *Process, health *api.HealthCheck) map[strin
 		"ready_pattern":   parsed(&spec.Ready.Pattern, parsePattern),
 		"ready_port":      p.readyPort.store,
 		"ready_url":       p.readyURL.store,
+		"ready_command":   plain(&spec.Ready.Command),
 		"health_command":  plain(&health.Command),
 		"health_url":      p.healthURL.store,
 		"health_port":     p.healthPort.store,

@@ -16,7 +16,7 @@ func (v *View) Describe(p *Process, lease string) api.Process {
 
 		PID: p.Current.PID, State: p.Life.Phase, Restarts: p.Life.Restarts, StartedAt: p.Life.Started.UTC(),
 		Ports: append([]int{}, p.Ports...), Leftovers: p.Leftovers(),
-		Lifetime: api.LifetimeLease, Mine: p.HeldBy(lease), Foreground: p.Foreground,
+		Lifetime: api.LifetimeLease, Mine: p.HeldBy(lease), Foreground: p.Foreground, HealthError: p.HealthError,
 	}
 	if out.Metadata == nil {
 		out.Metadata = map[string]any{}

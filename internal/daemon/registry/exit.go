@@ -18,8 +18,7 @@ func (r *Registry) Notice(n proto.Notice) {
 			return
 		}
 		if done := tx.sideCommands[n.Run]; done != nil && n.Kind == proto.Exited {
-			done <- *n.Exit
-			delete(tx.sideCommands, n.Run)
+			done.set(*n.Exit)
 			return
 		}
 		p := tx.Owning(n.Run)
@@ -71,7 +70,7 @@ func (tx *Tx) setLeftovers(p *Process, run string, pids []int) {
 	tx.release(p, run)
 	if len(p.held) == 0 {
 		p.Ports = nil
-		if p.Life.Tree && !p.handsOff() && p.Life.Stop == nil { // a stop has more to record, and then says so itself
+		if p.Life.Tree && !p.owesStop() && p.Life.Stop == nil { // a stop has more to record, and then says so itself
 			tx.Step(p, lifecycle.Emptied{Run: p.Life.Run})
 		}
 	}
@@ -86,10 +85,10 @@ func (tx *Tx) releaseFrom(b backend.Backend, run string) {
 	tx.releases = append(tx.releases, func() { _ = b.Release(run) }) // a dead keeper holds nothing
 }
 
-// handsOff reports whether p has handed its work to something outside its tree, as
-// "docker compose up -d" does. tend will then still run its stop command.
-func (p *Process) handsOff() bool {
-	return p.Current.Outside || p.StopCommand != "" && p.Run.exit != nil && p.Run.exit.Clean()
+// owesStop reports whether p's run has ended, and tend has still to end its containers or run its stop command.
+// The run may have handed its work to something outside its tree, as "docker compose up" does, even if it crashed.
+func (p *Process) owesStop() bool {
+	return p.Current.Outside || p.StopCommand != "" && p.Run != nil && p.Run.exit != nil && p.Current.PID != 0 && !p.Current.StopCommandDone
 }
 
 // finish records the exit of a run's first process. A second caller returns when the first has.
@@ -107,7 +106,7 @@ func (run *Run) finish(ended proto.Exit) {
 		r.Update(func(tx *Tx) {
 			run.exit = &exited.Exit
 			p.OutputEnd = max(p.OutputEnd, ended.LogEnd)
-			exited.Leftovers = len(p.Leftovers()) > 0 || p.handsOff()
+			exited.Leftovers = len(p.Leftovers()) > 0 || p.owesStop()
 			tx.Step(p, exited)
 			tx.setLeftovers(p, run.id, p.held[run.id])
 			run.cancel()

@@ -38,6 +38,8 @@ type Definition struct {
 	Limits  map[string]uint64 `json:"limits,omitempty"`
 	Nice    *int              `json:"nice,omitempty"`
 	Streams proto.Streams     `json:"streams,omitempty"`
+	// Shell runs its shell text, if /bin/sh does not.
+	Shell string `json:"shell,omitempty"`
 	// AskGrace is how long a run has to obey its kind's AskToStop.
 	AskGrace time.Duration `json:"ask_grace,omitempty"`
 	RawPaths *rawPaths     `json:"raw_paths,omitempty"`
@@ -60,7 +62,7 @@ func (d *Definition) work() work { return work{d.Workspace, d.Cwd, d.Text(), d.S
 
 // secrets returns those of its environment, and those that its commands spell out.
 func (d *Definition) secrets() *digest.Secrets {
-	secrets := digest.NewSecrets(d.Environ.Entries()).WithCommand(d.Text()).WithCommand(d.StopCommand)
+	secrets := digest.NewSecrets(d.Environ.Entries()).WithCommand(d.Text()).WithCommand(d.StopCommand).WithCommand(d.Ready.Command).WithCommand(d.Build)
 	if d.Health != nil {
 		secrets = secrets.WithCommand(d.Health.Command)
 	}
@@ -85,6 +87,9 @@ type Record struct {
 	Unlisted bool `json:"unlisted,omitempty"`
 	// Stopper is the lease that asked for the stop, and so needs no event about it.
 	Stopper string `json:"stopper,omitempty"`
+
+	// HealthError is from the last health check that found it unhealthy, in whichever run.
+	HealthError string `json:"health_error,omitempty"`
 
 	// Readers and Monitors are keyed by lease; a monitor of no lease, by "".
 	Readers  map[string]*Reader  `json:"readers,omitempty"`
@@ -116,6 +121,10 @@ type RunRecord struct {
 
 	// Outside is set while it has work outside its tree; see [Outside].
 	Outside bool `json:"outside,omitempty"`
+
+	// StopMark is that of its stop command, once that has been started. StopCommandDone is set when it has ended.
+	StopMark        tree.Mark `json:"stop_mark,omitempty"`
+	StopCommandDone bool      `json:"stop_command_done,omitempty"`
 
 	// KindState is what [Run.Save] was last given.
 	KindState json.RawMessage `json:"driver,omitempty"`

@@ -33,6 +33,11 @@ func (tx *Tx) announce(p *Process, kind api.EventType) {
 		event.Message = "was lost: the keeper died or the machine restarted, so its exit is unknown"
 	case api.EventUnhealthy:
 		event.Message = "is failing its health check"
+		if p.HealthError != "" {
+			event.Lines = []api.Line{{Cursor: p.OutputEnd, Text: p.HealthError}}
+		}
+	case api.EventRestarting:
+		event.Message = fmt.Sprintf("exited with %s, and restarts in %s", event.Exit, time.Until(p.Life.Due).Round(100*time.Millisecond))
 	}
 	if event.Exit != nil {
 		event.Cause = tx.Describe(p, "").Cause
@@ -48,7 +53,9 @@ func (tx *Tx) announce(p *Process, kind api.EventType) {
 }
 
 // isNews reports whether an event is more than what whoever started the process expects.
-func isNews(kind api.EventType) bool { return kind != api.EventStarted && kind != api.EventReady }
+func isNews(kind api.EventType) bool {
+	return kind != api.EventStarted && kind != api.EventReady && kind != api.EventRestarting
+}
 
 // PublishAbout is [Tx.Publish] for an event about p.
 func (tx *Tx) PublishAbout(p *Process, event api.Event, leases []string) (seq int64) {

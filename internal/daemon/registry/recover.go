@@ -58,7 +58,7 @@ func (r *Registry) Recover() error {
 
 	r.Update(func(tx *Tx) {
 		for _, p := range tx.Where((*Process).Active) {
-			if p.Ended() && len(p.held) == 0 && !p.handsOff() {
+			if p.Ended() && len(p.held) == 0 && !p.owesStop() {
 				tx.Step(p, lifecycle.Emptied{Run: p.Life.Run})
 			}
 			tx.Step(p, lifecycle.Recovered{})
@@ -120,7 +120,7 @@ func (run *Run) skip() {
 // reattach ties a run that a back end holds to its process. It returns the run if it is the current one.
 func (tx *Tx) reattach(info proto.RunInfo) *Run {
 	if strings.Contains(info.Run, sideInfix) {
-		tx.Go(func() { tx.r.dismissSideCommand(info.Run) })
+		tx.reattachSideCommand(info)
 		return nil
 	}
 	p := tx.Owning(info.Run)

@@ -117,19 +117,24 @@ func (run *Run) Load(state any) bool {
 }
 
 // SetReady marks the run ready.
-func (run *Run) SetReady() {
-	run.Registry.Update(func(tx *Tx) {
-		if p := run.Process; run.Running(tx.View) && !p.Current.Ready {
-			p.Current.Ready = true
-			tx.Touch(p)
-			tx.announce(p, api.EventReady)
-		}
-	})
+func (run *Run) SetReady() { run.Registry.Update(func(tx *Tx) { tx.SetReady(run) }) }
+
+// SetReady is [Run.SetReady] within an update.
+func (tx *Tx) SetReady(run *Run) {
+	if p := run.Process; run.Running(tx.View) && !p.Current.Ready {
+		p.Current.Ready = true
+		tx.Touch(p)
+		tx.announce(p, api.EventReady)
+	}
 }
 
-// SetHealthy records the verdict of a health check. A run that turns unhealthy is
-// restarted, if its policy allows.
-func (run *Run) SetHealthy(healthy bool) {
+// SetHealthy records the verdict of a health check that gives no reason.
+func (run *Run) SetHealthy(healthy bool) { run.setHealth(healthy, "") }
+
+// SetUnhealthy records why a health check has failed. The run is restarted, if its policy allows.
+func (run *Run) SetUnhealthy(why string) { run.setHealth(false, why) }
+
+func (run *Run) setHealth(healthy bool, why string) {
 	run.Registry.Update(func(tx *Tx) {
 		if run.ctx.Err() != nil || run.healthy != nil && *run.healthy == healthy {
 			return
@@ -137,8 +142,8 @@ func (run *Run) SetHealthy(healthy bool) {
 		p := run.Process
 		run.healthy = &healthy
 		tx.Changed(p)
-		if p.Health != nil && p.Current.Unhealthy == healthy {
-			p.Current.Unhealthy = !healthy
+		if p.Health != nil {
+			p.Current.Unhealthy, p.HealthError = !healthy, why
 			tx.Save(p)
 		}
 		if !healthy {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,7 +19,31 @@ import (
 // It is in the names of logs, which an earlier daemon may have left.
 const sideInfix = ".errand"
 
-// SideCommand runs a command beside the run and in its environment, as stop and health
+// sideOutputBytes is how much of a failed side command's output its error holds.
+const sideOutputBytes = 600
+
+// A sideExit passes on the exit of a side command.
+type sideExit chan proto.Exit
+
+func (done sideExit) set(exit proto.Exit) {
+	select {
+	case done <- exit:
+	default: // it has been told already
+	}
+}
+
+func (tx *Tx) sideExit(id string) sideExit {
+	if tx.sideCommands[id] == nil {
+		tx.sideCommands[id] = make(sideExit, 1)
+	}
+	return tx.sideCommands[id]
+}
+
+func (run *Run) sideID(mark tree.Mark) string {
+	return run.id + sideInfix + strconv.FormatInt(int64(mark), 36)
+}
+
+// SideCommand runs a command beside the run and in its environment, as health
 // commands are. Its tree is gone when SideCommand returns. The error says how it failed.
 func (run *Run) SideCommand(ctx context.Context, command string) error {
 	_, err := run.SideOutput(ctx, command)
@@ -27,21 +52,66 @@ func (run *Run) SideCommand(ctx context.Context, command string) error {
 
 // SideOutput is [Run.SideCommand] that also returns the output of a command that has succeeded. That is not masked.
 func (run *Run) SideOutput(ctx context.Context, command string) ([]byte, error) {
-	r, mark := run.Registry, tree.NewMark()
-	spec := r.baseSpec(run.Process, run.id+sideInfix+strconv.FormatInt(int64(mark), 36), mark)
-	spec.Command, spec.Log, spec.LogLimit = command, r.logPath(spec.Run), 1<<20
-	done := make(chan proto.Exit, 1)
+	mark := tree.NewMark()
+	defer run.Registry.dismissSideCommand(run.sideID(mark))
+	return run.awaitSideCommand(ctx, command, mark)
+}
+
+// runStopCommand runs the stop command once, however many daemons it takes. Its id
+// is stored first, and the keeper starts nothing for an id that it knows.
+func (run *Run) runStopCommand(ctx context.Context) {
+	r, p := run.Registry, run.Process
+	var mark tree.Mark
+	r.Update(func(tx *Tx) {
+		if c := &p.Current; run.Current(tx.View) && !c.StopCommandDone {
+			c.StopMark = cmp.Or(c.StopMark, tree.NewMark())
+			mark = c.StopMark
+			tx.Save(p)
+		}
+	})
+	if mark == 0 {
+		return
+	}
+	_, err := run.awaitSideCommand(ctx, p.StopCommand, mark)
+	r.Update(func(tx *Tx) {
+		if run.asking.Err() == nil {
+			run.stop.CommandErr = err
+		}
+		if run.Current(tx.View) {
+			p.Current.StopCommandDone = true
+			tx.Save(p)
+		}
+		tx.Later(func() { r.dismissSideCommand(run.sideID(mark)) })
+	})
+}
+
+// reattachSideCommand lets a stop command of an earlier daemon go on, and ends any other side command.
+func (tx *Tx) reattachSideCommand(info proto.RunInfo) {
+	p := tx.Owning(info.Run)
+	if p == nil || p.Run == nil || p.Life.Stop == nil || p.Current.StopCommandDone || p.Run.sideID(p.Current.StopMark) != info.Run {
+		tx.Go(func() { tx.r.dismissSideCommand(info.Run) })
+	} else if done := tx.sideExit(info.Run); info.Exit != nil {
+		done.set(*info.Exit)
+	}
+}
+
+func (run *Run) awaitSideCommand(ctx context.Context, command string, mark tree.Mark) ([]byte, error) {
+	r := run.Registry
+	spec := r.baseSpec(run.Process, run.sideID(mark), mark)
+	spec.Command, spec.Argv = run.Process.inShell(command)
+	spec.Log, spec.LogLimit = r.logPath(spec.Run), 1<<20
+	var done sideExit
 	r.Update(func(tx *Tx) {
 		spec.Env = append(spec.Env, "TEND_PID="+strconv.Itoa(run.Process.Current.PID))
-		tx.sideCommands[spec.Run] = done
+		done = tx.sideExit(spec.Run)
 	})
-	defer r.dismissSideCommand(spec.Run)
-
 	if _, err := r.Keeper.Spawn(spec); err != nil {
 		return nil, err
 	}
 	secrets := run.Secrets()
 	select {
+	case <-r.ctx.Done():
+		return nil, r.ctx.Err()
 	case <-ctx.Done():
 		return nil, fmt.Errorf("%.80q took too long", secrets.Mask(command))
 	case ended := <-done:
@@ -53,7 +123,8 @@ func (run *Run) SideOutput(ctx context.Context, command string) ([]byte, error) 
 			n, _, _ := reader.Read(text, 0) // what can't be read is missing from the output
 			return text[:n], nil
 		}
-		exit.Error, _ = digest.Log{Source: reader, Secrets: secrets, End: reader.End(), Final: true}.FirstError(0)
+		said, _ := digest.Log{Source: reader, Secrets: secrets, End: reader.End(), Final: true}.Summarize(0, digest.Options{Budget: sideOutputBytes})
+		exit.Error = strings.TrimSpace(said.Text) // of an unreadable log, nothing
 		return nil, fmt.Errorf("%.80q failed: %s", secrets.Mask(command), exit)
 	}
 }

@@ -27,13 +27,21 @@ func (tx *Tx) beginSpawn(run *Run) {
 		spec.Terminal = (*proto.Size)(new(p.Current.Size))
 	}
 	spec.Streams, spec.Stdin = p.Streams, p.Streams != proto.Split
-	if spec.Command, spec.Argv = p.Command, p.Args; len(p.Args) > 0 {
-		spec.Command = ""
+	if spec.Argv = p.Args; len(p.Args) == 0 {
+		spec.Command, spec.Argv = p.inShell(p.Command)
 	}
 	if p.Streams == proto.Separate {
 		spec.StdoutLog = p.StdoutLog()
 	}
 	tx.Go(func() { run.spawn(spec) })
+}
+
+// inShell returns shell text as the keeper is to be given it: as it is, or as the arguments of d's own shell.
+func (d *Definition) inShell(text string) (command string, argv []string) {
+	if d.Shell == "" {
+		return text, nil
+	}
+	return "", []string{d.Shell, "-c", text}
 }
 
 // baseSpec returns what every command that is run for p has in common.

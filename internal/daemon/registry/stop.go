@@ -97,7 +97,8 @@ func (tx *Tx) beginStop(run *Run, how lifecycle.EndTree) {
 	if run.asking == nil {
 		run.asking, run.force = context.WithCancel(context.Background())
 	}
-	if how.Force {
+	// Whoever asks for force wants no more waiting. A limit only wants the tree gone first.
+	if how.Force && run.Process.Life.Stop.Reason == api.ReasonRequested {
 		run.force()
 	}
 	// The runs are chosen now: by the time of the signals, a later one may have begun.
@@ -109,7 +110,9 @@ func (tx *Tx) beginStop(run *Run, how lifecycle.EndTree) {
 func (run *Run) endTree(runs []string, how lifecycle.EndTree) {
 	<-run.spawned
 	r, p := run.Registry, run.Process
-	run.asked.Do(run.askToStop)
+	if !how.Force {
+		run.asked.Do(run.askToStop)
+	}
 	plan := backend.StopPlan{Grace: r.Grace(p)}
 	plan.Signal, _ = tree.ParseSignal(cmp.Or(p.StopSignal, string(tree.Term))) // checked at the start
 	if how.Force {
@@ -150,7 +153,12 @@ func (run *Run) endTree(runs []string, how lifecycle.EndTree) {
 		return
 	}
 
+	run.asked.Do(run.askToStop)
+
 	r.Update(func(tx *Tx) {
+		if run.Current(tx.View) {
+			p.Current.StopCommandDone = p.StopCommand != "" // or was waived
+		}
 		ended := lifecycle.TreeEnded{Run: run.number, Survivors: len(p.held) > 0}
 		if failure != nil {
 			run.stop.Err, ended.Error = failure, failure.Error()
@@ -159,7 +167,7 @@ func (run *Run) endTree(runs []string, how lifecycle.EndTree) {
 	})
 }
 
-// askToStop is the polite part of a stop, which comes before any signal.
+// askToStop is the polite part of a stop, which comes before any signal unless the stop is forced.
 func (run *Run) askToStop() {
 	r, p := run.Registry, run.Process
 	if ask := r.kinds[p.Kind].AskToStop; ask != nil && run.ctx.Err() == nil && run.asking.Err() == nil {
@@ -172,8 +180,6 @@ func (run *Run) askToStop() {
 	if p.StopCommand != "" && run.spawnErr == nil && run.asking.Err() == nil {
 		ctx, cancel := context.WithTimeout(run.asking, max(r.Grace(p), stopCommandTime))
 		defer cancel()
-		if err := run.SideCommand(ctx, p.StopCommand); err != nil && run.asking.Err() == nil {
-			r.Update(func(*Tx) { run.stop.CommandErr = err })
-		}
+		run.runStopCommand(ctx)
 	}
 }

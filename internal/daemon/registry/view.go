@@ -28,7 +28,7 @@ type View struct {
 	// recovering keeps the gates shut until the records agree with the back ends.
 	recovering bool
 
-	sideCommands map[string]chan proto.Exit
+	sideCommands map[string]sideExit
 	lastEvent    int64
 	eventWaiters Waiters
 }
@@ -49,7 +49,7 @@ func newView(r *Registry) *View {
 		live:         map[*Process]bool{},
 		doing:        map[work][]*Process{},
 		requests:     map[string][]*Process{},
-		sideCommands: map[string]chan proto.Exit{},
+		sideCommands: map[string]sideExit{},
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/output"
@@ -30,7 +29,13 @@ func (c *call) advise(s *output.Snapshot, woke api.Woke) {
 	if len(s.Leftovers) > 0 && s.State.Ended() {
 		c.note(p, "it has ended, but left processes running (%s); %s", strings.Trim(fmt.Sprint(s.Leftovers), "[]"), c.say("process_kill of its name ends them", "tend stop ends them"))
 	}
+	if s.Status == api.StatusUnhealthy && s.HealthError != "" && woke != api.WokeTimeout {
+		c.note(p, "it fails its health check: %s", s.HealthError)
+	}
 	if s.State == api.Exited && !s.Exit.Clean() {
+		if code := s.Exit.Code; code != nil && *code == statusNotFound {
+			c.noteNotFound(p)
+		}
 		if unmet := registry.Get(c.r, s.Run.Started).Unmet; unmet != "" {
 			c.note(p, "it had lower limits than yours (%s), since tend was started under those; if that is why it failed, run tend daemon stop and try again", unmet)
 		}
@@ -44,7 +49,7 @@ func (c *call) advise(s *output.Snapshot, woke api.Woke) {
 		}
 	}
 	if woke == api.WokeTimeout && s.State == api.Running && p.Log != "" {
-		c.explainSilence(s)
+		c.explainTimeout(s)
 	}
 }
 
@@ -72,19 +77,4 @@ func NameFrom(workspace string, p *registry.Process) string {
 		return strconv.Quote(p.Name)
 	}
 	return fmt.Sprintf("%q in the worktree %s", p.Name, p.Workspace)
-}
-
-func (c *call) explainSilence(s *output.Snapshot) {
-	_, quiet := c.svc.Prompts.Silence(s.Of)
-	quiet = quiet.Round(100 * time.Millisecond)
-	switch {
-	case s.DroppedOutput != nil: // the log's silence is not the process's
-	case s.Log.End > s.RunStart:
-		c.note(s.Of, "the last output was %s ago", quiet)
-	case s.Of.Terminal || len(c.notes[s.Of]) > 0: // another note has a likelier cause
-		c.note(s.Of, "there has been no output for %s", quiet)
-	default:
-		c.note(s.Of, "there has been no output for %s; many programs buffer it on a pipe, so if some is due, start it with %s",
-			quiet, c.say("terminal: true", "--terminal"))
-	}
 }

@@ -24,6 +24,7 @@ type call struct {
 	floor int64
 
 	portsFresh bool
+	sampled    bool // the CPU use of a tree
 	shown      lease.Shown
 	notes      map[*registry.Process][]string
 }
@@ -31,6 +32,7 @@ type call struct {
 func (s *Service) begin(caller api.Caller, maxBytes int) *call {
 	c := &call{svc: s, r: s.Registry, caller: caller, began: time.Now().Add(-caller.Elapsed), budget: s.limits().budget(maxBytes),
 		shown: lease.Shown{Ends: map[string]bool{}}, notes: map[*registry.Process][]string{}}
+	s.Readiness.Check()
 	s.Registry.View(func(v *registry.View) { c.shown.Since, c.byAgent = v.LastEvent(), s.Leases.IsAgent(v, caller.Lease) })
 	return c
 }

@@ -30,6 +30,9 @@ func (c *call) define(launch Launch, streams proto.Streams) (registry.Definition
 	if err := c.inherit(&def, launch.Origin); err != nil {
 		return def, err
 	}
+	if err := c.chooseShell(&def); err != nil {
+		return def, err
+	}
 	for _, e := range c.svc.extensions {
 		if e.Define != nil {
 			if err := e.Define(c.caller, &def); err != nil {

@@ -17,7 +17,7 @@ import (
 // Exec runs a command until it ends or moves to the background.
 func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.ExecRequest) (api.ExecResult, error) {
 	c := s.begin(caller, req.MaxBytes)
-	spec := api.Spec{Command: req.Command, Cwd: req.Cwd, Env: req.Env, Timeout: max(0, req.Timeout), Queue: req.Queue, Reserve: req.Reserve}
+	spec := api.Spec{Name: req.Name, Command: req.Command, Cwd: req.Cwd, Env: req.Env, Timeout: max(0, req.Timeout), Queue: req.Queue, Reserve: req.Reserve}
 	p, _, err := c.launch(Launch{Kind: api.KindCommand, StartRequest: api.StartRequest{Spec: spec, Origin: req.Origin, Foreground: true}}, proto.Split)
 	if err != nil {
 		return api.ExecResult{}, err

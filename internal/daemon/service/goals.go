@@ -49,27 +49,31 @@ func either(a, b goal) goal {
 	}
 }
 
-// ready is reached when the run is ready. One that was given no way to tell is ready once it listens.
+// ready is reached when the run is ready, unless it is unhealthy. One that was given no way to tell is ready once it listens.
 func (c *call) ready(s *output.Snapshot) (api.Woke, time.Duration, error) {
 	p := s.Of
 	if s.State == api.Watching {
 		return api.WokeExit, 0, nil // it won't be until a file changes
 	}
-	if s.Ready || !p.Ready.IsZero() || c.r.KindOf(p).SetsReady || s.State != api.Running {
-		return when(s.Ready, api.WokeReady), 0, nil
+	if s.Ready || !p.Ready.IsZero() || p.Health != nil || c.r.KindOf(p).SetsReady || s.State != api.Running {
+		return when(isServing(s.Process), api.WokeReady), 0, nil
 	}
-	if len(c.svc.Ports.Of(p)) == 0 {
+	if served, _ := c.svc.Readiness.ServerPorts(s.Run); len(served) == 0 {
 		return "", max(portRecheck, time.Since(c.began)/20), nil
 	}
-	s.Run.SetReady()
+	c.svc.Readiness.MarkReady(s.Run)
 	return api.WokeReady, 0, nil
 }
 
+func isServing(p api.Process) bool { return p.Ready && (p.Healthy == nil || *p.Healthy) }
+
+// quiet counts from the call: a rebuild that an edit has just set off may have yet to print.
 func (c *call) quiet(s *output.Snapshot) (api.Woke, time.Duration, error) {
 	if s.State != api.Running {
 		return "", 0, nil
 	}
 	_, quiet := c.svc.Prompts.Silence(s.Of)
+	quiet = min(quiet, time.Since(c.began))
 	return when(quiet >= quietTime, api.WokeQuiet), quietTime - quiet, nil
 }
 

@@ -73,7 +73,7 @@ func OutcomeOf(p api.Process, woke api.Woke, ready api.Readiness) api.StartOutco
 	switch {
 	case p.State == api.Failed:
 		return api.StartFailed
-	case woke == "", woke == api.WokeReady, p.Ready:
+	case woke == "", woke == api.WokeReady, isServing(p):
 		return api.StartUp
 	case (p.Status == api.StatusSucceeded || p.State == api.Watching && p.Exit.Clean()) && (ready.IsZero() || ready.Exit):
 		return api.StartUp

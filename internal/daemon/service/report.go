@@ -1,6 +1,8 @@
 package service
 
 import (
+	"cmp"
+
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/cause"
 	"github.com/tend/tend/internal/daemon/output"
@@ -72,6 +74,9 @@ func (c *call) report(p *registry.Process, woke api.Woke, how show, budget int) 
 			c.note(p, "%d bytes from before this run were not read; cursor %d reads them", from-s.Unread, s.Unread)
 		}
 		out, err = c.consume(s, from, digest.Options{Budget: budget})
+	}
+	if how != showNothing && (out == nil || out.Text == "") {
+		out = cmp.Or(c.blockerOutput(s, budget), out)
 	}
 	return c.conclude(s, woke, out), err
 }

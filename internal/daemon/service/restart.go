@@ -38,11 +38,17 @@ func (s *Service) Restart(ctx context.Context, caller api.Caller, req api.Restar
 }
 
 func (c *call) requestRestart(tx *registry.Tx, p *registry.Process) error {
+	if p.Removed() {
+		return api.Errorf(api.NotFound, "%q has just been pruned; start it again", p.Name)
+	}
+	if err := c.checkLease(tx.View); err != nil {
+		return err
+	}
 	if p.Ended() {
 		if holder := tx.LiveNamed(p.Workspace, p.Name); holder != nil {
 			return c.nameTaken(holder, false)
 		}
-		if err := cmp.Or(tx.HasRoom(), c.checkLease(tx.View), stillBlocked(tx.View, p)); err != nil {
+		if err := cmp.Or(tx.HasRoom(), stillBlocked(tx.View, p)); err != nil {
 			return err
 		}
 	}

@@ -106,6 +106,9 @@ func (s *Service) Events(ctx context.Context, c api.Caller, req api.EventsReques
 	if req.After == nil && (!req.Follow || req.Undelivered) {
 		req.After = new(int64(0))
 	}
+	if req.Follow && !req.Undelivered { // a host's hook follows the latter all day
+		defer s.Readiness.AddListener()()
+	}
 	return s.Feed.Stream(ctx, req.After, req.Follow, func(v *registry.View, e api.Event) bool {
 		inScope := req.Everywhere || e.Workspace == c.Workspace || e.Agent != ""
 		return inScope && (!req.Undelivered || s.Leases.Undelivered(v, e.Seq))

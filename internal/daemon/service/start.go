@@ -3,12 +3,14 @@ package service
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lease"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/schedule"
 	"github.com/tend/tend/internal/keeper/proto"
 )
 
@@ -71,8 +73,8 @@ func (c *call) launch(launch Launch, streams proto.Streams) (p *registry.Process
 		p, reused = c.earlierTry(v)
 		taken = v.LiveNamed(c.caller.Workspace, launch.Name) != nil
 	})
-	if taken || launch.Reuse {
-		c.svc.Ports.Refresh() // the answer will describe the process that is already there
+	if taken || launch.Reuse || len(launch.DependsOn) > 0 {
+		c.svc.Ports.Refresh() // the answer rests on a process that is already there
 	}
 	if p == nil {
 		// Checking the directory may hang on a network folder, so it is done without the mutex.
@@ -84,6 +86,7 @@ func (c *call) launch(launch Launch, streams proto.Streams) (p *registry.Process
 			return nil, false, err
 		}
 	}
+	c.noteBashOnly(p)
 	return p, reused, c.r.AwaitSpawn(p)
 }
 
@@ -98,6 +101,9 @@ func (c *call) earlierTry(v *registry.View) (p *registry.Process, reused bool) {
 func (c *call) enter(tx *registry.Tx, def registry.Definition, launch Launch) (p *registry.Process, reused bool, err error) {
 	if p, reused = c.earlierTry(tx.View); p != nil {
 		return p, reused, nil
+	}
+	if err := c.checkLease(tx.View); err != nil {
+		return nil, false, err
 	}
 	p, twin := tx.LiveNamed(def.Workspace, def.Name), tx.Twin(&def)
 	switch {
@@ -134,9 +140,6 @@ func (c *call) checkLease(v *registry.View) error {
 }
 
 func (c *call) create(tx *registry.Tx, def registry.Definition, launch Launch) (*registry.Process, error) {
-	if err := c.checkLease(tx.View); err != nil {
-		return nil, err
-	}
 	if c.svc.interrupts.wasAbandoned(tx.View, c.caller.Request) {
 		return nil, api.Errorf(api.Conflict, "the call was cancelled before its command started")
 	}
@@ -144,6 +147,9 @@ func (c *call) create(tx *registry.Tx, def registry.Definition, launch Launch) (
 		if tx.Named(def.Workspace, dependency) == nil || dependency == def.Name {
 			return nil, invalid("it depends on %.140q, which has not been started; start that first", dependency)
 		}
+	}
+	if cycle := schedule.Cycle(tx.View, &def); cycle != nil {
+		return nil, invalid("the dependencies form a cycle (%s), so none could ever start; remove one, or stop those that wait", strings.Join(cycle, " -> "))
 	}
 	p, err := tx.Create(def, func(p *registry.Process) {
 		if launch.Backoff != nil {

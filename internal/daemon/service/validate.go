@@ -17,6 +17,9 @@ import (
 	"github.com/tend/tend/internal/text/match"
 )
 
+// leastMemoryLimit catches a size that was meant as megabytes.
+const leastMemoryLimit = 1 << 20
+
 func invalid(format string, args ...any) error { return api.Errorf(api.Invalid, format, args...) }
 
 // within refuses a text that is past the named limit.
@@ -70,7 +73,7 @@ func (l *limits) spec(s api.Spec) error {
 		return invalid("there is no command; give the shell text to run")
 	case s.Name != "" && strings.TrimSpace(s.Name) == "":
 		return invalid("the name is blank; give one that can be typed, or none")
-	case strings.ContainsRune(text+s.StopCommand+s.Cwd, 0):
+	case strings.ContainsRune(text+s.StopCommand+s.Ready.Command+s.Cwd, 0):
 		return invalid("the command or its directory holds a NUL byte, which no program can be given; remove it")
 	case !slices.Contains([]api.RestartPolicy{"", api.RestartNever, api.RestartOnFailure, api.RestartAlways}, s.Restart):
 		return invalid("restart is %.40q; use never, on-failure or always", s.Restart)
@@ -78,6 +81,8 @@ func (l *limits) spec(s api.Spec) error {
 		return invalid("the timeout and the stop's grace time can't be negative; leave them out for the default")
 	case s.MemoryLimit < 0 || s.LogLimit < 0:
 		return invalid("the memory and log limits can't be negative; leave them out for the default")
+	case s.MemoryLimit > 0 && s.MemoryLimit < leastMemoryLimit:
+		return invalid("the memory limit is %d bytes, in which nothing can run; give it a unit, as in 500M or 2G", s.MemoryLimit)
 	}
 	for key, value := range s.Env {
 		if key == "" || strings.ContainsAny(key, "=\x00") || strings.ContainsRune(value, 0) {
@@ -110,7 +115,7 @@ func (l *limits) readiness(ready api.Readiness) error {
 	if port := ready.Port; port != nil && (*port < 0 || *port > 65535) {
 		return invalid("the ready port is %d; give one from 1 to 65535, or 0 for any", *port)
 	}
-	return validateURL("the ready URL", ready.URL)
+	return cmp.Or(validateURL("the ready URL", ready.URL), l.command("the ready command", ready.Command))
 }
 
 func (l *limits) health(h *api.HealthCheck) error {

@@ -20,6 +20,7 @@ func (s *Service) Wait(ctx context.Context, caller api.Caller, req api.WaitReque
 		return api.WaitResult{}, err
 	}
 	res := api.WaitResult{Reports: []api.Report{}}
+	defer s.Readiness.AddListener()()
 	var by []*registry.Process
 	if res.Woke, by, err = c.await(ctx, w); err != nil {
 		return res, err
@@ -64,6 +65,7 @@ func (c *call) plan(req api.WaitRequest) (wait, error) {
 			w.goal = exited
 		}
 	case api.WokeReady:
+		c.svc.Ports.Refresh() // a port may have closed this very moment
 		w.goal = c.ready
 	case api.WokeInput:
 		w.goal, w.prompts = prompting, true

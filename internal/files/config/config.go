@@ -13,6 +13,8 @@ type Settings struct {
 	Spare []string `toml:"spare"`
 	// StopGrace is how long a tree has between TERM and KILL.
 	StopGrace api.Duration `toml:"stop_grace"`
+	// Shell runs the text of commands, in place of /bin/sh.
+	Shell string `toml:"shell"`
 	// AgentsDir holds the agents' files, and Manifest names a manifest elsewhere.
 	AgentsDir string `toml:"agents_dir"`
 	Manifest  string `toml:"manifest"`

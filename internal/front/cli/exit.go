@@ -66,7 +66,7 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		}
 	}
 	if exit.cause != nil {
-		a.notef("%v", err)
+		a.notef("%s", api.Brief(err.Error()))
 	}
 	if exit.misuse {
 		fmt.Fprintf(a.stderr, "See '%s --help'.\n", cmd.CommandPath())

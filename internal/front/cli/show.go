@@ -49,6 +49,8 @@ func (a *app) printFacts(p api.Process) error {
 	fact("state", stateOf(p))
 	fact("cause", p.Cause)
 	fact("since last run", p.SinceLastRun)
+	fact("waiting for", p.WaitingFor)
+	fact("health check", p.HealthError)
 	fact("kind", p.Kind)
 	fact("command", p.Command)
 	fact("description", p.Description)

@@ -21,6 +21,7 @@ type specFlags struct {
 	request  api.StartRequest
 	env      []string
 	envFiles []string
+	health   api.HealthCheck
 }
 
 func (a *app) specFlags(cmd *cobra.Command) *specFlags {
@@ -47,6 +48,14 @@ func (a *app) specFlags(cmd *cobra.Command) *specFlags {
 	flags.StringVar(&r.CycleStart, "cycle-start", "", "a watcher begins a rebuild with a line that matches `RE`")
 	flags.StringVar(&r.CyclePass, "cycle-pass", "", "and ends one that passed with a line that matches `RE`")
 	flags.StringVar(&r.CycleFail, "cycle-fail", "", "or one that failed with a line that matches `RE`")
+	flags.StringVar(&r.Ready.Command, "ready-command", "", "ready once `COMMAND` exits with 0")
+	flags.StringVar(&s.health.Command, "health-command", "", "healthy while `COMMAND` exits with 0")
+	flags.StringVar(&s.health.URL, "health-url", "", "healthy while `URL` answers with a status below 500")
+	flags.Var(parsed(&s.health.Port, wholeNumber(math.MaxUint16)), "health-port", "healthy while `PORT` takes connections")
+	flags.Var(durationFlag(&s.health.Interval), "health-interval", "check its health every `DURATION` (default 10s)")
+	flags.Var(durationFlag(&s.health.Timeout), "health-timeout", "give each health check `DURATION` (default 5s)")
+	flags.Var(parsed(&s.health.Failures, wholeNumber(math.MaxInt32)), "health-failures", "unhealthy after `N` failed checks in a row (default 3)")
+	flags.StringSliceVar(&r.DependsOn, "depends-on", nil, "wait until the process `NAME` is ready; may be repeated")
 	choiceFlag(cmd, &r.Restart, "restart", "restart by `POLICY`: never, on-failure or always",
 		string(api.RestartNever), string(api.RestartOnFailure), string(api.RestartAlways))
 	flags.Var(durationFlag(&r.Timeout), "timeout", "stop it after `DURATION`")
@@ -123,5 +132,8 @@ func (s *specFlags) build() (api.StartRequest, error) {
 	}
 	request := s.request
 	request.Env = env
+	if s.health != (api.HealthCheck{}) {
+		request.Health = &s.health
+	}
 	return request, nil
 }

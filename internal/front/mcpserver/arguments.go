@@ -50,12 +50,37 @@ type scalar string
 
 // decodeArguments fills the struct that target points to. Models and hosts bend
 // types, so it takes whatever has one plain meaning: "5" for 5, null for nothing,
-// one string for a list, an object written as a string. It ignores unknown keys.
+// one string for a list, an object written as a string. It passes over unknown keys.
 func decodeArguments(raw json.RawMessage, target any) error {
 	if isNull(raw) {
 		raw = json.RawMessage("{}")
 	}
 	return decodeStruct(raw, reflect.ValueOf(target).Elem(), "arguments", "")
+}
+
+// ignoredArguments returns the keys that were given a value and that no parameter has.
+func ignoredArguments(raw json.RawMessage, arguments reflect.Type) (ignored []string) {
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(unquoted(raw), &given) // decodeArguments reports what is no object
+	for _, p := range parametersOf(arguments) {
+		kind := p.Type
+		if kind.Kind() == reflect.Pointer {
+			kind = kind.Elem()
+		}
+		if kind.Kind() == reflect.Struct {
+			for _, name := range ignoredArguments(given[p.name], kind) {
+				ignored = append(ignored, p.name+"."+name)
+			}
+		}
+		delete(given, p.name)
+	}
+	for name, value := range given {
+		if !isNull(value) {
+			ignored = append(ignored, name)
+		}
+	}
+	slices.Sort(ignored)
+	return ignored
 }
 
 func decodeStruct(raw json.RawMessage, target reflect.Value, name, prefix string) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -75,7 +77,10 @@ func (s *server) execute(ctx context.Context, w *window, c *call, t tool, argume
 	defer w.onCancel(cancel)()
 	if err := c.run(ctx, w, t, arguments); err != nil {
 		c.reply, c.failed = reply{}, true
-		c.line(t.Name + ": " + err.Error())
+		c.line(t.Name + ": " + api.Brief(err.Error()))
+	}
+	if ignored := ignoredArguments(arguments, reflect.TypeOf(t.newArguments()).Elem()); len(ignored) > 0 {
+		c.note(api.Brief(t.Name + " has no such argument, so it ignored: " + strings.Join(ignored, ", ")))
 	}
 	return ctx.Err() == nil
 }

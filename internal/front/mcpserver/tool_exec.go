@@ -13,7 +13,8 @@ const (
 )
 
 type execArguments struct {
-	Command    string            `arg:"command,required" doc:"Text for /bin/sh -c. Its stdin is empty."`
+	Command    string            `arg:"command,required" doc:"Shell text. Its stdin is empty."`
+	Name       string            `arg:"name" doc:"A short handle."`
 	Cwd        string            `arg:"cwd" doc:"Working directory."`
 	Env        map[string]string `arg:"env" doc:"Variables to add."`
 	ProjectEnv bool              `arg:"project_env" doc:"Add .env and tend.toml's variables."`
@@ -29,6 +30,7 @@ func (a *execArguments) run(ctx context.Context, c *call) error {
 		wait = c.host.patience
 	}
 	result, err := c.lease.Exec(ctx, api.ExecRequest{
+		Name:       a.Name,
 		Command:    a.Command,
 		Cwd:        a.Cwd,
 		Env:        a.Env,

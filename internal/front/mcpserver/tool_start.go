@@ -11,7 +11,7 @@ import (
 const maxEchoedCommand = 2000
 
 type startArguments struct {
-	Command      string            `arg:"command" doc:"Text for /bin/sh -c. Leave out to start what tend.toml or a Procfile declares as name."`
+	Command      string            `arg:"command" doc:"Shell text. Leave out to start what tend.toml or a Procfile declares as name."`
 	Name         string            `arg:"name" doc:"A short handle, such as web."`
 	Project      bool              `arg:"project" doc:"Start all that it declares."`
 	Cwd          string            `arg:"cwd" doc:"Working directory."`
@@ -22,6 +22,7 @@ type startArguments struct {
 	ReadyPort    *int              `arg:"ready_port" doc:"Ready once it listens on this port; 0 for any port. The best choice for a server."`
 	ReadyPattern string            `arg:"ready_pattern" doc:"Ready once a line matches this RE2 regex."`
 	ReadyURL     string            `arg:"ready_url" doc:"Ready once this URL answers below 500."`
+	ReadyCommand string            `arg:"ready_command" doc:"Ready once this exits 0."`
 	Wait         *api.Duration     `arg:"wait_seconds" doc:"Longest wait for ready. Default 45, or what your host allows."`
 	Terminal     bool              `arg:"terminal" doc:"Run on a terminal: for REPLs, prompts, editors, or output that is buffered."`
 	Keep         bool              `arg:"keep" doc:"Go on running after your session ends."`
@@ -74,7 +75,7 @@ func (a *startArguments) run(ctx context.Context, c *call) error {
 			Capability:  a.Capability,
 			Description: a.Description,
 			Terminal:    a.Terminal,
-			Ready:       api.Readiness{Pattern: a.ReadyPattern, Port: a.ReadyPort, URL: a.ReadyURL},
+			Ready:       api.Readiness{Pattern: a.ReadyPattern, Port: a.ReadyPort, URL: a.ReadyURL, Command: a.ReadyCommand},
 			Watch:       a.Watch,
 			Build:       a.Build,
 			CycleStart:  a.CycleStart,

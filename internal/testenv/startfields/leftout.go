@@ -18,8 +18,6 @@ var leftOut = map[Way]map[string]string{
 		"Metadata":   "it is for programs, which have the Go client",
 		"Size":       "tend run and tend attach take it from the terminal that they are in",
 		"Ready.Exit": "only dependents care, and those are declared in tend.toml",
-		"Health":     "it takes six settings, which belong in tend.toml",
-		"DependsOn":  "a shell script starts things in order by itself",
 		"Monitor":    "tend monitor arms one",
 		"MaxBytes":   "a person reads the whole log with tend logs",
 	},

@@ -21,6 +21,11 @@ export interface Calls {
   "/v1/daemon/status": { request: Empty; result: Status };
   "/v1/daemon/restart": { request: Empty; result: Empty };
   "/v1/daemon/stop": { request: ShutdownRequest; result: Empty };
+  "/v1/processes/history": { request: Target; result: History };
+  "/v1/processes/front": { request: Target; result: Process };
+  "/v1/budget/status": { request: Empty; result: Budget };
+  "/v1/budget/await": { request: ShellCommand; result: TurnResult };
+  "/v1/budget/end": { request: ShellCommand; result: Empty };
   "/v1/agents/list": { request: Empty; result: AgentListResult };
   "/v1/agents/reload": { request: Empty; result: AgentListResult };
   "/v1/agents/show": { request: AgentTarget; result: Agent };
@@ -29,6 +34,7 @@ export interface Calls {
   "/v1/agents/stop": { request: AgentStopRequest; result: AgentListResult };
   "/v1/agents/configure": { request: AgentConfigureRequest; result: Agent };
   "/v1/agents/call": { request: AgentCallRequest; result: AgentCallResult };
+  "/v1/agents/leave": { request: AgentConnectRequest; result: Empty };
   "/v1/agents/crashes": { request: AgentTarget; result: AgentCrashesResult };
   "/v1/agents/import": { request: AgentImportRequest; result: AgentImportResult };
   "/v1/agents/uninstall": { request: AgentTarget; result: Agent };
@@ -50,6 +56,11 @@ export interface Calls {
   "/v1/projects/env": { request: ProjectRequest; result: ProjectEnvironment };
   "/v1/processes/resume": { request: ResumeRequest; result: ResumeResult };
   "/v1/events/wake": { request: WakeRequest; result: WakeResult };
+  "/v1/metrics": { request: Empty; result: Metrics };
+  "/v1/hosts/attach": { request: AttachRequest; result: AttachResult };
+  "/v1/hosts/hook": { request: HookRequest; result: HookResult };
+  "/v1/hosts/call": { request: ToolCall; result: ToolCall };
+  "/v1/hosts/ack": { request: HookReceipts; result: Empty };
   "/v1/ui/open": { request: UIRequest; result: UI };
   "/v1/ui/close": { request: UICloseRequest; result: Empty };
 }
@@ -136,6 +147,8 @@ export interface AgentCallRequest {
 export interface AgentCallResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   result?: unknown;
   error?: RPCError;
 }
@@ -154,6 +167,18 @@ export interface AgentConfigureRequest {
   restart_on_crash?: boolean;
   log_level?: string;
   origin?: Origin;
+}
+
+/** AgentConnectRequest joins a host to an agent. */
+export interface AgentConnectRequest {
+  id: string;
+  origin?: Origin;
+  /** Connection is a random name that the caller keeps when it connects again after a cut. */
+  connection: string;
+  /** Session is nil the first time, and after a cut is what the host had set up. */
+  session?: MCPSession;
+  /** Grace is how long the host's own copy outlasts a cut, for a link that may drop. It is at most an hour. */
+  grace_seconds?: Duration;
 }
 
 /** AgentCrashesResult holds crashes, oldest first. */
@@ -193,6 +218,8 @@ export interface AgentInstallRequest {
 export interface AgentListResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   agents: Agent[] | null;
   /** Manifest is the path of the manifest, which need not exist. */
   manifest: string;
@@ -222,6 +249,60 @@ export interface AgentTarget {
 
 /** Answer is the answer to a permission request. */
 export type Answer = "allow" | "deny" | (string & {});
+
+/** AttachRequest says whose the caller's lease is, so that the same agent's hooks can carry its events. */
+export interface AttachRequest {
+  /** Host is the pid of the host, and Boot names the machine, boot and PID namespace in which it has that pid. */
+  host: number;
+  boot: string;
+  /** Session is the host's id of the conversation, if it gives one. */
+  session?: string;
+  /** Agent is the host's id of a subagent. It is empty for the main agent. */
+  agent?: string;
+  /** Client is the name that the host gave in its MCP handshake. */
+  client: string;
+  /** Adopt is the pid of the caller, if what the host's own shell spawns is to be listed, and stopped after it. */
+  adopt?: number;
+  /** Grace is how long that may outlive the host. */
+  grace_seconds?: Duration;
+}
+
+/** AttachResult says whether the host was adopted, and if it was asked for and was not, why. */
+export interface AttachResult {
+  adopted: boolean;
+  reason?: string;
+}
+
+/** A Bucket counts the waits that took at most UpTo. */
+export interface Bucket {
+  up_to_seconds: Duration;
+  count: number;
+}
+
+/** Budget is what the jobs of all workspaces may take together, what they take, and who waits. */
+export interface Budget {
+  enabled: boolean;
+  memory_bytes: number;
+  cpus: number;
+  /** UsedMemoryBytes and UsedCPUs are what all of tend's trees take now. */
+  used_memory_bytes: number;
+  used_cpus: number;
+  /** ClaimedMemoryBytes adds what the running jobs are expected to take yet. */
+  claimed_memory_bytes: number;
+  machine: Capacity;
+  /** Running holds the jobs that are known to be heavy, and Waiting those that don't fit yet, next first. */
+  running: Job[] | null;
+  waiting: Job[] | null;
+  /** Queues holds those that are in use or in the settings, by name. */
+  queues: Queue[] | null;
+}
+
+/** Capacity describes the machine, or the container if that has a lower limit. */
+export interface Capacity {
+  memory_bytes: number;
+  available_memory_bytes: number;
+  cpus: number;
+}
 
 /** Change is one step of a watch. Changes in quick succession come as one. */
 export interface Change {
@@ -329,8 +410,12 @@ export interface Detail {
   session?: string;
   /** StopCommand is what a stop would run, as it would even after the process has ended. */
   stop_command?: string;
-  /** Usage is set by Show, and by Watch when asked for. */
+  /** Usage is that of the current or last run, as last measured. Show measures afresh, as List and Watch do when asked to. */
   usage?: Usage;
+  /** Cause is the line of a failed run's output that best says why, with its file and line where it has one. */
+  cause?: string;
+  /** SinceLastRun says which of a failed run's failures are new, which remain and which are gone, if the command's last run failed too. */
+  since_last_run?: string;
   status: ProcessStatus;
   /** WaitingFor says why a pending process has yet to run. */
   waiting_for?: string;
@@ -342,6 +427,11 @@ export interface Detail {
   url?: string;
   /** ReplacedBy is the id of the process that took its place, at a restart that found its settings changed. */
   replaced_by?: string;
+  /** Queue is the queue that its runs take turns in. Turn is set while it waits there, or for the budget. */
+  queue?: string;
+  turn?: Turn;
+  /** HealthError is what its health check last said when it failed. It stays until a check passes. */
+  health_error?: string;
   tree: Member[] | null;
 }
 
@@ -412,10 +502,12 @@ export interface Event {
   retired?: boolean;
   /** Data holds what is particular to an agent's event. */
   data?: unknown;
+  /** Cause is that of the failed run whose end this is. Like Lines, it is the program's own output. */
+  cause?: string;
 }
 
 /** EventType says what happened. */
-export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "notifications_changed" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "position" | "lease_ended" | "verdict" | (string & {});
+export type EventType = "status_change" | "stdout_message" | "stderr_line" | "install_progress" | "notification" | "notifications_changed" | "started" | "ready" | "exited" | "stopped" | "crashed" | "crash_limit" | "start_failed" | "lost" | "unhealthy" | "prompt" | "match" | "unready" | "restarting" | "position" | "lease_ended" | "verdict" | (string & {});
 
 /** EventsRequest streams the workspace's events, and those of supervised agents. It consumes none. */
 export interface EventsRequest {
@@ -429,6 +521,8 @@ export interface EventsRequest {
 
 /** ExecRequest runs a command in the foreground, with stdin at end of file. */
 export interface ExecRequest {
+  /** Name is as in Spec. A command with none is given a readable one if it moves to the background. */
+  name?: string;
   command: string;
   cwd?: string;
   env?: Record<string, string>;
@@ -441,12 +535,17 @@ export interface ExecRequest {
   max_bytes?: number;
   /** ProjectEnv is as in StartRequest. */
   project_env?: boolean;
+  /** Queue and Reserve are as in Spec. */
+  queue?: string;
+  reserve_bytes?: number;
 }
 
 /** ExecResult is a command that has ended, or has moved to the background. */
 export interface ExecResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   process: Process;
   /** Woke is exit, or why it moved: timeout (the wait's) or interrupted. */
   woke: Woke;
@@ -466,7 +565,7 @@ export interface Exit {
   reason: Reason;
   /** By is who asked for the stop. */
   by: string;
-  /** Error is why it could not start, or the first error of a crash loop. */
+  /** Error is why it could not start, the first error of a crash loop, or the figures of a stop for memory. */
   error?: string;
 }
 
@@ -490,6 +589,38 @@ export interface HealthCheck {
   interval_seconds?: Duration;
   timeout_seconds?: Duration;
   failures?: number;
+}
+
+/** History is the usage of a process's current or last run, oldest first. It has at most 120 points, which grow further apart as the run goes on. */
+export interface History {
+  points: UsagePoint[] | null;
+}
+
+/** HookReceipts holds a receipt for each lease whose events a hook has passed on. */
+export interface HookReceipts {
+  receipts?: Record<string, Receipt>;
+}
+
+/** HookRequest reports a moment. */
+export interface HookRequest {
+  /** Host is the pid of the host, and Boot names the machine, boot and PID namespace in which it has that pid. */
+  host: number;
+  boot: string;
+  /** Session is the host's id of the conversation, if it gives one. */
+  session?: string;
+  /** Agent is the host's id of a subagent. It is empty for the main agent. */
+  agent?: string;
+  moment: Moment;
+  /** Call is the id of the tool call, at MomentCall. */
+  call?: string;
+}
+
+/** HookResult is what the agent is to be told. Its events come again until their receipts are sent to HookAck. */
+export interface HookResult {
+  receipts?: Record<string, Receipt>;
+  /** Running holds the workspace's live processes, at MomentStart and at the first tool after MomentCompact. */
+  running?: Process[];
+  events?: Event[];
 }
 
 /** ImportedServer is a server that is now an agent. */
@@ -543,12 +674,32 @@ export type InterruptAction = "" | "hold" | "clear" | "status" | (string & {});
 export interface InterruptRequest {
   action?: InterruptAction;
   everywhere?: boolean;
+  /** Hook says that a host's hook asks. The host may itself be a foreground command, so that leaves alone the run named by Inside, which is the hook's TEND_RUN, and what a person runs on a terminal. */
+  hook?: boolean;
+  inside?: string;
 }
 
 /** InterruptResult says how many calls were released, and whether the flag is set. */
 export interface InterruptResult {
   released: number;
   held: boolean;
+}
+
+/** Job is a command that holds or awaits a place. */
+export interface Job {
+  /** ID and Name are its process's. A command of a host's own shell has neither. */
+  id?: string;
+  name?: string;
+  workspace: string;
+  owner: string;
+  command: string;
+  /** MemoryBytes, CPUs and Time are what it is expected to take. Each is 0 if unknown. */
+  memory_bytes: number;
+  cpus: number;
+  time_seconds: Duration;
+  /** Since is when it began to run, or to wait. */
+  since: string;
+  waiting_for?: string;
 }
 
 /** Kind is what sort of thing a process is: one of the constants, or the type of a resource. */
@@ -603,12 +754,16 @@ export interface ListRequest {
   /** All adds the ended ones that have left the list. */
   all?: boolean;
   everywhere?: boolean;
+  /** Measure brings the usage of each up to date first. */
+  measure?: boolean;
 }
 
 /** ListResult holds processes, oldest first. */
 export interface ListResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   processes: Process[] | null;
   /** Elsewhere counts the live processes of other workspaces. */
   elsewhere: number;
@@ -634,6 +789,15 @@ export interface LogsRequest {
   foreground?: boolean;
   /** MaxLag, if set, skips ahead whenever the reader is more than this many bytes behind. */
   max_lag?: number;
+}
+
+/** MCPSession is what a host has told a server, and a new run must be told again. */
+export interface MCPSession {
+  /** Initialize is the params of the host's handshake. */
+  initialize?: unknown;
+  log_level?: string;
+  /** Resources are the URIs that it has subscribed to. */
+  resources?: string[];
 }
 
 /** MarkReadRequest marks notifications as read; with no IDs, all of them. */
@@ -691,6 +855,8 @@ export interface MergedLogsRequest {
 export interface MergedResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   lines: MergedLine[] | null;
   reports: Report[] | null;
   /** Woke is empty if the call did not wait. */
@@ -700,6 +866,32 @@ export interface MergedResult {
 
 /** Metadata is whatever its starter has attached to a process. */
 export type Metadata = Record<string, unknown>;
+
+/** Metrics holds no text of a user's: the keys of its maps are from short, fixed sets. Its totals count from Since, when the daemon started. */
+export interface Metrics {
+  version: string;
+  since: string;
+  /** Processes counts those that a list shows. */
+  processes: Record<string, number> | null;
+  /** Runs counts every run that began, and Restarts those that were not their process's first. */
+  runs: number;
+  restarts: number;
+  /** Failures is by Reason, or else by "exit", "signal" or "lost". */
+  failures: Record<string, number> | null;
+  /** Queues is by what is waited for: "budget", or "named" for all named queues. */
+  queues: Record<string, QueueMetrics> | null;
+  /** CPU is the total of all trees, and MemoryBytes what they hold now. */
+  cpu_seconds: Duration;
+  memory_bytes: number;
+  /** BudgetMemoryBytes and BudgetCPUs are 0 if the budget is off. */
+  budget_memory_bytes: number;
+  budget_cpus: number;
+  /** DroppedBytes is the total of output that was lost to a log's limit or a full disk. */
+  dropped_bytes: number;
+}
+
+/** Moment is the point in an agent's work at which a hook runs. */
+export type Moment = "start" | "compact" | "call" | "after_tool" | "agent_end" | "end" | (string & {});
 
 /** MonitorRequest arms the caller's monitor on a process, in place of any earlier one. */
 export interface MonitorRequest {
@@ -832,8 +1024,12 @@ export interface Outcome {
   session?: string;
   /** StopCommand is what a stop would run, as it would even after the process has ended. */
   stop_command?: string;
-  /** Usage is set by Show, and by Watch when asked for. */
+  /** Usage is that of the current or last run, as last measured. Show measures afresh, as List and Watch do when asked to. */
   usage?: Usage;
+  /** Cause is the line of a failed run's output that best says why, with its file and line where it has one. */
+  cause?: string;
+  /** SinceLastRun says which of a failed run's failures are new, which remain and which are gone, if the command's last run failed too. */
+  since_last_run?: string;
   status: ProcessStatus;
   /** WaitingFor says why a pending process has yet to run. */
   waiting_for?: string;
@@ -845,6 +1041,11 @@ export interface Outcome {
   url?: string;
   /** ReplacedBy is the id of the process that took its place, at a restart that found its settings changed. */
   replaced_by?: string;
+  /** Queue is the queue that its runs take turns in. Turn is set while it waits there, or for the budget. */
+  queue?: string;
+  turn?: Turn;
+  /** HealthError is what its health check last said when it failed. It stays until a check passes. */
+  health_error?: string;
   /** Signal is the last one that was needed; empty if nothing was left to signal. */
   signal: string;
   /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
@@ -917,8 +1118,12 @@ export interface Process {
   session?: string;
   /** StopCommand is what a stop would run, as it would even after the process has ended. */
   stop_command?: string;
-  /** Usage is set by Show, and by Watch when asked for. */
+  /** Usage is that of the current or last run, as last measured. Show measures afresh, as List and Watch do when asked to. */
   usage?: Usage;
+  /** Cause is the line of a failed run's output that best says why, with its file and line where it has one. */
+  cause?: string;
+  /** SinceLastRun says which of a failed run's failures are new, which remain and which are gone, if the command's last run failed too. */
+  since_last_run?: string;
   status: ProcessStatus;
   /** WaitingFor says why a pending process has yet to run. */
   waiting_for?: string;
@@ -930,10 +1135,15 @@ export interface Process {
   url?: string;
   /** ReplacedBy is the id of the process that took its place, at a restart that found its settings changed. */
   replaced_by?: string;
+  /** Queue is the queue that its runs take turns in. Turn is set while it waits there, or for the budget. */
+  queue?: string;
+  turn?: Turn;
+  /** HealthError is what its health check last said when it failed. It stays until a check passes. */
+  health_error?: string;
 }
 
 /** ProcessStatus is the one fact about a process that matters most to whoever looks at it. The daemon works it out from the other fields, so that every front says the same. */
-export type ProcessStatus = "pending" | "running" | "ready" | "may_need_input" | "needs_input" | "needs_hidden_input" | "unhealthy" | "stopping" | "restarting" | "succeeded" | "failed" | "stopped" | "lost" | (string & {});
+export type ProcessStatus = "pending" | "running" | "ready" | "may_need_input" | "needs_input" | "needs_hidden_input" | "unhealthy" | "stopping" | "restarting" | "succeeded" | "failed" | "stopped" | "lost" | "watching" | (string & {});
 
 /** ProjectEnvironment is what a project adds to the caller's environment: for all of its processes, or for the one that the request names. Its secrets are not masked. */
 export interface ProjectEnvironment {
@@ -972,6 +1182,26 @@ export interface PruneRequest {
   everywhere?: boolean;
 }
 
+/** Queue is a named queue, which runs Width jobs at a time. */
+export interface Queue {
+  name: string;
+  width: number;
+  running: Job[] | null;
+  waiting: Job[] | null;
+}
+
+/** QueueMetrics describes the jobs that wait, and the waits that are over. */
+export interface QueueMetrics {
+  length: number;
+  /** Longest is how long the earliest of them has waited so far. */
+  longest_seconds: Duration;
+  /** Waits counts the waits that are over, and Waited is their sum. */
+  waits: number;
+  waited_seconds: Duration;
+  /** Buckets counts them by length, shortest first. */
+  buckets: Bucket[] | null;
+}
+
 /** RPCError is a JSON-RPC error object. */
 export interface RPCError {
   code: number;
@@ -1002,7 +1232,7 @@ export interface ReadRequest {
   wait_seconds?: Duration;
   filter?: string;
   filter_exclude?: boolean;
-  /** Cursor reads a page from there, and Tail the last lines. Neither moves the lease's place. */
+  /** Cursor reads a page from there, and Tail the last lines that pass the filter. Neither moves the lease's place. */
   cursor?: number;
   tail?: number;
   max_bytes?: number;
@@ -1010,20 +1240,22 @@ export interface ReadRequest {
   screen?: boolean;
 }
 
-/** Readiness says when a run is ready: once all of its conditions have held. */
+/** Readiness says when a run is ready: once all of its conditions have held, and for as long as the ports that it then served stay open. */
 export interface Readiness {
   /** Pattern is a regular expression for a line of the run's output. */
   pattern?: string;
-  /** Port is a TCP port that the tree listens on; 0 means any. */
+  /** Port is a TCP port that the tree listens on; 0 means any but a debugger's. */
   port?: number;
   /** URL answers with a status below 500. */
   url?: string;
+  /** Command is shell text that exits with 0, such as pg_isready. */
+  command?: string;
   /** Exit marks a task, such as a migration: it is never ready, and its dependents wait for it to exit with code 0. */
   exit?: boolean;
 }
 
 /** Reason says why tend stopped a process, or why it failed. */
-export type Reason = "requested" | "timeout" | "memory_limit" | "lease_ended" | "shutdown" | "unhealthy" | "spawn" | "crash_loop" | "dependency" | (string & {});
+export type Reason = "requested" | "timeout" | "memory_limit" | "memory_pressure" | "lease_ended" | "shutdown" | "unhealthy" | "spawn" | "crash_loop" | "dependency" | "build" | (string & {});
 
 /** Receipt lists what a result used up. Until it is acknowledged, the same events and output are given again. */
 export interface Receipt {
@@ -1082,6 +1314,8 @@ export interface Result {
   notes?: string[];
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   /** Woke is empty if the call did not wait. */
   woke?: Woke;
   /** Reused says that a start returned a process that was already live. */
@@ -1129,6 +1363,23 @@ export interface SearchStep {
   /** Left counts the bytes that have yet to be searched, of Total. */
   left: number;
   total: number;
+}
+
+/** ShellCommand is a command that a host's own shell is about to run, or has run. */
+export interface ShellCommand {
+  /** Host is the pid of the host, and Boot names the machine, boot and PID namespace in which it has that pid. */
+  host: number;
+  boot: string;
+  /** Session is the host's id of the conversation, if it gives one. */
+  session?: string;
+  /** Agent is the host's id of a subagent. It is empty for the main agent. */
+  agent?: string;
+  /** Call is the host's id of the tool call, if it gives one. */
+  call?: string;
+  command: string;
+  dir?: string;
+  /** Wait bounds AwaitTurn. The host runs the command after that, whether or not it fits. */
+  wait_seconds?: Duration;
 }
 
 /** ShutdownRequest ends every process, then the daemon and keeper. */
@@ -1189,7 +1440,7 @@ export interface StartRequest {
   size?: Size;
   ready?: Readiness;
   health?: HealthCheck;
-  /** DependsOn names processes of the workspace. This one is pending until each is ready, or running if it has no readiness, or has exited with code 0. */
+  /** DependsOn names processes of the workspace. This one is pending until each is ready, or has passed its health check if it has no readiness, or is running if it has neither, or has exited with code 0. */
   depends_on?: string[];
   /** Watch holds globs, relative to Cwd. When a file that matches changes, the process is restarted, or run again if its run has ended. A glob that begins with "!" leaves files out. */
   watch?: string[];
@@ -1205,6 +1456,10 @@ export interface StartRequest {
   /** MemoryLimit bounds the resident memory of the whole tree. */
   memory_limit_bytes?: number;
   log_limit_bytes?: number;
+  /** Queue names a queue that all workspaces share. Its jobs run one at a time and in order, unless the settings widen it. */
+  queue?: string;
+  /** Reserve declares the memory that it needs of the budget, in place of what tend has learned. */
+  reserve_bytes?: number;
   /** StopSignal is sent in place of TERM. */
   stop_signal?: string;
   /** StopGrace is how long the tree has to end before KILL. */
@@ -1268,6 +1523,8 @@ export interface StopRequest {
 export interface StopResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   stopped: Outcome[] | null;
   notes?: string[];
 }
@@ -1294,6 +1551,8 @@ export interface TailRequest {
 export interface TailResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   path: string;
   start_offset: number;
   end_offset: number;
@@ -1307,6 +1566,28 @@ export interface TailResult {
 /** Target names one process: by name in the caller's workspace, or by id. */
 export interface Target {
   name: string;
+}
+
+/** ToolCall is a host's id of a call of one of tend's tools, and the subagent that made it, if one did. */
+export interface ToolCall {
+  id: string;
+  agent?: string;
+}
+
+/** Turn is where a pending process stands in a queue, or in the line for the budget. */
+export interface Turn {
+  /** Queue is empty in the line for the budget. */
+  queue?: string;
+  /** Place is 1 for the next to start. */
+  place: number;
+  /** Wait is an estimate, and is left out if the jobs ahead have not run before. */
+  wait_seconds?: Duration;
+}
+
+/** TurnResult says how long a command of a host's own shell was held back, and the last reason. */
+export interface TurnResult {
+  waited_seconds: Duration;
+  waited_for?: string;
 }
 
 /** UI says how to reach the dashboard's port. */
@@ -1361,6 +1642,8 @@ export interface UpRequest {
 export interface UpResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   file: string;
   results: Result[] | null;
   notes?: string[];
@@ -1368,9 +1651,21 @@ export interface UpResult {
   done?: string[];
 }
 
-/** Usage is what a whole tree, or one member of it, consumes. */
+/** Usage is what a run's whole tree consumes. */
 export interface Usage {
   /** CPUPercent is of one core, since the previous sample, else since the start. */
+  cpu_percent: number;
+  memory_bytes: number;
+  /** CPUTime counts the members that have ended too. */
+  cpu_seconds: Duration;
+  peak_memory_bytes: number;
+  /** PeakCPUPercent is the highest of the samples, each over about a second. */
+  peak_cpu_percent: number;
+}
+
+/** UsagePoint covers the time since the point before it: the mean CPU, and the highest memory. */
+export interface UsagePoint {
+  time: string;
   cpu_percent: number;
   memory_bytes: number;
 }
@@ -1397,6 +1692,8 @@ export interface WaitRequest {
 export interface WaitResult {
   events?: Event[];
   receipt?: Receipt;
+  /** MoreEvents counts those that had no room, and come with the next results. */
+  more_events?: number;
   woke: Woke;
   /** Verdict answers a wait until settled, for all the processes together. */
   verdict?: Verdict;
@@ -1422,6 +1719,8 @@ export interface WatchRequest {
   /** All adds the ended ones that have left the list. */
   all?: boolean;
   everywhere?: boolean;
+  /** Measure brings the usage of each up to date first. */
+  measure?: boolean;
   /** Usage samples CPU, memory and ports for as long as the stream is open. */
   usage?: boolean;
 }
