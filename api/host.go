@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // Routes for the programs that host agents: their MCP servers and their hooks call these.
 const (
 	AttachHost  Call[AttachRequest, AttachResult] = "/v1/hosts/attach"
@@ -10,6 +12,9 @@ const (
 
 // KindAdopted is a tree that a host's own shell spawned, and that tend found. It has no log, input or restart.
 const KindAdopted Kind = "adopted"
+
+// LongestShellWait is how long a hook holds a command of a host's own shell back for the budget, at most.
+const LongestShellWait = 10 * time.Minute
 
 // Speaker says which agent a lease or a hook speaks for.
 type Speaker struct {

@@ -115,6 +115,9 @@ func TestNothingIsPolled(t *testing.T) {
 		h := s.claude()
 		s.row(h.leave("vite"))
 		before := s.scans
+		s.Pass(3 * time.Second)
+		s.Equal("scans that measure a new row until it rests", s.scans-before, 3)
+		before = s.scans
 		s.Pass(24 * time.Hour)
 		s.Equal("scans in an idle day", s.scans-before, 0)
 

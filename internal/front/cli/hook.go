@@ -26,7 +26,9 @@ func hookCommand(a *app) *cobra.Command {
 		Short: "Answer a hook of an agent's host",
 		Long: `Read a hook's JSON from stdin, and print what the model is to be told: what is
 running when a session starts, events after any tool, and a digest in place of
-output that the host has cut. "tend setup --hooks" has hosts run this.
+output that the host has cut. Before a command of the host's own shell that is
+known to be heavy, wait until it fits the budget. "tend setup --hooks" has hosts
+run this.
 
 It starts no daemon, never approves or denies anything, prints nothing when there
 is nothing to say, and always succeeds.`,
@@ -35,15 +37,30 @@ is nothing to say, and always succeeds.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			input := enterHook(a)
+			budget := localBudget(cmd.Context(), a)
+			hook.AwaitTurn(cmd.Context(), input, budget, hookPatience)
 			ctx, cancel := hookDeadline(cmd.Context(), a)
 			defer cancel()
 			hook.Run(ctx, input, func(ctx context.Context) (hook.Daemon, error) {
 				c, err := a.client(ctx)
 				return tend.Hooks{Client: c}, err
 			}, a.stdout)
+			hook.EndTurn(ctx, input, budget)
 			return nil
 		},
 	}
+}
+
+// localBudget returns the budget of the machine on which the host's own shell runs, or nil if that is not tend's.
+func localBudget(ctx context.Context, a *app) hook.Budget {
+	if a.remote() {
+		return nil
+	}
+	c, err := a.client(ctx)
+	if err != nil {
+		return nil
+	}
+	return tend.Budget{Client: c}
 }
 
 // withHook gives a verb the --hook flag that "tend setup --hooks" writes. A hook keeps its own

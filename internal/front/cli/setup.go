@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,8 +31,12 @@ A new entry for a host that runs in a terminal adopts it: what the agent leaves
 running through the host's own shell is listed, and is stopped after the session.
 
 With --hooks, the agent hears of events after any tool and is told what is running
-when it starts; a message that you send releases its blocked waits; and in Claude
-Code an exit or a monitor's match wakes an idle agent.`,
+when it starts; heavy commands of its own shell wait for the budget; a message that
+you send releases its blocked waits; and in Claude Code an exit or a monitor's match
+wakes an idle agent.
+
+Models write commands for bash. If there is one, and config.toml names no shell,
+this sets shell there.`,
 		Example: `  tend setup claude-code --hooks
   tend setup vscode --print
   tend setup codex --remove`,
@@ -39,7 +44,7 @@ Code an exit or a monitor's match wakes an idle agent.`,
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return setup.Names(), cobra.ShellCompDirectiveNoFileComp
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			host, err := setup.Lookup(args[0])
 			if err != nil {
 				return misusef("%w", err)
@@ -52,7 +57,7 @@ Code an exit or a monitor's match wakes an idle agent.`,
 			case noAdopt:
 				request.Adopt = setup.Never
 			}
-			return a.setUp(host, request)
+			return a.setUp(cmd.Context(), host, request)
 		},
 	}
 	flags := cmd.Flags()
@@ -67,7 +72,7 @@ Code an exit or a monitor's match wakes an idle agent.`,
 	return cmd
 }
 
-func (a *app) setUp(host setup.Host, request setup.Request) error {
+func (a *app) setUp(ctx context.Context, host setup.Host, request setup.Request) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -94,10 +99,38 @@ func (a *app) setUp(host setup.Host, request setup.Request) error {
 		}
 		outcomes = append(outcomes, outcome{change.Path, change.Needed()})
 	}
+	if !request.Remove && !a.remote() {
+		// The host is set up all the same.
+		if err := chooseBash(ctx, a); err != nil {
+			a.notef("commands still run in /bin/sh, not in bash: %v", err)
+		}
+	}
 	if a.json {
 		return a.printJSON(orEmpty(outcomes))
 	}
 	return a.reportSetup(host, request, changes)
+}
+
+// chooseBash sets the shell, and has a daemon that is running reread its settings.
+func chooseBash(ctx context.Context, a *app) error {
+	dir, err := home.Find()
+	if err != nil {
+		return err
+	}
+	bash, err := setup.ChooseBash(dir)
+	if bash == "" || err != nil {
+		return err
+	}
+	a.notef("commands now run in %s, as models expect; shell in %s changes that", bash, dir.Config())
+	if !dir.KeeperRunning() {
+		return nil
+	}
+	a.noStart = true
+	c, err := a.client(ctx)
+	if err == nil {
+		_, err = c.RestartDaemon(ctx)
+	}
+	return err
 }
 
 // server says how a host is to run this binary.

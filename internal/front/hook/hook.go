@@ -1,4 +1,4 @@
-// Package hook answers the hooks of the programs that host agents. A hook only
+// Package hook answers the hooks of the programs that host agents. A hook only waits, or
 // adds to what the model is shown: it never approves, denies or rewrites a command,
 // and whatever goes wrong, it says nothing and the host carries on without it.
 package hook
@@ -8,12 +8,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/sys/tree"
 	"github.com/tend/tend/internal/text/digest"
 )
 
@@ -46,14 +44,13 @@ func Run(ctx context.Context, in Input, connect func(context.Context) (Daemon, e
 	if moment := in.moment(); moment != "" {
 		var err error
 		if daemon, err = connect(ctx); err == nil {
-			who := api.Speaker{Host: tree.HostOf(os.Getpid()), Boot: tree.BootID(), Session: in.Session, Agent: in.Agent}
-			result, _ = daemon.Report(ctx, api.HookRequest{Speaker: who, Moment: moment, Call: in.Call})
+			result, _ = daemon.Report(ctx, api.HookRequest{Speaker: in.speaker(), Moment: moment, Call: in.Call})
 		}
 	}
 
 	var out output
 	out.Specific.Event, out.Specific.Context = in.Event, tell(result)
-	if in.Event == "PostToolUse" && strings.EqualFold(in.Tool, "bash") {
+	if in.Event == "PostToolUse" && in.ownShell() {
 		out.Specific.Replacement = digested(in.Response)
 	}
 	if out.Specific.Context != "" || out.Specific.Replacement != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 // maxInput bounds what is read of a hook's stdin, which may hold a command's whole output.
@@ -23,7 +24,15 @@ type Input struct {
 
 	Tool     string          `json:"tool_name"`
 	Call     string          `json:"tool_use_id"`
+	Args     Args            `json:"tool_input"`
 	Response json.RawMessage `json:"tool_response"`
+}
+
+// Args are those of a host's own shell tool.
+type Args struct {
+	Command string `json:"command"`
+	// Dir may be relative to the input's Cwd.
+	Dir string `json:"dir_path"`
 }
 
 // Read returns as much of an input as can be made out. A field of the wrong type stays empty.
@@ -55,8 +64,26 @@ func (in Input) ownTool() bool {
 	return false
 }
 
+// ownShell reports whether the tool is the host's own shell.
+func (in Input) ownShell() bool {
+	return strings.EqualFold(in.Tool, "bash") || in.Tool == "run_shell_command"
+}
+
+func (in Input) afterTool() bool {
+	return in.Event == "PostToolUse" || in.Event == "PostToolUseFailure" || in.Event == "AfterTool"
+}
+
+// speaker returns the agent whose hook this process is.
+func (in Input) speaker() api.Speaker {
+	return api.Speaker{Host: tree.HostOf(os.Getpid()), Boot: tree.BootID(), Session: in.Session, Agent: in.Agent}
+}
+
 // moment returns what the daemon needs to know of the input, or "".
 func (in Input) moment() api.Moment {
+	// The reply of tend's own tool has just carried the events, and its receipt may still be on its way.
+	if in.afterTool() && !in.ownTool() {
+		return api.MomentAfterTool
+	}
 	switch in.Event {
 	case "SessionStart":
 		return api.MomentStart
@@ -65,11 +92,6 @@ func (in Input) moment() api.Moment {
 	case "PreToolUse":
 		if in.ownTool() && in.Agent != "" {
 			return api.MomentCall
-		}
-	case "PostToolUse", "PostToolUseFailure", "AfterTool":
-		// The reply of tend's own tool has just carried the events, and its receipt may still be on its way.
-		if !in.ownTool() {
-			return api.MomentAfterTool
 		}
 	case "SubagentStop":
 		return api.MomentAgentEnd

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/tend/tend/api"
 )
 
 // Scope says whose configuration to change.
@@ -54,6 +57,8 @@ type Host struct {
 	stripsEnv bool
 }
 
+const sharedBySubagents = "this host does not say which subagent calls a tool, so subagents share their parent's processes and events"
+
 // file is where a host keeps something, for each scope.
 type file struct{ user, project string }
 
@@ -80,6 +85,10 @@ func Hosts() []Host {
 		}
 		return hooks
 	}
+	// The host runs the command anyway once the hook's time is up, so the hook has a little longer than it waits.
+	before := func(event, tools string, unit time.Duration) hook {
+		return hook{event: event, verb: tellVerb, matcher: tools, extra: object{{"timeout", int((api.LongestShellWait + 10*time.Second) / unit)}}}
+	}
 	const day = 24 * 60 * 60
 	return []Host{{
 		Name: "claude-code", Title: "Claude Code", aliases: []string{"claude"}, Scope: User,
@@ -88,7 +97,7 @@ func Hosts() []Host {
 		config:   file{under(cmp.Or(claude, home), ".claude.json"), ".mcp.json"},
 		hookFile: file{under(cmp.Or(claude, under(home, ".claude")), "settings.json"), ".claude/settings.json"},
 		hooks: append(tell(10, "SessionStart", "PostToolUse", "PostToolUseFailure", "SubagentStop"),
-			hook{event: "PreToolUse", verb: tellVerb, matcher: "mcp__(plugin_tend_)?tend__.*", extra: object{{"timeout", 10}}},
+			before("PreToolUse", "^(Bash|mcp__(plugin_tend_)?tend__.*)$", time.Second),
 			interrupt("UserPromptSubmit", 10),
 			hook{event: "Stop", verb: wakeVerb, extra: object{{"asyncRewake", true}, {"timeout", day}}}),
 		terminal: true, bashOnWindows: true,
@@ -100,7 +109,8 @@ func Hosts() []Host {
 		config:    file{under(codex, "config.toml"), ".codex/config.toml"},
 		hookFile:  file{under(codex, "hooks.json"), ".codex/hooks.json"},
 		// Codex allows the hook of a session's end three seconds at most.
-		hooks:    slices.Concat(tell(10, "SessionStart", "PostToolUse", "SubagentStop"), tell(3, "SessionEnd"), []hook{interrupt("UserPromptSubmit", 10)}),
+		hooks: append(slices.Concat(tell(10, "SessionStart", "PostToolUse", "SubagentStop"), tell(3, "SessionEnd")),
+			before("PreToolUse", "^Bash$", time.Second), interrupt("UserPromptSubmit", 10)),
 		terminal: true, stripsEnv: true,
 		Notes: []string{
 			"commands that go through tend's tools run outside Codex's sandbox, so Codex asks before each",
@@ -110,8 +120,9 @@ func Hosts() []Host {
 		Name: "gemini", Title: "Gemini CLI", aliases: []string{"gemini-cli"}, Scope: User,
 		Next:    `start a new session in a trusted folder; "gemini mcp list" shows it`,
 		servers: "mcpServers", config: gemini, hookFile: gemini,
-		hooks:    append(tell(10_000, "SessionStart", "AfterTool", "PreCompress"), interrupt("BeforeAgent", 10_000)), // in milliseconds
-		terminal: true, stripsEnv: true,
+		hooks: append(tell(10_000, "SessionStart", "AfterTool", "PreCompress"), // in milliseconds
+			before("BeforeTool", "^run_shell_command$", time.Millisecond), interrupt("BeforeAgent", 10_000)),
+		terminal: true, stripsEnv: true, Notes: []string{sharedBySubagents},
 	}, {
 		Name: "cursor", Title: "Cursor", Scope: Project,
 		Next:    "enable it among Cursor's MCP servers",
@@ -132,7 +143,7 @@ func Hosts() []Host {
 		servers: "mcp", kind: "local", argv: true,
 		config:   file{under(xdg, "opencode", "opencode.json"), "opencode.json"},
 		hookFile: file{under(xdg, "opencode", "plugins", "tend.js"), ".opencode/plugins/tend.js"},
-		plugin:   true, terminal: true,
+		plugin:   true, terminal: true, Notes: []string{sharedBySubagents},
 	}}
 }
 

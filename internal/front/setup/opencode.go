@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"fmt"
 	"strings"
+
+	"github.com/tend/tend/api"
 )
 
 // opencodePlugin stands in for hooks, which opencode lacks.
@@ -25,7 +27,7 @@ func writePlugin(server *Server) edit {
 		case server == nil:
 			return nil, nil
 		}
-		settings := object{{"command", server.Command}, {"flags", append([]string{}, server.Flags...)}, {"env", server.Env}}
+		settings := object{{"command", server.Command}, {"flags", append([]string{}, server.Flags...)}, {"env", server.Env}, {"longestWait", api.LongestShellWait.Milliseconds()}}
 		return []byte(strings.Replace(opencodePlugin, "JSON.parse('{}')", encode(settings, "", ""), 1)), nil
 	}
 }

@@ -2,16 +2,17 @@
 // It runs tend at the moments at which other hosts run hooks, and ignores every failure.
 import { execFile } from 'node:child_process';
 
-/** @type {{command: string, flags: string[], env: Record<string, string>}} */
+/** @type {{command: string, flags: string[], env: Record<string, string>, longestWait: number}} */
 const tend = JSON.parse('{}');
 
 /**
  * @param {string[]} verb
  * @param {object} input
+ * @param {number} [wait] how many milliseconds it may wait on purpose
  * @returns {Promise<{additionalContext?: string, updatedToolOutput?: {stdout: string}}>}
  */
-function ask(verb, input) {
-  const options = { env: { ...process.env, ...tend.env }, timeout: 10_000, killSignal: /** @type {const} */ ('SIGKILL') };
+function ask(verb, input, wait = 0) {
+  const options = { env: { ...process.env, ...tend.env }, timeout: wait + 10_000, killSignal: /** @type {const} */ ('SIGKILL') };
   return new Promise((resolve) => {
     const child = execFile(tend.command, [...verb, ...tend.flags], options, (_, stdout) => resolve(stdout));
     child.stdin?.on('error', () => {}).end(JSON.stringify(input));
@@ -42,14 +43,22 @@ export const Tend = async ({ directory }) => {
       await ask(['hook'], { session_id: event.properties.sessionID, cwd: directory, hook_event_name: 'PreCompress' });
     },
 
-    /** @type {(input: {tool: string, sessionID: string}, result?: {output?: string, content?: object[], metadata?: {outputPath?: string, exit?: number}}) => Promise<void>} */
-    'tool.execute.after': async ({ tool, sessionID }, result) => {
+    /** @type {(input: {tool: string, sessionID: string, callID: string}, output: {args: {command?: string, workdir?: string}}) => Promise<void>} */
+    'tool.execute.before': async ({ tool, sessionID, callID }, { args }) => {
+      if (tool !== 'bash') return;
+      const call = { tool_name: tool, tool_use_id: callID, tool_input: { command: args.command, dir_path: args.workdir } };
+      await ask(['hook'], { hook_event_name: 'PreToolUse', session_id: sessionID, cwd: directory, ...call }, tend.longestWait);
+    },
+
+    /** @type {(input: {tool: string, sessionID: string, callID: string}, result?: {output?: string, content?: object[], metadata?: {outputPath?: string, exit?: number}}) => Promise<void>} */
+    'tool.execute.after': async ({ tool, sessionID, callID }, result) => {
       if (!result) return;
       const { additionalContext: text, updatedToolOutput: digest } = await ask(['hook'], {
         hook_event_name: 'PostToolUse',
         session_id: sessionID,
         cwd: directory,
         tool_name: tool,
+        tool_use_id: callID,
         tool_response: { persistedOutputPath: result.metadata?.outputPath },
       });
       if (digest) result.output = `${digest.stdout}\nexit code: ${result.metadata?.exit ?? 'none, since it was stopped'}`;
