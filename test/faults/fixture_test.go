@@ -19,7 +19,7 @@ import (
 // If this fails, write a migration: neither the store nor these facts may change.
 func TestAVersion1StoreOpens(t *testing.T) {
 	r := newRig(t)
-	dump, err := os.ReadFile(filepath.Join(testenv.Root(), "internal", "store", "testdata", "v1.sql"))
+	dump, err := os.ReadFile(filepath.Join(testenv.Root(), "internal", "daemon", "store", "testdata", "v1.sql"))
 	r.check(err)
 	r.editStore(strings.ReplaceAll(string(dump), "/srv/shop", r.work))
 	r.configure("limits.ended_age = '36500d'\n")

@@ -139,12 +139,15 @@ func (r *rig) names() string {
 	return strings.Join(names, " ")
 }
 
-func (r *rig) logBytes() (files int, total int64) {
+// logBytes returns how many processes have a log or one of its side files, and the size of them all.
+func (r *rig) logBytes() (processes int, total int64) {
 	paths, _ := filepath.Glob(r.path("logs/*"))
+	ids := map[string]bool{}
 	for _, path := range paths {
-		total += size(path)
+		id, _, _ := strings.Cut(filepath.Base(path), ".")
+		ids[id], total = true, total+size(path)
 	}
-	return len(paths), total
+	return len(ids), total
 }
 
 func TestPastTheLimitOnRecordsTheOldestGo(t *testing.T) {
@@ -155,8 +158,8 @@ func TestPastTheLimitOnRecordsTheOldestGo(t *testing.T) {
 		r.follow(r.start(name, "echo x").ID)
 	}
 	testenv.Eventually(t, "two ended processes and their logs are left", func() bool {
-		files, _ := r.logBytes()
-		return r.names() == "live c d" && files == 3
+		logs, _ := r.logBytes()
+		return r.names() == "live c d" && logs == 3
 	})
 }
 

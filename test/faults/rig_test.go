@@ -23,7 +23,13 @@ import (
 	"github.com/tend/tend/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	if os.Getenv(serverVariable) != "" {
+		fmt.Println(serveRequests())
+		os.Exit(1)
+	}
+	testenv.Main(m)
+}
 
 // patience bounds a wait that only a failing test runs out of.
 const patience = api.Duration(testenv.Patience)

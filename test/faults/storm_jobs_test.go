@@ -41,10 +41,11 @@ func (s *storm) newWorker(t *testing.T, id string, stream uint64) *worker {
 }
 
 func (w *worker) doJob() {
-	jobs := []func(){w.print, w.execute, w.converse, w.restart, w.detach, w.crash, w.die, w.call}
+	jobs := []func(){w.print, w.execute, w.converse, w.restart, w.detach, w.crash, w.die, w.call, w.watch, w.queue, w.adopt, w.browse}
 	w.storm.roomy.RLock()
 	defer w.storm.roomy.RUnlock()
 	w.name = fmt.Sprint(w.id, "-", len(w.runs))
+	w.runs[w.name] = 0
 	jobs[w.random.IntN(len(jobs))]()
 	w.storm.jobs.Add(1)
 }

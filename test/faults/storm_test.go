@@ -64,6 +64,7 @@ func newStorm(t *testing.T, binary string) *storm {
 	s.write(s.path("agent-manifest.json"), `{"manifest_version": 1, "agents": [{"id": "mirror", "command": "sh", "args": ["mirror.sh"]}]}`)
 	_, err := s.CallAgent(s.ctx(), api.AgentCallRequest{ID: "mirror", Method: "first"})
 	s.check(err)
+	s.startSpec(s.server("site")) // so that the proxy listens throughout
 	return s
 }
 
@@ -71,7 +72,7 @@ func TestStorm(t *testing.T) {
 	t.Parallel()
 	s := newStorm(t, install(t, filepath.Join(t.TempDir(), "tend"), 0))
 	population := newTag()
-	before := []api.Process{s.show("mirror")}
+	before := []api.Process{s.show("mirror"), s.show("site")}
 	for i := range standing {
 		before = append(before, s.start(fmt.Sprint("standing-", i), "exec "+population.sleep()))
 	}

@@ -126,7 +126,7 @@ func (t *connection) announceStderr(ctx context.Context) {
 	if t.resumed {
 		next, seen = stream.End(), stream.End()
 	}
-	for probe := make([]byte, 1); ; time.Sleep(stderrPause) {
+	for probe := make([]byte, 1); ; {
 		_, _, err := stream.Read(ctx, probe, seen)
 		log := stream.Log()
 		if seen = log.End; !t.Service.Feed.Listened() {
@@ -144,6 +144,7 @@ func (t *connection) announceStderr(ctx context.Context) {
 		if err != nil {
 			return
 		}
+		_ = t.run.Registry.Pause(ctx, stderrPause) // after the exit, the rest is read at once
 	}
 }
 

@@ -231,6 +231,19 @@ func TestProgram(t *testing.T) {
 	}
 }
 
+func TestATildeIsTheStartersHome(t *testing.T) {
+	f, home := Files{Dir: t.TempDir()}, t.TempDir()
+	write(t, filepath.Join(home, "tool"), "")
+	p, err := f.Program(Entry{
+		Command: "~/tool", Cwd: "~", Env: map[string]string{"DATA": "~/data"},
+		Args: []string{"~/s.py", "~", "~/dir/", "--root=~/x", "~/${NAME}:/in", "~other/x", "a~/b", "pkg@~1.2", "x=~/y", "${TILDE}"},
+	}, Starter{Env: map[string]string{"HOME": home, "NAME": "n", "TILDE": "~/kept"}})
+	want := []string{filepath.Join(home, "tool"), home + "/s.py", home, home + "/dir/", "--root=" + home + "/x", home + "/n:/in", "~other/x", "a~/b", "pkg@~1.2", "x=~/y", "~/kept"}
+	if err != nil || !slices.Equal(p.Args, want) || p.Cwd != home || p.Env["DATA"] != home+"/data" {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
 func FuzzDocuments(f *testing.F) {
 	for _, seed := range []string{gaiaManifest, vscodeConfig, `{"agents":{"a":{"autoStart":true}}}`, `[{"agentId":"a","timestamp":1e99}]`} {
 		f.Add([]byte(seed))

@@ -37,6 +37,19 @@ func StarterOf(origin *api.Origin) Starter {
 
 func (s Starter) home() string { return cmp.Or(s.Env["HOME"], s.Env["USERPROFILE"]) }
 
+// expandTilde replaces a ~ that begins a path, alone or as an option's value, as in --root=~/notes.
+func (s Starter) expandTilde(word string) string {
+	option, path := "", word
+	if name, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(name, "-") {
+		option, path = name+"=", value
+	}
+	rest, ok := strings.CutPrefix(path, "~")
+	if !ok || s.home() == "" || rest != "" && !os.IsPathSeparator(rest[0]) {
+		return word
+	}
+	return option + s.home() + rest
+}
+
 // Program is an entry made ready to run.
 type Program struct {
 	Args []string
@@ -100,7 +113,7 @@ func (f Files) Program(e Entry, starter Starter) (Program, error) {
 		maps.Copy(x.vars, p.Env)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-		p.Env[name] = x.expand(e.Env[name])
+		p.Env[name] = x.expand(starter.expandTilde(e.Env[name]))
 	}
 	maps.Copy(x.vars, p.Env)
 	if e.Cwd != "" {
@@ -118,7 +131,7 @@ func (f Files) Program(e Entry, starter Starter) (Program, error) {
 	}
 	p.Args = []string{command}
 	for _, arg := range args {
-		p.Args = append(p.Args, x.expand(arg))
+		p.Args = append(p.Args, x.expand(starter.expandTilde(arg)))
 	}
 	if x.tooLarge != nil {
 		return p, api.Errorf(api.Limit, "in %s, %v", f.ManifestPath(), x.tooLarge)
@@ -135,9 +148,7 @@ func (f Files) Program(e Entry, starter Starter) (Program, error) {
 
 // resolve makes a path absolute.
 func resolve(path, base string, starter Starter) string {
-	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && starter.home() != "" {
-		return filepath.Join(starter.home(), rest)
-	} else if filepath.IsAbs(path) {
+	if path = starter.expandTilde(path); filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(base, path)

@@ -25,13 +25,24 @@ type client struct {
 	session api.MCPSession
 	// listens holds the host's open subscriptions/listen requests, by id.
 	listens map[string]listenFilter
+
+	// connected ends with the connection.
+	connected context.Context
+	// supplying ends the gathering of input for a call, by the call's id. questions holds the requests for that input.
+	supplying map[string]context.CancelFunc
+	questions map[string]chan<- jsonrpc.Message
 }
 
 // Serve carries a client's messages until its connection ends, and closes it.
 // session is what the client had set up before, if this is not its first connection.
 func (h *Hub) Serve(ctx context.Context, conn io.ReadWriteCloser, session api.MCPSession) {
 	quick := quickio.Wrap(conn)
-	c := &client{hub: h, out: quickio.NewQueue(quick, func() {}), session: session, listens: map[string]listenFilter{}}
+	connected, disconnect := context.WithCancel(ctx)
+	defer disconnect()
+	c := &client{
+		hub: h, out: quickio.NewQueue(quick, func() {}), session: session, listens: map[string]listenFilter{},
+		connected: connected, supplying: map[string]context.CancelFunc{}, questions: map[string]chan<- jsonrpc.Message{},
+	}
 	defer c.out.Close()
 	defer context.AfterFunc(ctx, c.out.Close)()
 
@@ -107,8 +118,13 @@ func (c *client) handle(ctx context.Context, m jsonrpc.Message) {
 			h.mu.Unlock()
 			c.send(reply)
 		} else if !l.mcp || h.Sole || !l.subscription(c, m) {
-			c.forward(l, m)
+			c.forward(l, m, 1)
 		}
+		return
+	}
+
+	if answer := c.takeQuestion(m.ID); answer != nil {
+		answer <- m
 		return
 	}
 
@@ -133,20 +149,36 @@ func (c *client) cancel(l *Link, params json.RawMessage) {
 	key := jsonrpc.Key(jsonrpc.Get(params, "requestId"))
 	c.hub.mu.Lock()
 	delete(c.listens, key)
+	if stop := c.supplying[key]; stop != nil {
+		stop()
+	}
 	c.hub.mu.Unlock()
 	if l != nil {
 		l.abandon(c, params, func(p *pending) bool { return jsonrpc.Key(p.id) == key })
 	}
 }
 
-func (c *client) forward(l *Link, m jsonrpc.Message) {
+// forward makes a client's call of the run. round counts from 1 the times that it has been made.
+func (c *client) forward(l *Link, m jsonrpc.Message, round int) {
 	h := c.hub
+	// older is the call, if it comes from a client that can't read all that a stateless server may answer.
+	var older *jsonrpc.Message
+	if !h.Sole && l.stateless() != "" && jsonrpc.Get(m.Params, "_meta", metaVersion) == nil {
+		older = new(m)
+	}
 	p := &pending{client: c, id: m.ID, standing: m.Method == methodListen}
 	setup := setupOf(m)
 	p.done = func(reply jsonrpc.Message, err error) {
 		if err != nil {
 			c.fail(p.id, err)
 			return
+		}
+		if older != nil && needsInput(reply) {
+			c.supplyInput(l, *older, reply.Result, round)
+			return
+		}
+		if p.standing {
+			reply.Result = underSubscription(reply.Result, p.id)
 		}
 		if setup.Method != "" && reply.Error == nil {
 			h.mu.Lock()
@@ -161,10 +193,12 @@ func (c *client) forward(l *Link, m jsonrpc.Message) {
 		if bytes.Contains(m.Params, []byte("progressToken")) {
 			p.token = jsonrpc.Get(m.Params, "_meta", "progressToken")
 		}
+	}
+	if older != nil {
 		h.mu.Lock()
-		level := c.session.LogLevel
+		session := c.session
 		h.mu.Unlock()
-		m.Params = l.stamp(m.Params, level)
+		m.Params = jsonrpc.Set(l.stamp(m.Params, session.LogLevel), inputCapabilities(session.Initialize), "_meta", metaCapabilities)
 	}
 	l.request(m, p)
 }

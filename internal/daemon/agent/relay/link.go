@@ -42,12 +42,9 @@ type Link struct {
 	lastID  int64
 	pending map[string]*pending
 	// err is why the link takes no more calls.
-	err     error
-	probing bool
-	// listening is the id of the subscriptions/listen request whose notifications count.
-	listening string
-	// heard holds the resources that the server has been asked to report on.
-	heard map[string]bool
+	err      error
+	probing  bool
+	listener listener
 }
 
 // pending is a request that awaits its reply.
@@ -65,7 +62,7 @@ type pending struct {
 func (h *Hub) Attach(run string, protocol api.Protocol, wire Wire, saved State) *Link {
 	l := &Link{
 		hub: h, run: run, mcp: protocol == api.ProtocolMCP, wire: wire,
-		state: saved, lastID: saved.Reserved, pending: map[string]*pending{}, heard: map[string]bool{},
+		state: saved, lastID: saved.Reserved, pending: map[string]*pending{}, listener: listener{uris: map[string]bool{}},
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -126,22 +125,6 @@ func (l *Link) release(c *client) {
 	}
 }
 
-// listen widens the hub's one subscription to a stateless server. The earlier
-// request is left open and ignored: a server that keeps one subscription for
-// each connection would end the new one with it.
-func (l *Link) listen(uris []string) {
-	l.hub.mu.Lock()
-	wider := l.listening == "" || slices.ContainsFunc(uris, func(uri string) bool { return !l.heard[uri] })
-	for _, uri := range uris {
-		l.heard[uri] = true
-	}
-	filter := listenFilter{Tools: true, Prompts: true, Resources: true, URIs: slices.Sorted(maps.Keys(l.heard))}
-	l.hub.mu.Unlock()
-	if wider {
-		l.tell(methodListen, jsonrpc.Object{"notifications": filter})
-	}
-}
-
 // subscription handles a request of one of many clients that would change what
 // the others hear. It reports false if m is to be forwarded as it is.
 func (l *Link) subscription(c *client, m jsonrpc.Message) bool {
@@ -199,6 +182,9 @@ func (l *Link) acknowledge(c *client, m jsonrpc.Message) bool {
 
 // serverNotification passes m to the clients that it concerns, and reports whether it was routine.
 func (l *Link) serverNotification(m jsonrpc.Message) bool {
+	if m.Method == methodCancelled && l.endsListen(m) {
+		return true
+	}
 	h := l.hub
 	subscription := jsonrpc.Key(jsonrpc.Get(m.Params, "_meta", metaSubscription))
 	h.mu.Lock()
@@ -227,9 +213,9 @@ func (l *Link) serverNotification(m jsonrpc.Message) bool {
 		}
 		return false
 	case m.Method == methodAcknowledged:
-		l.listening = subscription
+		l.acknowledged(subscription, m.Params)
 		return true
-	case m.Method == methodCancelled, subscription != "" && subscription != l.listening:
+	case m.Method == methodCancelled, subscription != "" && subscription != l.listener.id:
 		return true
 	}
 	for c := range h.clients {
