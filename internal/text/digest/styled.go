@@ -29,8 +29,8 @@ type Range struct {
 const ToEnd = math.MaxInt64
 
 // Renderer draws a log for a person, a batch at a time and as the log grows: each
-// line as it was last drawn, and nothing folded or left out. Use either
-// [Renderer.Text] or [Renderer.Lines], which differ only in colour.
+// line as it was last drawn, and nothing folded or left out. Use only one of
+// [Renderer.Text], [Renderer.WholeLines] and [Renderer.Lines], which give the same text.
 type Renderer struct {
 	span    Range
 	pos     int64 // the cursor after what has been drawn
@@ -42,12 +42,15 @@ type Renderer struct {
 	// shown holds the lines that the reader has, and that a redraw can still reach.
 	shown []drawnLine
 	open  bool // the text so far does not end in a newline
+	// pieces is the start of a long line, which [Renderer.WholeLines] holds until its end.
+	pieces []drawnLine
 }
 
 type drawnLine struct {
 	api.StyledLine
 	text string
-	open bool // no newline follows
+	end  int64 // the cursor after its first drawing, or after its latest if it is given again
+	open bool  // no newline follows
 }
 
 // NewRenderer returns a renderer of the lines in span.
@@ -88,6 +91,33 @@ func (r *Renderer) Lines(l Log) (api.LineBatch, error) {
 // taken back, so a line that is redrawn after it was returned comes again. An
 // unfinished line waits for its end, unless last says that no other call will follow.
 func (r *Renderer) Text(l Log, last bool) (chunks []api.Chunk, more bool, err error) {
+	lines, cursor, more, err := r.unseen(l, last)
+	var chunk api.Chunk
+	endLine := func() {
+		if r.open {
+			chunk.Data, r.open = append(chunk.Data, '\n'), false
+		}
+	}
+	for _, line := range lines {
+		if line.Lost > 0 { // a chunk tells of a gap only at its start
+			if endLine(); len(chunk.Data) > 0 {
+				chunk.Cursor = line.Cursor
+				chunks, chunk = append(chunks, chunk), api.Chunk{}
+			}
+			chunk.Lost += line.Lost
+		} else if chunk.Data, r.open = append(chunk.Data, line.text...), true; !line.open {
+			endLine()
+		}
+	}
+	if last && !more {
+		endLine()
+	}
+	chunk.Cursor = max(cursor, r.span.From)
+	return append(chunks, chunk), more, err
+}
+
+// unseen returns the lines that are new or have been redrawn since the last call, and the cursor to resume from.
+func (r *Renderer) unseen(l Log, last bool) (lines []drawnLine, cursor int64, more bool, err error) {
 	more, err = r.draw(l, func(b block) []byte {
 		if !last {
 			return nil
@@ -96,7 +126,7 @@ func (r *Renderer) Text(l Log, last bool) (chunks []api.Chunk, more bool, err er
 	})
 	settled, before := len(r.batch), r.shown
 	r.shown = before[min(settled, len(before)):]
-	cursor := r.pos
+	cursor = r.pos
 	if !more {
 		r.canvas.peek()
 		if n := len(r.batch) - 1; n >= settled && r.batch[n].open && !last {
@@ -106,32 +136,17 @@ func (r *Renderer) Text(l Log, last bool) (chunks []api.Chunk, more bool, err er
 	} else if unshown := r.canvas.rows[min(len(r.shown), len(r.canvas.rows)):]; len(unshown) > 0 {
 		cursor = unshown[0].start
 	}
-
-	var chunk api.Chunk
-	endLine := func() {
-		if r.open {
-			chunk.Data, r.open = append(chunk.Data, '\n'), false
-		}
-	}
+	lines = r.batch[:0]
 	for i, line := range r.batch {
-		switch {
-		case line.Lost > 0: // a chunk tells of a gap only at its start
-			if endLine(); len(chunk.Data) > 0 {
-				chunk.Cursor = line.Cursor
-				chunks, chunk = append(chunks, chunk), api.Chunk{}
+		if line.Lost == 0 && i < len(before) {
+			if before[i].text == line.text {
+				continue
 			}
-			chunk.Lost += line.Lost
-		case i >= len(before) || before[i].text != line.text:
-			if chunk.Data, r.open = append(chunk.Data, line.text...), true; !line.open {
-				endLine()
-			}
+			line.end = cursor
 		}
+		lines = append(lines, line)
 	}
-	if last && !more {
-		endLine()
-	}
-	chunk.Cursor = max(cursor, r.span.From)
-	return append(chunks, chunk), more, err
+	return lines, cursor, more, err
 }
 
 // draw fills a new batch with lines that no redraw can reach any more, and reports
@@ -142,7 +157,7 @@ func (r *Renderer) draw(l Log, unfinished func(block) []byte) (more bool, err er
 		if b.lost > 0 {
 			r.canvas.flush()
 			if from := max(r.pos, r.span.From); from < min(b.at, r.span.Before) {
-				r.batch = append(r.batch, drawnLine{StyledLine: api.StyledLine{Cursor: from, Lost: b.at - from}})
+				r.batch = append(r.batch, drawnLine{StyledLine: api.StyledLine{Cursor: from, Lost: b.at - from}, end: b.at})
 			}
 			r.pos = b.at
 		}
@@ -193,6 +208,7 @@ func (r *Renderer) take(p passage) {
 	}
 	for i := range int64(p.count) {
 		line.Cursor = p.start + i*(p.end-p.start)/int64(p.count)
+		line.end = p.start + (i+1)*(p.end-p.start)/int64(p.count)
 		r.batch = append(r.batch, line)
 		r.size += len(line.text) + lineCost
 	}

@@ -23,7 +23,7 @@ func find(t *testing.T, output string, passed rank.Fingerprint) List {
 
 func recorded(t *testing.T, name string) string {
 	t.Helper()
-	raw, err := os.ReadFile("../labelled/testdata/" + name + ".log")
+	raw, err := os.ReadFile("../labelled/testdata/fitted/" + name + ".log")
 	if err != nil {
 		t.Fatal(err)
 	}

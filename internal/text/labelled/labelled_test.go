@@ -17,7 +17,7 @@ func must[T any](value T, err error) T {
 
 // The logs are those that testdata/record.sh makes. The manual gives these scores.
 func TestRecordedTools(t *testing.T) {
-	cases := must(Load("testdata"))
+	cases := must(Load("testdata/fitted"))
 	for _, want := range []struct{ budget, logs, whole int }{{digest.DefaultBudget, 12, 12}, {2000, 23, 22}} {
 		var score Score
 		for _, c := range cases {
@@ -44,8 +44,8 @@ func TestRecordedTools(t *testing.T) {
 
 func TestThePassingRunRemovesItsNoise(t *testing.T) {
 	for tool, noise := range map[string]string{"go": "upstream refused", "jest": "upstream refused", "vitest": "upstream refused", "pytest": "DeprecationWarning"} {
-		passed := must(Ended(must(os.ReadFile("testdata/" + tool + "/passing.log"))).Fingerprint(0))
-		for _, c := range must(Load("testdata/" + tool)) {
+		passed := must(Ended(must(os.ReadFile("testdata/fitted/" + tool + "/passing.log"))).Fingerprint(0))
+		for _, c := range must(Load("testdata/fitted/" + tool)) {
 			o := digest.Options{Budget: 2000, Failed: true}
 			without := must(c.Log.Summarize(0, o)).Text
 			o.Passed = passed
