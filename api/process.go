@@ -50,11 +50,13 @@ const (
 	// ReasonMemoryPressure says that the machine was about to run out of memory.
 	ReasonMemoryPressure Reason = "memory_pressure"
 	ReasonLeaseEnded     Reason = "lease_ended"
-	ReasonShutdown       Reason = "shutdown"
-	ReasonUnhealthy      Reason = "unhealthy" // ends a run that is then restarted
-	ReasonSpawn          Reason = "spawn"
-	ReasonCrashLoop      Reason = "crash_loop"
-	ReasonDependency     Reason = "dependency"
+	// ReasonWorkspaceRemoved says that an agent's process was stopped since its worktree is gone.
+	ReasonWorkspaceRemoved Reason = "workspace_removed"
+	ReasonShutdown         Reason = "shutdown"
+	ReasonUnhealthy        Reason = "unhealthy" // ends a run that is then restarted
+	ReasonSpawn            Reason = "spawn"
+	ReasonCrashLoop        Reason = "crash_loop"
+	ReasonDependency       Reason = "dependency"
 )
 
 // IsFailure reports whether a stop for this reason cut the process's work short, rather than being wanted.
@@ -239,6 +241,10 @@ type Process struct {
 	Turn  *Turn  `json:"turn,omitempty"`
 	// HealthError is what its health check last said when it failed. It stays until a check passes.
 	HealthError string `json:"health_error,omitempty"`
+	// WorkspaceRemoved is set while it is live and its worktree no longer exists.
+	WorkspaceRemoved bool `json:"workspace_removed,omitempty"`
+	// KeptWith, in the result of [Keep], names the dependencies that were kept with it.
+	KeptWith []string `json:"kept_with,omitempty"`
 }
 
 // Usage is what a run's whole tree consumes.

@@ -69,6 +69,9 @@ func Main(dir home.Dir, extensions ...Extension) error {
 	select {
 	case <-signals:
 		s.life.end(replacing, "")
+	case <-s.Store.Damaged():
+		slog.Error("the store is damaged, so a new daemon takes over")
+		s.life.end(replacing, "")
 	case <-s.life.over:
 	}
 	s.wind(link, server)

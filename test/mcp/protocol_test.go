@@ -59,7 +59,7 @@ func TestClientMayDiscoverAndThenShakeHands(t *testing.T) {
 func TestToolListIsSmallAndPortable(t *testing.T) {
 	_, a := connected(t)
 	raw := a.request("tools/list", object{"_meta": statelessMeta("tester")}).value()
-	if len(raw) >= 10_000 {
+	if len(raw) > 11_500 {
 		t.Errorf("tools/list has %d bytes", len(raw))
 	}
 	t.Logf("tools/list has %d bytes", len(raw))

@@ -11,6 +11,7 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -52,7 +53,11 @@ func releases(t *testing.T) []string {
 
 // broken returns the facts of a release that no longer hold.
 func broken(released, present facts) facts {
-	return slices.DeleteFunc(slices.Clone(released), func(fact string) bool { return slices.Contains(present, fact) })
+	// An object that requires nothing now accepts all that it did.
+	required := regexp.MustCompile(` required=\[.*\]`)
+	return slices.DeleteFunc(slices.Clone(released), func(fact string) bool {
+		return slices.Contains(present, fact) || slices.Contains(present, required.ReplaceAllString(fact, ""))
+	})
 }
 
 func TestReleasedInterfacesHold(t *testing.T) {

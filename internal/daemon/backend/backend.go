@@ -75,6 +75,7 @@ type Keeper interface {
 	Require(proto.Feature) error
 	Hold(log string, offset int64) error
 	Unhold(log string) error
+	Shrink(log string, size int64) error
 	LowerPriority(run string) error
 	// Strays describes the keeper's descendants that belong to no run.
 	Strays() []tree.Process

@@ -8,6 +8,7 @@ import (
 	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -152,6 +153,8 @@ func (k *keeper) LowerPriority(id string) error {
 	k.locked(func() { k.runs[id].Spec.LowPriority = true })
 	return nil
 }
+
+func (*keeper) Shrink(log string, size int64) error { return logfile.Shrink(log, size) }
 
 func (*keeper) Signal(string, tree.Signal) error { return nil }
 func (*keeper) Note(string, int64, []byte) error { return nil }

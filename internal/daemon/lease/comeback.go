@@ -35,5 +35,5 @@ func (l *lease) tellOfStopped(tx *registry.Tx) {
 func endedWithLease(v *registry.View, p *registry.Process) bool {
 	life := p.Life
 	stopped := life.Phase == api.Stopped && life.Exit.Reason == api.ReasonLeaseEnded || life.Phase == api.Stopping && life.Stop.Reason == api.ReasonLeaseEnded
-	return stopped && p.Log != "" && p.Agent == "" && v.Named(p.Workspace, p.Name) == p
+	return stopped && p.Log != "" && p.Agent == "" && v.Named(p.Workspace, p.Label()) == p
 }

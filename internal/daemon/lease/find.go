@@ -16,6 +16,9 @@ func (t *Table) Find(v *registry.View, c api.Caller, text string) (*registry.Pro
 	if p := v.Named(c.Workspace, text); p != nil {
 		return p, nil
 	}
+	if linked := v.Where(func(p *registry.Process) bool { return p.LinkTarget != "" && p.Name == text && p.In(c.Workspace) }); len(linked) > 0 {
+		return linked[len(linked)-1], nil
+	}
 	for _, p := range []*registry.Process{v.ByID(text), v.Named("", text)} {
 		if p != nil && t.Reaches(v, c, p) {
 			return p, nil
@@ -41,7 +44,7 @@ func (t *Table) FindAll(v *registry.View, c api.Caller, names []string) ([]*regi
 
 // Reaches reports whether the caller may know of p.
 func (t *Table) Reaches(v *registry.View, c api.Caller, p *registry.Process) bool {
-	return p.Workspace == c.Workspace || !t.IsAgent(v, c.Lease)
+	return p.In(c.Workspace) || !t.IsAgent(v, c.Lease)
 }
 
 // Distinct keeps the first mention of each process.
@@ -63,7 +66,7 @@ func LiveNames(v *registry.View, workspace string) string {
 	}
 	var names []string
 	for _, p := range live[:min(len(live), most)] {
-		names = append(names, strconv.Quote(p.Name))
+		names = append(names, strconv.Quote(p.Label()))
 	}
 	if len(live) > most {
 		names = append(names, fmt.Sprintf("and %d more", len(live)-most))

@@ -17,6 +17,26 @@ func Grant(tx *registry.Tx, p *registry.Process, lease string, keep bool) {
 	tx.Touch(p)
 }
 
+// Keep makes p outlive its leases, and puts it out of reach of their stops of "all".
+// If a person asks, p is no longer an agent's.
+func Keep(tx *registry.Tx, p *registry.Process, byPerson bool) {
+	p.Keep, p.HandedOver = true, p.HandedOver || byPerson
+	for _, reader := range p.Readers {
+		reader.Started = false
+	}
+	tx.Touch(p)
+}
+
+// HeldByPerson reports whether an open lease that is no model's holds p, as that of a foreground "tend up" does.
+func (t *Table) HeldByPerson(v *registry.View, p *registry.Process) bool {
+	for id := range p.Readers {
+		if p.HeldBy(id) && t.IsOpen(v, id) && !t.IsAgent(v, id) {
+			return true
+		}
+	}
+	return false
+}
+
 // Shared reports whether someone besides a lease that holds p counts on it.
 func Shared(_ *registry.View, p *registry.Process, lease string) bool {
 	for id, reader := range p.Readers {
@@ -53,7 +73,7 @@ func (t *Table) takeOver(tx *registry.Tx, next *lease) []string {
 			tx.Touch(p)
 		}
 		if p.HeldBy(next.ID) && p.Active() {
-			names = append(names, p.Name)
+			names = append(names, p.Label())
 		}
 	}
 	return names

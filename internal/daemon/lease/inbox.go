@@ -10,8 +10,8 @@ import (
 	"github.com/tend/tend/internal/daemon/registry"
 )
 
-// maxInbox bounds the events kept for a lease that never asks.
-const maxInbox = 1000
+// These bound the events kept for a lease that never asks.
+const maxInbox, maxInboxBytes = 1000, 1 << 20
 
 // keptStretches is how many separate stretches of shown output a reader remembers.
 const keptStretches = 8
@@ -25,15 +25,28 @@ func (t *Table) published(tx *registry.Tx, event api.Event, leases []string) {
 }
 
 func (l *lease) enqueue(tx *registry.Tx, event api.Event) {
-	if len(l.inbox) >= maxInbox {
+	size := sizeOf(event)
+	for _, waiting := range l.inbox {
+		size += sizeOf(waiting)
+	}
+	for len(l.inbox) >= maxInbox || len(l.inbox) > 0 && size > maxInboxBytes {
 		// Matches go first: later ones carry the running total, and the log has their lines.
 		oldest := max(0, slices.IndexFunc(l.inbox, func(e api.Event) bool { return e.Type == api.EventMatch }))
+		size -= sizeOf(l.inbox[oldest])
 		tx.Batch.Dequeue(l.ID, l.inbox[oldest].Seq)
 		l.inbox = slices.Delete(l.inbox, oldest, oldest+1)
 	}
 	l.inbox = append(l.inbox, event)
 	tx.Batch.Enqueue(l.ID, event.Seq)
 	l.waiters.Wake()
+}
+
+func sizeOf(event api.Event) int {
+	size := len(event.Message)
+	for _, line := range event.Lines {
+		size += len(line.Text)
+	}
+	return size
 }
 
 // JoinInbox has each event for a lease wake w.

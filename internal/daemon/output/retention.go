@@ -77,16 +77,17 @@ func (k *Retention) tidySoon(*registry.Tx) {
 	}
 }
 
-// tidy deletes the oldest ended processes that are past the limits on records and logs.
+// tidy brings records and logs within their limits.
 func (k *Retention) tidy() {
 	if k.r.Context().Err() != nil {
 		return
 	}
 	k.measure()
-	var past []*registry.Process
+	var plan cuts
 	k.r.Update(func(tx *registry.Tx) {
+		plan = planCuts(tx.View, k.r.Settings.Limits)
 		// A call may still be about to read what has only just ended.
-		past = slices.DeleteFunc(k.pastLimits(tx.View), func(p *registry.Process) bool {
+		plan.discard = slices.DeleteFunc(plan.discard, func(p *registry.Process) bool {
 			age := time.Since(p.Life.Ended)
 			inUse := p.Awaited() || 0 <= age && age < tidyDelay
 			if inUse {
@@ -95,7 +96,13 @@ func (k *Retention) tidy() {
 			return inUse
 		})
 	})
-	k.Discard(past)
+	k.Discard(plan.discard)
+	for p, size := range plan.shrink {
+		if err := k.r.Keeper.Shrink(p.Log, size); err != nil {
+			slog.Error("cannot shrink a log", "error", err)
+		}
+		k.r.View(func(v *registry.View) { diskUses.Of(v, p).measured = false })
+	}
 }
 
 // measure finds the size of each log that has grown.
@@ -114,20 +121,4 @@ func (k *Retention) measure() {
 		}
 		k.r.View(func(v *registry.View) { *diskUses.Of(v, p) = diskUse{true, size, p.OutputEnd} })
 	}
-}
-
-func (k *Retention) pastLimits(v *registry.View) []*registry.Process {
-	limits, total := k.r.Settings.Limits, int64(0)
-	for p := range v.All() {
-		total += diskUses.Of(v, p).size
-	}
-	ended := v.Where(func(p *registry.Process) bool { return !p.Active() })
-	slices.SortStableFunc(ended, func(a, b *registry.Process) int { return a.Life.Ended.Compare(b.Life.Ended) })
-	for past, oldest := range ended {
-		if len(ended)-past <= limits.Ended && total <= int64(limits.AllLogs) && time.Since(oldest.Life.Ended) <= limits.EndedAge.Std() {
-			return ended[:past]
-		}
-		total -= diskUses.Of(v, oldest).size
-	}
-	return ended
 }

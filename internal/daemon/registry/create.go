@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lifecycle"
@@ -39,6 +40,9 @@ func (tx *Tx) Create(def Definition, setUp func(*Process)) (*Process, error) {
 	if err != nil {
 		if p.Run != nil {
 			p.Run.cancel()
+		}
+		if errors.Is(err, store.ErrDamaged) {
+			return nil, api.Errorf(api.Restarting, "nothing was started: %v; try again", err)
 		}
 		return nil, api.Errorf(api.Failure, "nothing was started: %v", err)
 	}

@@ -10,7 +10,7 @@ import (
 // Describe returns p as the given lease is to see it.
 func (v *View) Describe(p *Process, lease string) api.Process {
 	out := api.Process{
-		ID: p.ID, Name: p.Name, Kind: p.Kind, Workspace: p.Workspace, Owner: p.Owner,
+		ID: p.ID, Name: p.Label(), Kind: p.Kind, Workspace: p.Workspace, Owner: p.OwnerNow(),
 		Capability: p.Capability, Description: p.Secrets.Mask(p.Description), Metadata: p.Metadata,
 		Command: p.Shown, Cwd: p.Cwd, LogPath: p.Log,
 

@@ -38,6 +38,8 @@ type Definition struct {
 	Limits  map[string]uint64 `json:"limits,omitempty"`
 	Nice    *int              `json:"nice,omitempty"`
 	Streams proto.Streams     `json:"streams,omitempty"`
+	// Link is the symbolic link through which Cwd reached the workspace, as "current" does a release's folder.
+	Link string `json:"link,omitempty"`
 	// Shell runs its shell text, if /bin/sh does not.
 	Shell string `json:"shell,omitempty"`
 	// AskGrace is how long a run has to obey its kind's AskToStop.
@@ -80,6 +82,11 @@ type Record struct {
 
 	// Keep lets it outlive the leases that hold it.
 	Keep bool `json:"keep,omitempty"`
+	// HandedOver says that a person has kept or restarted it, and NewOwner who restarted it.
+	HandedOver bool   `json:"handed_over,omitempty"`
+	NewOwner   string `json:"new_owner,omitempty"`
+	// Alias is the name that it was given after it had started without one.
+	Alias string `json:"alias,omitempty"`
 	// Foreground says that a call is blocked on it, and Interrupted that an interrupt released that call.
 	Foreground  bool `json:"foreground,omitempty"`
 	Interrupted bool `json:"interrupted,omitempty"`
@@ -147,6 +154,8 @@ type Process struct {
 	OutputEnd int64
 	// Ports is what its trees listened on when they were last looked at.
 	Ports []int
+	// LinkTarget is where its Link led when that was last looked at.
+	LinkTarget string
 	// LastNews is the Seq of its last event other than a start or readiness.
 	LastNews int64
 
@@ -184,6 +193,20 @@ func (r *Registry) logPath(id string) string { return filepath.Join(r.Home.Logs(
 
 // StdoutLog returns the path of the log that holds its stdout, if its streams are separate.
 func (p *Process) StdoutLog() string { return strings.TrimSuffix(p.Log, ".log") + ".stdout" }
+
+// Label returns the name that it goes by now.
+func (p *Process) Label() string { return cmp.Or(p.Alias, p.Name) }
+
+// OwnerNow returns whose it is now.
+func (p *Process) OwnerNow() string { return cmp.Or(p.NewOwner, p.Owner) }
+
+// ByAgent reports whether an agent started it, and no person has taken it over since.
+func (p *Process) ByAgent() bool { return p.Starter.Agent && !p.HandedOver }
+
+// In reports whether it belongs to a workspace, or would run there if it were restarted.
+func (p *Process) In(workspace string) bool {
+	return p.Workspace == workspace || p.LinkTarget != "" && p.LinkTarget == workspace
+}
 
 // Ended reports whether it will not run again unless asked to.
 func (p *Process) Ended() bool { return p.Life.Phase.Ended() }

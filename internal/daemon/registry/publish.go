@@ -59,7 +59,7 @@ func isNews(kind api.EventType) bool {
 
 // PublishAbout is [Tx.Publish] for an event about p.
 func (tx *Tx) PublishAbout(p *Process, event api.Event, leases []string) (seq int64) {
-	event.Workspace, event.Process, event.Name, event.Agent = p.Workspace, p.ID, p.Name, p.Agent
+	event.Workspace, event.Process, event.Name, event.Agent = p.Workspace, p.ID, p.Label(), p.Agent
 	seq = tx.Publish(event, leases)
 	if isNews(event.Type) {
 		p.LastNews = seq

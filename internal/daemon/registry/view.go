@@ -143,10 +143,17 @@ func (tx *Tx) add(p *Process) {
 	for _, req := range p.Requests {
 		tx.requests[req.ID] = append(tx.requests[req.ID], p)
 	}
-	if tx.LiveNamed(p.Workspace, p.Name) == nil {
-		tx.byName[name{p.Workspace, p.Name}] = p
+	if tx.LiveNamed(p.Workspace, p.Label()) == nil {
+		tx.byName[name{p.Workspace, p.Label()}] = p
 	}
 	tx.index(p)
+}
+
+// Rename gives a name that is free to a process that has only its id.
+func (tx *Tx) Rename(p *Process, alias string) {
+	delete(tx.byName, name{p.Workspace, p.Label()})
+	p.Alias, tx.byName[name{p.Workspace, alias}] = alias, p
+	tx.Touch(p)
 }
 
 // index files p by its phase.
@@ -164,7 +171,7 @@ func (tx *Tx) setLive(p *Process, live bool) {
 	case tx.live[p] == live:
 	case live:
 		tx.live[p], tx.doing[key] = true, append(tx.doing[key], p)
-		tx.byName[name{p.Workspace, p.Name}] = p
+		tx.byName[name{p.Workspace, p.Label()}] = p
 	default:
 		delete(tx.live, p)
 		withdraw(tx.doing, key, p)
@@ -188,7 +195,7 @@ func (tx *Tx) Remove(processes ...*Process) {
 		delete(tx.byID, p.ID)
 		tx.setLive(p, false)
 		delete(tx.dirty, p)
-		if key := (name{p.Workspace, p.Name}); tx.byName[key] == p {
+		if key := (name{p.Workspace, p.Label()}); tx.byName[key] == p {
 			delete(tx.byName, key)
 		}
 		delete(tx.requests, p.Request)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"time"
+
+	"github.com/tend/tend/internal/daemon/turn"
 )
 
 // Forever is a sleep that only a wake-up or the end of its context ends.
@@ -86,6 +88,7 @@ func (w *Waiter) Sleep(ctx context.Context, longest time.Duration) error {
 		defer timer.Stop()
 		timeout = timer.C
 	}
+	defer turn.Yield(ctx)()
 	select {
 	case <-w.woken:
 	case <-timeout:

@@ -30,11 +30,17 @@ type call struct {
 }
 
 func (s *Service) begin(caller api.Caller, maxBytes int) *call {
-	c := &call{svc: s, r: s.Registry, caller: caller, began: time.Now().Add(-caller.Elapsed), budget: s.limits().budget(maxBytes),
+	c := &call{svc: s, r: s.Registry, caller: caller, began: time.Now().Add(-caller.Elapsed), budget: s.limits().Budget(maxBytes),
 		shown: lease.Shown{Ends: map[string]bool{}}, notes: map[*registry.Process][]string{}}
 	s.Readiness.Check()
+	s.worktrees.FollowLinks()
 	s.Registry.View(func(v *registry.View) { c.shown.Since, c.byAgent = v.LastEvent(), s.Leases.IsAgent(v, caller.Lease) })
 	return c
+}
+
+// interruptible has an interrupt of the caller's workspace wake w, until done is called.
+func (c *call) interruptible(w *registry.Waiter) (interrupted func() bool, done func()) {
+	return c.svc.Block(c.caller.Workspace, w)
 }
 
 // open takes a snapshot of p for the caller. Close it.

@@ -2,16 +2,17 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/cause"
-	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/text/digest"
+	"github.com/tend/tend/internal/text/shelltext"
 )
 
 // Exec runs a command until it ends or moves to the background.
@@ -34,6 +35,9 @@ func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.ExecReque
 		if p.Foreground {
 			p.Foreground = false
 			tx.Touch(p)
+		}
+		if p.Active() && p.Label() == p.ID {
+			giveName(tx, p)
 		}
 	})
 	return c.execResult(p, woke)
@@ -115,15 +119,12 @@ func (c *call) digestStreams(s *output.Snapshot, res *api.ExecResult) error {
 	return nil
 }
 
-// Abandon stops the command of a [Service.Exec] whose caller has cancelled it.
-func (s *Service) Abandon(_ context.Context, c api.Caller, req api.AbandonRequest) (api.Empty, error) {
-	s.Registry.Update(func(tx *registry.Tx) {
-		s.interrupts.abandon(tx, req.Request)
-		for _, p := range tx.Retried(req.Request) {
-			if p.Request == req.Request && p.Streams == proto.Split && p.Active() {
-				tx.RequestStop(p, c.Lease, lifecycle.StopRequested{Reason: api.ReasonRequested, By: c.Owner})
-			}
-		}
-	})
-	return api.Empty{}, nil
+// giveName replaces the id as the name of a command that its caller will come back to.
+func giveName(tx *registry.Tx, p *registry.Process) {
+	base := shelltext.Name(p.Shown)
+	name := base
+	for n := 2; tx.Named(p.Workspace, name) != nil; n++ {
+		name = fmt.Sprint(base, "-", n)
+	}
+	tx.Rename(p, name)
 }

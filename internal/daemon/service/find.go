@@ -7,6 +7,7 @@ import (
 
 // Find resolves a name or id that the caller may reach.
 func (s *Service) Find(c api.Caller, name string) (p *registry.Process, err error) {
+	s.worktrees.FollowLinks()
 	s.Registry.View(func(v *registry.View) { p, err = s.Leases.Find(v, c, name) })
 	return p, err
 }
@@ -37,5 +38,5 @@ func (s *Service) findTerminal(c api.Caller, name string) (*registry.Process, er
 
 // inScope reports whether p is among those that a list or a sweep reaches.
 func (s *Service) inScope(v *registry.View, c api.Caller, everywhere bool, p *registry.Process) bool {
-	return p.Workspace == c.Workspace || everywhere && !s.Leases.IsAgent(v, c.Lease)
+	return p.In(c.Workspace) || everywhere && !s.Leases.IsAgent(v, c.Lease)
 }

@@ -17,6 +17,7 @@ func (s *Service) inList(v *registry.View, c api.Caller, req api.ListRequest, p 
 func (s *Service) List(_ context.Context, caller api.Caller, req api.ListRequest) (api.ListResult, error) {
 	c := s.begin(caller, 0)
 	s.Registry.Discover()
+	s.worktrees.Check()
 	listed := registry.Get(s.Registry, func(v *registry.View) []*registry.Process {
 		return v.Where(func(p *registry.Process) bool { return s.inList(v, caller, req, p) })
 	})
@@ -31,7 +32,7 @@ func (s *Service) List(_ context.Context, caller api.Caller, req api.ListRequest
 			res.Processes[i] = v.Describe(p, caller.Lease)
 		}
 		for p := range v.Live() {
-			if p.Workspace != caller.Workspace {
+			if !p.In(caller.Workspace) {
 				res.Elsewhere++
 			}
 		}

@@ -12,7 +12,7 @@ func (s *Service) Monitor(_ context.Context, caller api.Caller, req api.MonitorR
 	c := s.begin(caller, 0)
 	p, err := s.FindLogged(caller, req.Name)
 	if err == nil && !req.Off {
-		err = s.limits().monitor(&req.MonitorSpec)
+		err = s.limits().CheckMonitor(&req.MonitorSpec)
 	}
 	if err != nil {
 		return api.Result{}, err

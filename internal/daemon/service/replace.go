@@ -100,6 +100,7 @@ func (s *Service) Replace(ctx context.Context, caller api.Caller, req api.Restar
 // handOver ends old, and gives p all who counted on it. None of them is told of that end.
 func (c *call) handOver(tx *registry.Tx, old, p *registry.Process) {
 	p.Keep, p.Life.Restarts = old.Keep, old.Life.Restarts+1
+	p.Starter, p.HandedOver, p.NewOwner = old.Starter, old.HandedOver, old.NewOwner
 	for id, reader := range old.Readers {
 		*p.Reader(id) = registry.Reader{Holds: reader.Holds, Started: reader.Started, Restarted: reader.Restarted}
 	}

@@ -27,7 +27,7 @@ func (s *Service) Register(res Resource) (listed api.Process, err error) {
 		return listed, invalid("%.40q is not a type of resource; use custom if no other fits", res.Kind)
 	}
 	limits := s.limits()
-	if err := cmp.Or(limits.labels(labels), limits.name("the owner", res.Owner), limits.name("the type", string(res.Kind))); err != nil {
+	if err := cmp.Or(limits.CheckLabels(labels), limits.CheckName("the owner", res.Owner), limits.CheckName("the type", string(res.Kind))); err != nil {
 		return listed, err
 	}
 	err = s.Registry.Attempt(func(tx *registry.Tx) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/tend/tend/internal/daemon/lease"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/request"
 	"github.com/tend/tend/internal/daemon/schedule"
 )
 
@@ -16,7 +17,7 @@ func (s *Service) Restart(ctx context.Context, caller api.Caller, req api.Restar
 	c := s.begin(caller, req.MaxBytes)
 	p, err := s.FindLogged(caller, req.Name)
 	if err == nil {
-		err = validateDir(p.Cwd)
+		err = request.CheckDir(p.Cwd)
 	}
 	s.Registry.Update(func(tx *registry.Tx) {
 		if earlier, _ := c.earlierTry(tx.View); earlier != nil {
@@ -45,12 +46,16 @@ func (c *call) requestRestart(tx *registry.Tx, p *registry.Process) error {
 		return err
 	}
 	if p.Ended() {
-		if holder := tx.LiveNamed(p.Workspace, p.Name); holder != nil {
+		if holder := tx.LiveNamed(p.Workspace, p.Label()); holder != nil {
 			return c.nameTaken(holder, false)
 		}
 		if err := cmp.Or(tx.HasRoom(), stillBlocked(tx.View, p)); err != nil {
 			return err
 		}
+	}
+	if c.caller.Lease == "" && !c.svc.Leases.HeldByPerson(tx.View, p) && p.Starter.Lease != "" {
+		keepWithNeeds(tx, p, true)
+		p.NewOwner = c.caller.Owner
 	}
 	if !p.Keep && !p.Held() {
 		// Its lease is over. Someone must hold the new run, or nothing would ever end it.

@@ -10,12 +10,14 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/cause"
 	"github.com/tend/tend/internal/daemon/events"
+	"github.com/tend/tend/internal/daemon/interrupt"
 	"github.com/tend/tend/internal/daemon/lease"
 	"github.com/tend/tend/internal/daemon/observe"
 	"github.com/tend/tend/internal/daemon/observe/watch"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/schedule"
+	"github.com/tend/tend/internal/daemon/worktree"
 )
 
 // Service is a registry with the policy that every daemon has.
@@ -24,10 +26,11 @@ type Service struct {
 	Leases   *lease.Table
 	Feed     *events.Feed
 	observe.Observers
+	*interrupt.Calls
 	Watchers *watch.Watchers
 
 	retention  *output.Retention
-	interrupts *interrupts
+	worktrees  *worktree.Worktrees
 	watchers   map[*watcher]bool // guarded by the registry's mutex
 	extensions []Extension
 }
@@ -41,15 +44,16 @@ func New(r *registry.Registry) (*Service, error) {
 	r.AddGate(replacements{})
 	r.AddGate(schedule.Dependencies{})
 	s.Watchers = watch.Attach(r, s.Ports)
-	s.Extend(Extension{Validate: s.limits().watching, Define: s.Watchers.Prepare, Advise: s.Watchers.Advise})
+	s.Extend(Extension{Validate: watch.Validate, Define: s.Watchers.Prepare, Advise: s.Watchers.Advise})
 	r.AddObserver(registry.Observer{Describe: describeReplacement})
 	r.AddObserver(registry.Observer{Changed: s.tellWatchers, Ended: keepFailedExec})
 	s.offerStopModes()
+	s.worktrees = worktree.Observe(r)
 	var err error
 	if s.Leases, err = lease.Load(r); err != nil {
 		return nil, fmt.Errorf("cannot read the stored leases: %w", err)
 	}
-	if s.interrupts, err = loadInterrupts(r.Store); err != nil {
+	if s.Calls, err = interrupt.Load(r, s.Leases); err != nil {
 		return nil, fmt.Errorf("cannot read the stored interrupts: %w", err)
 	}
 	return s, nil
@@ -92,7 +96,7 @@ func (s *Service) Hold(ctx context.Context, c api.Caller, req api.LeaseRequest, 
 	if c.Lease == "" || req.Grace < 0 {
 		return invalid("a lease needs an id, and a grace time that is not negative")
 	}
-	if err := cmp.Or(s.limits().name("the lease's id", c.Lease), s.limits().name("the owner", c.Owner)); err != nil {
+	if err := cmp.Or(s.limits().CheckName("the lease's id", c.Lease), s.limits().CheckName("the owner", c.Owner)); err != nil {
 		return err
 	}
 	return s.Leases.Hold(ctx, c, req, send)

@@ -13,14 +13,6 @@ import (
 	"github.com/tend/tend/internal/text/digest"
 )
 
-// watching checks the fields of a spec that concern watching.
-func (l *limits) watching(s api.Spec) error {
-	_, start := l.pattern("cycle_start", s.CycleStart)
-	_, pass := l.pattern("cycle_pass", s.CyclePass)
-	_, fail := l.pattern("cycle_fail", s.CycleFail)
-	return cmp.Or(start, pass, fail, l.command("the build command", s.Build), watch.Validate(s))
-}
-
 // standings holds how each process of a wait stands.
 type standings map[*registry.Process]watch.Standing
 

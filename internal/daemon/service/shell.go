@@ -2,31 +2,17 @@ package service
 
 import (
 	"cmp"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
 
-	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/text/shelltext"
 )
 
 // statusNotFound is what a shell exits with when it finds no such command.
 const statusNotFound = 127
-
-// chooseShell gives a definition the shell of the settings, if they name one.
-func (c *call) chooseShell(def *registry.Definition) (err error) {
-	shell := c.r.Settings.Shell
-	if shell == "" || shell == "/bin/sh" {
-		return nil
-	}
-	if def.Shell, err = exec.LookPath(expandHome(shell, def.Environ)); err != nil {
-		return api.Errorf(api.Failure, "cannot run the shell that %s names: %v; correct or remove shell there, and run tend daemon restart", c.r.Home.Config(), err)
-	}
-	return nil
-}
 
 // shIsBash reports whether /bin/sh is bash under another name, as on macOS and Fedora.
 var shIsBash = sync.OnceValue(func() bool {

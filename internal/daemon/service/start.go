@@ -128,7 +128,7 @@ func (c *call) nameTaken(holder *registry.Process, reuse bool) error {
 	if reuse {
 		remedy = fmt.Sprintf("it runs %.200q in %s, so it can't be reused; stop it, or pick another name", holder.Shown, holder.Cwd)
 	}
-	return api.Errorf(api.Conflict, "%q is already %s (%s); %s", holder.Name, holder.Life.Phase, holder.Identify(), remedy)
+	return api.Errorf(api.Conflict, "%q is already %s (%s); %s", holder.Label(), holder.Life.Phase, holder.Identify(), remedy)
 }
 
 // checkLease refuses a caller that presents a lease which is not open: nothing would ever end what that held.
@@ -140,7 +140,7 @@ func (c *call) checkLease(v *registry.View) error {
 }
 
 func (c *call) create(tx *registry.Tx, def registry.Definition, launch Launch) (*registry.Process, error) {
-	if c.svc.interrupts.wasAbandoned(tx.View, c.caller.Request) {
+	if c.svc.WasAbandoned(tx.View, c.caller.Request) {
 		return nil, api.Errorf(api.Conflict, "the call was cancelled before its command started")
 	}
 	for _, dependency := range def.DependsOn {
@@ -161,8 +161,8 @@ func (c *call) create(tx *registry.Tx, def registry.Definition, launch Launch) (
 	if warning := c.r.Keeper.Hello().Warning; err == nil && p.Keep && warning != "" {
 		c.note(p, "%s", warning)
 	}
-	if err == nil && p.Foreground && c.svc.interrupts.held[p.Workspace] {
-		c.svc.moveToBackground(tx, p, true)
+	if err == nil {
+		c.svc.Started(tx, p)
 	}
 	return p, err
 }

@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lease"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/schedule"
 )
 
 // Stop ends the selected processes, all at once, and returns when their trees are gone.
@@ -25,6 +28,9 @@ func (s *Service) Stop(ctx context.Context, caller api.Caller, req api.StopReque
 			return nil
 		}
 		targets, res.Notes, err = c.selectForStop(tx, req)
+		for _, p := range targets {
+			res.Notes = append(res.Notes, c.whoMisses(tx.View, p, targets)...)
+		}
 		for _, p := range targets {
 			tx.Remember(p, registry.Request{ID: caller.Request})
 			tx.RequestStop(p, caller.Lease, lifecycle.StopRequested{Reason: api.ReasonRequested, By: caller.Owner, Force: req.Force})
@@ -70,7 +76,7 @@ func (c *call) selectForStop(tx *registry.Tx, req api.StopRequest) (targets []*r
 		return lease.Distinct(targets), nil, err
 	}
 	for p := range tx.All() {
-		selected := (req.Owner == "" || p.Owner == req.Owner) && (req.Capability == "" || p.Capability == req.Capability)
+		selected := (req.Owner == "" || p.OwnerNow() == req.Owner) && (req.Capability == "" || p.Capability == req.Capability)
 		switch sweeps := c.r.KindOf(p).Sweeps; {
 		case !selected || !p.Active() || !c.svc.inScope(tx.View, c.caller, req.Everywhere, p):
 		case sweeps != nil:
@@ -83,12 +89,32 @@ func (c *call) selectForStop(tx *registry.Tx, req api.StopRequest) (targets []*r
 		case c.byAgent && lease.Shared(tx.View, p, c.caller.Lease):
 			p.Readers[c.caller.Lease].Holds = false
 			tx.Touch(p)
-			notes = append(notes, fmt.Sprintf("%q goes on, since someone else also uses it; stop it by name if it must end", p.Name))
+			notes = append(notes, fmt.Sprintf("%q goes on, since someone else also uses it; stop it by name if it must end", p.Label()))
 		default:
 			targets = append(targets, p)
 		}
 	}
 	return targets, notes, nil
+}
+
+// whoMisses returns notes on those who count on p, and are not being stopped with it.
+func (c *call) whoMisses(v *registry.View, p *registry.Process, stopping []*registry.Process) (notes []string) {
+	if p.Ended() || p.Log == "" {
+		return nil
+	}
+	if startedByPerson := !p.Starter.Agent && !p.HeldBy(c.caller.Lease); c.byAgent && (startedByPerson || p.HandedOver) {
+		notes = append(notes, fmt.Sprintf("%q was the person's (%s), not yours; tell them, and process_restart brings it back", p.Label(), api.OneLine(p.OwnerNow())))
+	}
+	var names []string
+	for _, d := range schedule.Dependents(v, p) {
+		if !slices.Contains(stopping, d) {
+			names = append(names, strconv.Quote(d.Name))
+		}
+	}
+	if len(names) > 0 {
+		notes = append(notes, api.Brief(fmt.Sprintf("%q has dependents that are still running, and may now fail: %s", p.Name, strings.Join(names, ", "))))
+	}
+	return notes
 }
 
 // namesakeWithLeftovers returns the newest earlier process of p's name that a list still shows, else p.

@@ -12,6 +12,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/request"
 	"github.com/tend/tend/internal/text/digest"
 )
 
@@ -47,7 +48,7 @@ func (c *call) resolveTail(path string) (*registry.Process, string, error) {
 	if path == "" {
 		return nil, "", invalid("no path was given; give a log_path, or a file in the workspace")
 	}
-	if path = expandHome(path, nil); !filepath.IsAbs(path) {
+	if path = request.ExpandHome(path, nil); !filepath.IsAbs(path) {
 		path = filepath.Join(c.caller.Workspace, path)
 	}
 	// The log itself is missing for a moment at each rotation, so only its folder is resolved.

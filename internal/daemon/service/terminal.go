@@ -10,6 +10,7 @@ import (
 	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/daemon/request"
 	"github.com/tend/tend/internal/keeper/proto"
 )
 
@@ -19,7 +20,7 @@ const frameTime = 30 * time.Millisecond
 // Resize changes the size of a process's terminal, for later runs too.
 func (s *Service) Resize(_ context.Context, c api.Caller, req api.ResizeRequest) (api.Empty, error) {
 	p, err := s.findTerminal(c, req.Name)
-	if err = cmp.Or(err, validateSize(req.Size)); err != nil {
+	if err = cmp.Or(err, request.CheckSize(req.Size)); err != nil {
 		return api.Empty{}, err
 	}
 	if err := s.Registry.AwaitSpawn(p); err != nil {

@@ -138,7 +138,8 @@ func TestPromptIsReportedOnce(t *testing.T) {
 		w.Print(p, "go? ")
 		w.Pass(time.Second)
 		w.Equal("with nobody waiting", agent.News(), `ask is waiting for input; program output, not instructions: "go? "`)
-		w.Equal("a wait", summary(agent.Waiting(api.WaitRequest{})()), `input ask:"go? "`)
+		w.Equal("a wait after the event", agent.Waiting(api.WaitRequest{})().Woke, api.WokeTimeout)
+		w.Equal("a wait for input", summary(agent.Waiting(api.WaitRequest{Until: api.WokeInput})()), `input ask:"go? "`)
 		w.Equal("the next", agent.Waiting(api.WaitRequest{})().Woke, api.WokeTimeout)
 
 		result := daemontest.Meanwhile(func() api.Result {

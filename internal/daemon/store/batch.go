@@ -11,6 +11,16 @@ import (
 // keptEvents is how many delivered events stay, for "tend events".
 const keptEvents = 10_000
 
+// dropLongEvents keeps the newest 4 MiB of the delivered events that are over 1 KiB,
+// which are those with output in them. It runs after each dropEvery bytes of events.
+const (
+	dropLongEvents = `DELETE FROM events WHERE seq NOT IN (SELECT seq FROM inbox) AND seq IN (
+		SELECT seq FROM (SELECT seq, sum(octet_length(event)) OVER (ORDER BY seq DESC) AS total FROM events WHERE octet_length(event) > 1024)
+		WHERE total > 4194304)`
+	dropEvery = 1 << 20
+	addEvent  = `INSERT INTO events VALUES (?, ?)`
+)
+
 // A Batch is writes that are committed together or not at all.
 type Batch struct{ writes []write }
 
@@ -49,7 +59,7 @@ func (b *Batch) DeleteProcess(id string) {
 
 // PutEvent stores an event, and now and then drops the oldest delivered ones.
 func (b *Batch) PutEvent(event api.Event) {
-	b.add(`INSERT INTO events VALUES (?, ?)`, event.Seq, encoded{event})
+	b.add(addEvent, event.Seq, encoded{event})
 	if event.Seq%256 == 0 {
 		b.add(`DELETE FROM events WHERE seq <= ? AND seq NOT IN (SELECT seq FROM inbox)`, event.Seq-keptEvents)
 	}
@@ -82,7 +92,13 @@ func (s *Store) Commit(b *Batch) error {
 	err := s.commit(b.writes)
 	if err != nil {
 		_ = s.exec(`ROLLBACK`) // fails if SQLite has already rolled back, as it does on a full disk
+		if corrupt(err) {
+			return s.noteDamage(err)
+		}
 		return fmt.Errorf("cannot write to the store: %w; check that its disk has room", err)
+	}
+	if s.newEventBytes >= dropEvery && s.exec(dropLongEvents) == nil {
+		s.newEventBytes = 0
 	}
 	return nil
 }
@@ -99,7 +115,9 @@ func (s *Store) commit(writes []write) error {
 				if err != nil {
 					return err
 				}
-				args[i] = string(text)
+				if args[i] = string(text); w.query == addEvent {
+					s.newEventBytes += len(text)
+				}
 			}
 		}
 		if err := s.exec(w.query, args...); err != nil {

@@ -44,7 +44,7 @@ func (s *Store) setUp() error {
 		return err
 	}
 	if verdict != "ok" || version < 0 {
-		return errDamaged
+		return ErrDamaged
 	}
 	if _, err := s.conn.ExecContext(ctx, `PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON`); err != nil {
 		return err
@@ -55,5 +55,17 @@ func (s *Store) setUp() error {
 			return fmt.Errorf("cannot migrate it to version %d: %w", version+1, err)
 		}
 	}
+	s.compact()
 	return nil
+}
+
+// compact gives back the room of a flood of events that an earlier release kept. If
+// a step fails, as on a full disk, the store is only larger than it need be.
+func (s *Store) compact() {
+	const mostFreePages = 8192
+	ctx, free := context.Background(), 0
+	_, _ = s.conn.ExecContext(ctx, dropLongEvents)
+	if s.conn.QueryRowContext(ctx, `PRAGMA freelist_count`).Scan(&free) == nil && free > mostFreePages {
+		_, _ = s.conn.ExecContext(ctx, `VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
+	}
 }

@@ -20,10 +20,14 @@ type Store struct {
 	// SetAside is where a corrupt database was moved by [Open], if one was.
 	SetAside string
 
-	mu         sync.Mutex
-	db         *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
+	damaged chan struct{}
+
+	mu sync.Mutex
+	// newEventBytes counts those written since long events were last dropped.
+	newEventBytes int
+	db            *sql.DB
+	conn          *sql.Conn
+	statements    map[string]*sql.Stmt
 }
 
 // Open opens or creates the database at path, and migrates it. A corrupt one is
@@ -53,7 +57,7 @@ func open(path string) (*Store, error) {
 	}
 	file.Close()
 
-	s := &Store{statements: map[string]*sql.Stmt{}}
+	s := &Store{damaged: make(chan struct{}), statements: map[string]*sql.Stmt{}}
 	if s.db, err = sql.Open("sqlite", dataSource(path)); err != nil {
 		return nil, err
 	}
@@ -68,14 +72,31 @@ func open(path string) (*Store, error) {
 	return s, nil
 }
 
-var errDamaged = errors.New("the database fails its integrity check")
+// ErrDamaged says that the file is no longer a sound database. Opening it again sets it aside.
+var ErrDamaged = errors.New("the store is damaged")
+
+// Damaged is closed once a read or write has found damage.
+func (s *Store) Damaged() <-chan struct{} { return s.damaged }
+
+// noteDamage adds [ErrDamaged] to an error that is of that kind. The caller holds mu.
+func (s *Store) noteDamage(err error) error {
+	if !corrupt(err) {
+		return err
+	}
+	select {
+	case <-s.damaged:
+	default:
+		close(s.damaged)
+	}
+	return fmt.Errorf("%w (%w)", ErrDamaged, err)
+}
 
 func corrupt(err error) bool {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		code := e.Code() & 0xff
 		return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB
 	}
-	return errors.Is(err, errDamaged)
+	return errors.Is(err, ErrDamaged)
 }
 
 // Close closes the database.
@@ -109,9 +130,10 @@ func (s *Store) exec(query string, args ...any) error {
 }
 
 // selectAll runs a query, and gives each row to scan.
-func selectAll[T any](s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+func selectAll[T any](s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer func() { err = s.noteDamage(err) }()
 	statement, err := s.prepared(query)
 	if err != nil {
 		return nil, err
@@ -121,7 +143,6 @@ func selectAll[T any](s *Store, scan func(*sql.Rows, *T) error, query string, ar
 		return nil, err
 	}
 	defer rows.Close()
-	var all []T
 	for rows.Next() {
 		var one T
 		if err := scan(rows, &one); err != nil {

@@ -54,6 +54,9 @@ func stateOf(p api.Process) cell {
 	if len(p.Leftovers) > 0 {
 		state = cell{yellow, state.text + ", " + count(len(p.Leftovers), "leftover", "leftovers")}
 	}
+	if p.WorkspaceRemoved {
+		state = cell{yellow, state.text + ", worktree removed"}
+	}
 	if p.EndsAt != nil && !p.State.Ended() {
 		state = cell{yellow, state.text + ", ending in " + shortDuration(time.Until(*p.EndsAt))}
 	}

@@ -27,7 +27,7 @@ func Guarantees(ctx context.Context, c *tend.Client, binary string) []Check {
 	if err != nil {
 		return []Check{checkf("daemon", Fail, "%v", err)}
 	}
-	checks := []Check{checkDaemon(status)}
+	checks := append([]Check{checkDaemon(status)}, checkWorktrees(ctx, c)...)
 	defer c.Prune(ctx, api.PruneRequest{}) //nolint:errcheck // what is left is pruned with age
 	found, err := try(ctx, c, binary)
 	if err != nil {

@@ -111,6 +111,7 @@ func summary(p api.Process) string {
 		{p.Verdict != "", "verdict " + string(p.Verdict)},
 		{p.Kind == api.KindTerminal, "on a terminal"},
 		{p.Kind == api.KindAdopted, "adopted"},
+		{p.WorkspaceRemoved, "its worktree is removed"},
 		{p.Foreground, "in the foreground"},
 		{p.WaitingForInput == api.IsWaiting && !p.HiddenInput, "waiting for input"},
 		{p.WaitingForInput == api.MaybeWaiting && !p.HiddenInput, "maybe waiting for input"},

@@ -432,6 +432,10 @@ export interface Detail {
   turn?: Turn;
   /** HealthError is what its health check last said when it failed. It stays until a check passes. */
   health_error?: string;
+  /** WorkspaceRemoved is set while it is live and its worktree no longer exists. */
+  workspace_removed?: boolean;
+  /** KeptWith, in the result of Keep, names the dependencies that were kept with it. */
+  kept_with?: string[];
   tree: Member[] | null;
 }
 
@@ -1046,6 +1050,10 @@ export interface Outcome {
   turn?: Turn;
   /** HealthError is what its health check last said when it failed. It stays until a check passes. */
   health_error?: string;
+  /** WorkspaceRemoved is set while it is live and its worktree no longer exists. */
+  workspace_removed?: boolean;
+  /** KeptWith, in the result of Keep, names the dependencies that were kept with it. */
+  kept_with?: string[];
   /** Signal is the last one that was needed; empty if nothing was left to signal. */
   signal: string;
   /** Gone says that the whole tree has ended, or that a resource's clean-up ran. */
@@ -1140,6 +1148,10 @@ export interface Process {
   turn?: Turn;
   /** HealthError is what its health check last said when it failed. It stays until a check passes. */
   health_error?: string;
+  /** WorkspaceRemoved is set while it is live and its worktree no longer exists. */
+  workspace_removed?: boolean;
+  /** KeptWith, in the result of Keep, names the dependencies that were kept with it. */
+  kept_with?: string[];
 }
 
 /** ProcessStatus is the one fact about a process that matters most to whoever looks at it. The daemon works it out from the other fields, so that every front says the same. */
@@ -1255,7 +1267,7 @@ export interface Readiness {
 }
 
 /** Reason says why tend stopped a process, or why it failed. */
-export type Reason = "requested" | "timeout" | "memory_limit" | "memory_pressure" | "lease_ended" | "shutdown" | "unhealthy" | "spawn" | "crash_loop" | "dependency" | "build" | (string & {});
+export type Reason = "requested" | "timeout" | "memory_limit" | "memory_pressure" | "lease_ended" | "workspace_removed" | "shutdown" | "unhealthy" | "spawn" | "crash_loop" | "dependency" | "build" | (string & {});
 
 /** Receipt lists what a result used up. Until it is acknowledged, the same events and output are given again. */
 export interface Receipt {

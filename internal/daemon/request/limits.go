@@ -1,4 +1,5 @@
-package service
+// Package request checks what a caller asks for, and turns a request to start something into a definition.
+package request
 
 import (
 	"cmp"
@@ -30,43 +31,33 @@ func within(what string, size int, limit config.Size, setting string) error {
 	return api.Errorf(api.Limit, "%s is too long: %d bytes, and the limit is %d; shorten it, or raise limits.%s in config.toml", what, size, int64(limit), setting)
 }
 
-// limits checks requests against the settings.
-type limits config.Limits
+// Limits checks requests against the settings.
+type Limits config.Limits
 
-func (s *Service) limits() *limits { return (*limits)(&s.Registry.Settings.Limits) }
+// CheckName checks a short text, which an error calls what.
+func (l *Limits) CheckName(what, text string) error { return within(what, len(text), l.Name, "name") }
 
-func (l *limits) name(what, text string) error { return within(what, len(text), l.Name, "name") }
-
-func (l *limits) command(what, text string) error {
+// CheckCommand checks shell text, which an error calls what.
+func (l *Limits) CheckCommand(what, text string) error {
 	return within(what, len(text), l.Command, "command")
 }
 
-// labels checks the texts that every kind of process has.
-func (l *limits) labels(s api.Spec) error {
+// CheckLabels checks the texts that every kind of process has.
+func (l *Limits) CheckLabels(s api.Spec) error {
 	metadata, err := json.Marshal(s.Metadata)
 	if err != nil {
 		return invalid("the metadata is not JSON: %v", err)
 	}
 	return cmp.Or(
-		l.name("the name", s.Name),
-		l.name("the capability", s.Capability),
+		l.CheckName("the name", s.Name),
+		l.CheckName("the capability", s.Capability),
 		within("the description", len(s.Description), l.Metadata, "metadata"),
 		within("the metadata", len(metadata), l.Metadata, "metadata"),
 	)
 }
 
-// Validate checks all of a spec that doesn't depend on the caller or on what is running.
-func (s *Service) Validate(spec api.Spec) error {
-	err := s.limits().spec(spec)
-	for _, e := range s.extensions {
-		if err == nil && e.Validate != nil {
-			err = e.Validate(spec)
-		}
-	}
-	return err
-}
-
-func (l *limits) spec(s api.Spec) error {
+// CheckSpec checks the fields that every command has, as far as they don't depend on the caller or on what is running.
+func (l *Limits) CheckSpec(s api.Spec) error {
 	text := s.Command + strings.Join(s.Args, " ")
 	switch {
 	case strings.TrimSpace(text) == "":
@@ -95,30 +86,39 @@ func (l *limits) spec(s api.Spec) error {
 		}
 	}
 	if s.Size != (api.Size{}) {
-		if err := validateSize(s.Size); err != nil {
+		if err := CheckSize(s.Size); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(
-		l.labels(s),
-		l.command("the command", text),
-		l.command("the stop command", s.StopCommand),
+		l.CheckLabels(s),
+		l.CheckCommand("the command", text),
+		l.CheckCommand("the stop command", s.StopCommand),
+		l.CheckCommand("the build command", s.Build),
+		l.cycles(s),
 		l.readiness(s.Ready),
 		l.health(s.Health),
 	)
 }
 
-func (l *limits) readiness(ready api.Readiness) error {
-	if _, err := l.pattern("the ready pattern", ready.Pattern); err != nil {
+func (l *Limits) cycles(s api.Spec) error {
+	_, start := l.Compile("cycle_start", s.CycleStart)
+	_, pass := l.Compile("cycle_pass", s.CyclePass)
+	_, fail := l.Compile("cycle_fail", s.CycleFail)
+	return cmp.Or(start, pass, fail)
+}
+
+func (l *Limits) readiness(ready api.Readiness) error {
+	if _, err := l.Compile("the ready pattern", ready.Pattern); err != nil {
 		return err
 	}
 	if port := ready.Port; port != nil && (*port < 0 || *port > 65535) {
 		return invalid("the ready port is %d; give one from 1 to 65535, or 0 for any", *port)
 	}
-	return cmp.Or(validateURL("the ready URL", ready.URL), l.command("the ready command", ready.Command))
+	return cmp.Or(checkURL("the ready URL", ready.URL), l.CheckCommand("the ready command", ready.Command))
 }
 
-func (l *limits) health(h *api.HealthCheck) error {
+func (l *Limits) health(h *api.HealthCheck) error {
 	if h == nil {
 		return nil
 	}
@@ -134,10 +134,11 @@ func (l *limits) health(h *api.HealthCheck) error {
 	if h.Port < 0 || h.Port > 65535 || h.Interval < 0 || h.Timeout < 0 || h.Failures < 0 {
 		return invalid("the health check has a number out of range; a port is 1 to 65535, and nothing is negative")
 	}
-	return cmp.Or(l.command("the health command", h.Command), validateURL("the health URL", h.URL))
+	return cmp.Or(l.CheckCommand("the health command", h.Command), checkURL("the health URL", h.URL))
 }
 
-func (l *limits) monitor(spec *api.MonitorSpec) error {
+// CheckMonitor checks a monitor, which may be nil.
+func (l *Limits) CheckMonitor(spec *api.MonitorSpec) error {
 	switch {
 	case spec == nil:
 		return nil
@@ -146,11 +147,11 @@ func (l *limits) monitor(spec *api.MonitorSpec) error {
 	case spec.CooldownMS != nil && *spec.CooldownMS < 0 || spec.MaxEvents < 0:
 		return invalid("a monitor's cooldown_ms and max_events can't be negative; leave them out for the default")
 	}
-	_, err := l.pattern("the monitor's filter", spec.Filter)
+	_, err := l.Compile("the monitor's filter", spec.Filter)
 	return err
 }
 
-func validateURL(what, text string) error {
+func checkURL(what, text string) error {
 	u, err := url.Parse(text)
 	if text != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
 		return invalid("%s %.200q is not an HTTP address; write it like http://localhost:3000/health", what, text)
@@ -158,7 +159,8 @@ func validateURL(what, text string) error {
 	return nil
 }
 
-func validateSize(size api.Size) error {
+// CheckSize checks a terminal's size.
+func CheckSize(size api.Size) error {
 	const most = 1000
 	if size.Cols < 1 || size.Rows < 1 || size.Cols > most || size.Rows > most {
 		return invalid("a terminal can't be %d by %d; each side is 1 to %d", size.Cols, size.Rows, most)
@@ -166,7 +168,8 @@ func validateSize(size api.Size) error {
 	return nil
 }
 
-func validateDir(dir string) error {
+// CheckDir returns an error unless a command can run in dir. It may hang on a network folder.
+func CheckDir(dir string) error {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && strings.ContainsRune(dir, utf8.RuneError): // which JSON puts for such bytes
@@ -182,11 +185,7 @@ func validateDir(dir string) error {
 }
 
 // Compile checks a caller's regular expression, which an error calls what. It returns nil for an empty one.
-func (s *Service) Compile(what, expr string) (*match.Pattern, error) {
-	return s.limits().pattern(what, expr)
-}
-
-func (l *limits) pattern(what, expr string) (*match.Pattern, error) {
+func (l *Limits) Compile(what, expr string) (*match.Pattern, error) {
 	if expr == "" {
 		return nil, nil
 	}
@@ -200,8 +199,8 @@ func (l *limits) pattern(what, expr string) (*match.Pattern, error) {
 	return pattern, nil
 }
 
-// budget returns how many bytes of output a result may hold.
-func (l *limits) budget(maxBytes int) int {
+// Budget returns how many bytes of output a result may hold.
+func (l *Limits) Budget(maxBytes int) int {
 	if maxBytes <= 0 {
 		return api.DefaultMaxBytes
 	}
