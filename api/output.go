@@ -86,7 +86,7 @@ type WaitRequest struct {
 	// Pattern looks at this run's unread output, or from Cursor; -1 means from now.
 	Pattern string `json:"pattern,omitempty"`
 	Cursor  *int64 `json:"cursor,omitempty"`
-	// MinCompleted is how many of the processes must get there; 1 by default.
+	// MinCompleted is how many of the processes must get there; by default 1, or all of them until settled.
 	MinCompleted int      `json:"min_completed,omitempty"`
 	Wait         Duration `json:"wait_seconds"`
 	MaxBytes     int      `json:"max_bytes,omitempty"`

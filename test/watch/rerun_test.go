@@ -75,7 +75,8 @@ func TestCommandThatWritesWhatItWatches(t *testing.T) {
 	p.start("date +%N > stamp; "+check, "--watch", "**/*")
 	runs := p.expect(api.VerdictPass).Restarts
 	p.write("src/state.txt", "bad 2")
-	if more := p.expect(api.VerdictFail, "bad 2").Restarts - runs; runs > 2 || more > 2 {
+	// It takes one more run to tell, or up to five if the runs are of uneven length.
+	if more := p.expect(api.VerdictFail, "bad 2").Restarts - runs; runs > 5 || more != 1 {
 		t.Errorf("it was run again %d times at first, and %d times for an edit", runs, more)
 	}
 }

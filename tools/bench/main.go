@@ -37,6 +37,8 @@ var experiments = []experiment{
 	{"connect", measureConnect},
 	{"shared", measureShared},
 	{"proxy", measureProxy},
+	{"verdict", measureVerdict},
+	{"watch", measureWatch},
 	{"hosts", measureHosts},
 }
 

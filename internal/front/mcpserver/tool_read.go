@@ -86,7 +86,7 @@ func (c *call) read(result api.Result) {
 
 type waitArguments struct {
 	Names        []string      `arg:"names" doc:"Default: all of your live processes."`
-	Until        string        `arg:"until" enum:"exit ready input quiet event" doc:"input: it prompts. quiet: its output pauses. event: a monitor's match or any other event."`
+	Until        string        `arg:"until" enum:"exit ready settled input quiet event" doc:"settled: watchers have rebuilt. input: it prompts. quiet: output pauses. event: any."`
 	Pattern      string        `arg:"pattern" doc:"Wake on a line that matches this RE2 regex, unread lines included."`
 	Cursor       *int64        `arg:"cursor,signed" doc:"Look for pattern from this position; -1 for from now."`
 	MinCompleted int           `arg:"min_completed" doc:"How many of them must get there. Default 1."`
@@ -114,6 +114,7 @@ func (a *waitArguments) run(ctx context.Context, c *call) error {
 	}
 	c.delivery = result.Delivery
 	c.woke(result.Woke)
+	c.fieldIf("verdict", string(result.Verdict))
 	if len(result.Reports) == 0 {
 		return nil
 	}
@@ -132,6 +133,7 @@ func (a *waitArguments) run(ctx context.Context, c *call) error {
 func (r *reply) also(report api.Report) {
 	p := report.Process
 	var facts reply
+	facts.fieldIf("verdict", string(p.Verdict))
 	facts.status(p)
 	if p.Ready && !p.State.Ended() {
 		facts.readiness(p)

@@ -1,6 +1,7 @@
 package filewatch
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -32,23 +33,33 @@ func isClutter(name string) bool {
 
 // gitIgnores returns those of the paths that git ignores in a workspace. Where git
 // can't say, it ignores nothing: a needless rerun costs less than a missed edit.
-func gitIgnores(workspace string, paths []string) map[string]bool {
+func gitIgnores(workspace, private string, paths []string) map[string]bool {
 	var input strings.Builder
 	for _, path := range paths {
 		if rest, _ := below(workspace, path); rest != "" {
 			input.WriteString("./" + rest + "\x00") // a leading ":" would be read as magic
 		}
 	}
-	if _, err := os.Lstat(filepath.Join(workspace, ".git")); err != nil || input.Len() == 0 {
+	if input.Len() == 0 {
 		return nil
+	}
+	ask := []string{"check-ignore", "--no-index", "--stdin", "-z"}
+	isRepository := exists(filepath.Join(workspace, ".git"))
+	if !isRepository {
+		// A project that has just been generated or unpacked has its rules, but no repository yet.
+		empty := filepath.Join(private, "watch", "empty.git")
+		if !exists(filepath.Join(workspace, ignoreFile)) || makeRepository(empty) != nil {
+			return nil
+		}
+		ask = append([]string{"--git-dir", empty, "--work-tree", workspace}, ask...)
 	}
 	// With the index, check-ignore takes quadratic time and refuses paths in submodules.
 	ignored := map[string]bool{}
-	for _, name := range git(workspace, input.String(), "check-ignore", "--no-index", "--stdin", "-z") {
+	for _, name := range git(workspace, input.String(), ask...) {
 		ignored[filepath.Join(workspace, name)] = true
 	}
-	if len(ignored) == 0 {
-		return nil
+	if len(ignored) == 0 || !isRepository {
+		return ignored
 	}
 	// A file that is tracked is not ignored, whatever the rules say.
 	for _, name := range git(workspace, "", "ls-files", "--cached", "--ignored", "--exclude-standard", "-z") {
@@ -57,6 +68,21 @@ func gitIgnores(workspace string, paths []string) map[string]bool {
 		}
 	}
 	return ignored
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// makeRepository makes the least that git takes for a repository, unless it is there.
+func makeRepository(dir string) error {
+	head := filepath.Join(dir, "HEAD")
+	if info, err := os.Stat(head); err == nil && info.Size() > 0 {
+		return nil
+	}
+	return cmp.Or(os.MkdirAll(filepath.Join(dir, "objects"), 0o700), os.MkdirAll(filepath.Join(dir, "refs"), 0o700),
+		os.WriteFile(head, []byte("ref: refs/heads/main\n"), 0o600))
 }
 
 // git returns the paths that a git command lists.

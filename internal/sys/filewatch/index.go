@@ -107,7 +107,7 @@ func (p *pass) run(hints map[string]hint) error {
 				unknown = append(unknown, s.path)
 			}
 		}
-		ignored := gitIgnores(p.workspace, unknown)
+		ignored := gitIgnores(p.workspace, p.private, unknown)
 		for _, s := range seen {
 			if s.info != nil && (s.old == p.root || p.folders[filepath.Dir(s.path)] == s.parent) {
 				p.record(s, ignored[s.path])

@@ -50,6 +50,8 @@ type Progress struct {
 	Flawed  bool      `json:"flawed,omitempty"`
 	Began   time.Time `json:"began,omitzero"`
 	Address string    `json:"address,omitempty"`
+	// LastFailure is the cursor after the last line that told of one.
+	LastFailure int64 `json:"last_failure,omitempty"`
 }
 
 // NewProgress returns that of a run which has just begun, and so is in its first cycle.
@@ -116,6 +118,7 @@ func (t *Tracker) Read(line Line) {
 	// A line that could be read either way is no proof of a pass.
 	switch {
 	case matches(t.fail, line.Text):
+		t.LastFailure = line.End
 		t.end(line, api.VerdictFail)
 	case matches(t.start, line.Text):
 		last := t.Last()

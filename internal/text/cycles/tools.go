@@ -18,6 +18,8 @@ type Tool struct {
 	Also                    string
 	// FlagsFirst says that the arguments after the first plain one are a script's, not the tool's.
 	FlagsFirst bool
+	// ToWatch, for a tool that may run once and end, says how to make it watch.
+	ToWatch string
 
 	// Start begins a cycle. Pass, Fail and Blank end it, the last with no verdict.
 	Start, Pass, Fail, Blank string
@@ -67,10 +69,11 @@ var Tools = []Tool{
 	},
 	{
 		Name: "vitest", Programs: []string{"vitest"}, Unless: []string{"run", "--run", "list", "init", "--no-watch"},
-		Start: `\bDEV +v\d|\bRERUN\b`,
-		Pass:  `\bPASS +Waiting for file changes`,
-		Fail:  `\bFAIL +Tests failed\. Watching for file changes`,
-		Blank: `No test files found\. You can change|Test run cancelled\. Waiting for file changes`,
+		ToWatch: "without a terminal, vitest watches only if it is given --watch",
+		Start:   `\bDEV +v\d|\bRERUN\b`,
+		Pass:    `\bPASS +Waiting for file changes`,
+		Fail:    `\bFAIL +Tests failed\. Watching for file changes`,
+		Blank:   `No test files found\. You can change|Test run cancelled\. Waiting for file changes`,
 		// It says PASS if the files that it ran again pass, though others still fail.
 		Flaw: `\bTest Files +\d+ failed|Vitest caught \d+ unhandled error`,
 	},
@@ -105,6 +108,7 @@ var Tools = []Tool{
 		Start:    `\[watch\] build started`,
 		Pass:     `\[watch\] build finished`,
 		Flaw:     `[✘X] \[ERROR\]`,
+		ToWatch:  "esbuild stops watching when its input is closed, unless it is given --watch=forever",
 		Patience: 3 * time.Second, // it polls, and takes two seconds to get round to every file
 	},
 	{

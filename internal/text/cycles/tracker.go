@@ -14,6 +14,8 @@ const (
 	tick = 10 * time.Millisecond
 	// oneSave is the span of the several writes and renames with which an editor saves.
 	oneSave = 25 * time.Millisecond
+	// oneWrite is the span of the notifications of a single write.
+	oneWrite = 2 * time.Millisecond
 	// A cycle that begins within hasty of a save may have read half of it. If so, another follows within glance.
 	hasty  = 40 * time.Millisecond
 	glance = 60 * time.Millisecond
@@ -190,7 +192,7 @@ func (t *Tracker) doubt(c Cycle) Doubt {
 	d := Doubt{Until: c.Ended}
 	switch lag := c.Began.Sub(t.save.last); {
 	case t.save.last.IsZero() || lag > Patience || !t.follows(c, t.save.last):
-	case !t.save.lone:
+	case !t.save.lone, lag < 0, lag < hasty && t.save.last.Sub(t.save.first) > oneWrite:
 		d.Until = c.Ended.Add(reaction)
 	case lag < hasty:
 		d.Until = c.Ended.Add(glance)
@@ -234,7 +236,8 @@ func (t *Tracker) PassOver() {
 		if t.expects(e) {
 			return false
 		}
-		f, own := t.file(name), last.spans(e.At)
+		f := t.file(name)
+		own := last.spans(e.At) && !f.edited
 		if own {
 			f.written++
 		} else {

@@ -20,7 +20,9 @@ const (
 const (
 	likelyStreak   = 2 // for one that the process seems to have made, or that stays the same
 	ordinaryStreak = 4
-	maxSuspects    = 50_000
+	// erraticStreak is how many more it takes if the changes don't keep to their time in the cycle.
+	erraticStreak = 3
+	maxSuspects   = 50_000
 )
 
 // outputs finds the watched files that a command writes itself, which would rerun it for ever.
@@ -50,7 +52,7 @@ func (o *outputs) nextCycle(trial bool) {
 	o.cycle, o.trial = o.cycle+1, trial
 }
 
-// isOwn takes in a change that came offset after the start of the run.
+// isOwn takes in a change that came offset after the start of its cycle.
 func (o *outputs) isOwn(e cycles.Edit, at stage, offset time.Duration) bool {
 	if e.Path == "" {
 		return false
@@ -82,7 +84,7 @@ func (o *outputs) judge(key string, e cycles.Edit, at stage, offset time.Duratio
 	if likely || e.Sum != 0 && e.Sum == s.sum {
 		needed = likelyStreak
 	}
-	// While a server runs, every edit falls within its run. Its own writes keep to their time.
+	// Every edit falls within the run of a server or a slow command. Its own writes keep to their time.
 	punctual := (offset - s.offset).Abs() <= 100*time.Millisecond+offset/4
 	switch {
 	case s.streak > 0 && s.cycle == o.cycle:
@@ -94,6 +96,8 @@ func (o *outputs) judge(key string, e cycles.Edit, at stage, offset time.Duratio
 	}
 	if at == alive {
 		needed++
+	} else if !punctual && !o.trial && !s.proven {
+		needed += erraticStreak
 	}
 	s.cycle, s.offset, s.sum, s.dismissed = o.cycle, offset, e.Sum, s.streak >= needed
 	s.proven = s.dismissed && (s.proven || o.trial)

@@ -25,6 +25,9 @@ const (
 	maxModules = 5000
 	maxRoutes  = 20
 	maxBody    = 8 << 20
+	// complaintTime is how long a server is given to print why it has refused a page, and complaintPause the silence that ends its account.
+	complaintTime  = 2 * time.Second
+	complaintPause = 200 * time.Millisecond
 )
 
 // visit asks a dev server for its app. Such a server compiles only what a browser asks for,
@@ -43,6 +46,7 @@ type visit struct {
 type finding struct {
 	edits   int
 	cycle   time.Time
+	ended   time.Time
 	from    int64
 	verdict api.Verdict
 	note    string
@@ -102,11 +106,14 @@ func (v *visit) conclude(m moment, tr *track) {
 	if v.last = *found; found.verdict == api.VerdictPass {
 		clear(v.routes)
 	}
-	v.last.cycle = c.Began
+	v.last.cycle, v.last.ended = c.Began, m.now
 }
 
 func (v *visit) stand(f *follower, m moment, tr *track, s Standing) Standing {
 	if v.last.edits == v.edits && v.last.cycle.Equal(tr.Last().Began) {
+		if left := v.last.untilExplained(m, tr); left > 0 {
+			return awaiting(s, left, "%s has yet to say why it has refused a page", tr.Tool.Name)
+		}
 		if e, found := tr.PassedOver(); found {
 			s.Notes = append(s.Notes, "no rebuild followed the change to "+named(e))
 		}
@@ -128,6 +135,18 @@ func (v *visit) stand(f *follower, m moment, tr *track, s Standing) Standing {
 		}()
 	}
 	return awaiting(s, 0, "%s has yet to answer a request for its pages", tr.Tool.Name)
+}
+
+// untilExplained returns how much longer to wait for the output about a failure, which may come after the response.
+func (found finding) untilExplained(m moment, tr *track) time.Duration {
+	if found.verdict != api.VerdictFail || found.note == "" {
+		return 0
+	}
+	left := complaintTime - m.now.Sub(found.ended)
+	if tr.LastFailure > found.from {
+		left = min(left, complaintPause-m.now.Sub(m.Reader.TimeAt(m.Log.End-1)))
+	}
+	return left
 }
 
 // browser makes the requests of one visit.

@@ -69,6 +69,7 @@ type rerun struct {
 	first, last time.Time
 	outputs     outputs
 	cancelBuild context.CancelFunc
+	buildBegan  time.Time
 	built       chan struct{} // closed when the last build's tree is gone
 	run         int           // the run that was last seen
 	listening   time.Time
@@ -133,6 +134,14 @@ func (r *rerun) began(m moment) time.Time {
 	return r.Seen
 }
 
+// phaseBegan returns the start of the build or the run, whichever is the later.
+func (r *rerun) phaseBegan(m moment) time.Time {
+	if r.Building || r.buildBegan.After(m.life.Started) {
+		return r.buildBegan
+	}
+	return m.life.Started
+}
+
 func (r *rerun) noteChanges(m moment) {
 	tree := r.f.globbed.tree()
 	if tree == nil {
@@ -150,7 +159,7 @@ func (r *rerun) noteChanges(m moment) {
 	for _, change := range changes {
 		switch e := r.f.editOf(change); {
 		case r.isUnwantedRecord(e.Path):
-		case r.outputs.isOwn(e, r.stage(m, e.At), e.At.Sub(m.life.Started)):
+		case r.outputs.isOwn(e, r.stage(m, e.At), e.At.Sub(r.phaseBegan(m))):
 			if r.last.IsZero() && e.At.After(r.Seen) {
 				r.Seen = e.At
 			}
@@ -222,6 +231,7 @@ func (r *rerun) build() {
 	ctx, cancel := context.WithCancel(f.ctx)
 	earlier, built := r.built, make(chan struct{})
 	r.cancelBuild, r.built, r.Building, r.BuildFrom = cancel, built, true, output.End(f.p.Log)
+	r.buildBegan = time.Now()
 	r.save(nil)
 	go func() {
 		defer cancel()

@@ -268,13 +268,18 @@ func (w *Watchers) Stand(p *registry.Process) Standing {
 		return Standing{Settled: !young, From: s.Log.End, To: s.Log.End, Recheck: launchTime / 20,
 			Notes: []string{"it is no watcher that tend knows; start it with watch, or with cycle_start, cycle_pass and cycle_fail"}}
 	}
-	return endedStanding(s)
+	return endedStanding(s, registry.Get(w.r, func(v *registry.View) []string { return records.Of(v, p).Tools }))
 }
 
-func endedStanding(s *output.Snapshot) Standing {
+func endedStanding(s *output.Snapshot, tools []string) Standing {
 	standing := Standing{Settled: true, Verdict: api.VerdictUnknown, From: s.RunStart, To: s.Log.End, Notes: []string{"it has ended, so it judges no more edits"}}
 	if s.Status == api.StatusFailed {
 		standing.Verdict = api.VerdictFail
+	}
+	for _, name := range tools {
+		if tool := cycles.Named(name); tool != nil && tool.ToWatch != "" && s.State == api.Exited {
+			standing.Notes = append(standing.Notes, tool.ToWatch)
+		}
 	}
 	return standing
 }

@@ -1694,7 +1694,7 @@ export interface WaitRequest {
   /** Pattern looks at this run's unread output, or from Cursor; -1 means from now. */
   pattern?: string;
   cursor?: number;
-  /** MinCompleted is how many of the processes must get there; 1 by default. */
+  /** MinCompleted is how many of the processes must get there; by default 1, or all of them until settled. */
   min_completed?: number;
   wait_seconds: Duration;
   max_bytes?: number;
