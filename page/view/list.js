@@ -38,6 +38,7 @@ import { badge, fact, longRunningBadge, tool } from './parts.js';
  * @property {boolean} selected
  * @property {Group} group
  * @property {boolean} failing
+ * @property {boolean} spared Only its own button stops it.
  * @property {string} [stopCommand] What a stop runs.
  * @property {Child} note A line of its own.
  * @property {Child} icon
@@ -113,7 +114,7 @@ export class ProcessList {
 
   /** The button that stops everything listed, after asking. */
   stopAllButton() {
-    const items = this.#items.filter((item) => item.stoppable);
+    const items = this.#items.filter(isSwept);
     const agents = new Set(items.map((item) => item.agent)).size;
     const onclick = async () => {
       const text = `This stops ${count(items.length, 'listed process', 'listed processes')} of ${count(agents, 'agent')}.`;
@@ -164,7 +165,7 @@ export class ProcessList {
    * @param {number} share How many rows to show until asked for more.
    */
   #group({ key, title, link, members: items, failing }, share) {
-    const stoppable = items.filter((item) => item.stoppable);
+    const stoppable = items.filter(isSwept);
     const shown = this.#shown.get(key) ?? share;
     const hidden = items.length - shown;
     const showMore = () => {
@@ -288,6 +289,14 @@ function groupOf({ agent, extras }) {
 /** @param {Item} item */
 function isFailing({ extras }) {
   return extras?.failing;
+}
+
+/**
+ * Whether a stop of many takes it.
+ * @param {Item} item
+ */
+function isSwept({ stoppable, extras }) {
+  return stoppable && !extras?.spared;
 }
 
 /** @param {number} n */

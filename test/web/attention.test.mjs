@@ -21,6 +21,7 @@ test('a failed command comes first, with its cause, until it passes', async (t) 
   const page = await openDashboard(t, browser, tend);
   const attention = page.getByRole('region', { name: 'Needs attention' });
   await expectTexts(attention.locator('.status, strong'), ['Needs input', 'asker', 'Exited 2', 'sh check']);
+  await expectTexts(attention.locator('.cause'), ['a.c:7: error: <b>no</b>']);
   await expectTexts(page.locator('.group h2, .group > header .badge'), ['zed', '1 failed', 'alice']);
   await expectTexts(page.locator('.row .name'), ['sh check', 'server', 'calm', 'asker']);
   await expectAccessible(page);
@@ -48,9 +49,13 @@ test('rows are grouped by agent, with its sessions apart, or by worktree', async
   const cards = page.locator('.group h2, .row .name');
   await expectTexts(cards, ['codex, session 1', 'one', 'codex, session 2', 'two', 'me', 'three']);
   await expectTexts(page.locator('.row', { hasText: 'kept' }).locator('.name'), ['three']);
+  await page.getByRole('link', { name: 'two' }).focus();
+  await tend.run('stop', 'one');
+  await expectTexts(cards, ['codex, session 2', 'two', 'me', 'three']);
+  await expectTexts(page.locator(':focus'), ['two']);
   await page.getByLabel('Group by').selectOption('By worktree');
   await page.reload();
-  await expectTexts(cards, [path.basename(tend.dir), 'one', 'two', 'zoo', 'three']);
+  await expectTexts(cards, [path.basename(tend.dir), 'two', 'zoo', 'three']);
   await row(page, 'two').getByText('codex').waitFor();
   await expectAccessible(page);
 });

@@ -60,6 +60,7 @@ export async function startTend(t, env = {}) {
     run,
     json,
     spawn: (...args) => spawn(binary, args, options),
+    spawnOther: (program, ...args) => spawn(program, args, { ...options, detached: true }),
     start: (name, command, ...flags) => json('start', '--name', name, ...flags, '--', command),
     live: async () => (await json('ps', '--everywhere')).filter(({ state }) => state === 'running'),
   };

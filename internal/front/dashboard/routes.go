@@ -12,8 +12,8 @@ type route struct {
 	// admit decodes a request, and returns what to send on. The daemon gets
 	// only that, so it cannot read the request differently than admit did.
 	admit func(json.RawMessage) (any, error)
-	// drops, if set, picks the frames of a stream that the page is not sent.
-	drops func(json.RawMessage) bool
+	// drops, if set, picks the frames of a stream that the page is not sent. It gets the page's own request.
+	drops func(request, frame json.RawMessage) bool
 }
 
 // routes leaves out whatever starts a new command, reads a file, or gives output unmasked.
@@ -87,11 +87,20 @@ func noOrigin(origin *api.Origin) error {
 	return nil
 }
 
-// unwantedEvent keeps what changes the list of agents or notifications. Processes have a stream of their own.
-func unwantedEvent(text json.RawMessage) bool {
+// unwantedEvent keeps the events of one process if the page names one, less its monitors' matches.
+// Otherwise it keeps those that change the list of agents or notifications, since processes have a stream of their own.
+func unwantedEvent(request, text json.RawMessage) bool {
 	var frame api.Frame[api.Event]
-	if json.Unmarshal(text, &frame) != nil || frame.Item == nil || frame.Item.Type == api.EventPosition || frame.Item.Type == api.EventNotificationsChanged {
+	if json.Unmarshal(text, &frame) != nil || frame.Item == nil || frame.Item.Type == api.EventPosition {
 		return false
 	}
-	return frame.Item.Agent == "" || frame.Item.Type == api.EventStderrLine || frame.Item.Type == api.EventStdoutMessage
+	var only struct {
+		Process string `json:"process"`
+	}
+	event := frame.Item
+	if json.Unmarshal(request, &only) == nil && only.Process != "" {
+		return event.Process != only.Process || event.Seq == 0 || event.Type == api.EventMatch
+	}
+	aboutAgent := event.Agent != "" && event.Type != api.EventStderrLine && event.Type != api.EventStdoutMessage
+	return !aboutAgent && event.Type != api.EventNotificationsChanged
 }

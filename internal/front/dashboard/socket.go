@@ -117,7 +117,7 @@ func (s *site) run(ctx context.Context, route route, o order, more <-chan struct
 		case !route.stream:
 			send(api.Frame[json.RawMessage]{Item: &value, End: true})
 			return nil
-		case route.drops != nil && route.drops(value):
+		case route.drops != nil && route.drops(o.Request, value):
 			continue
 		}
 		send(value)

@@ -201,7 +201,7 @@ func TestALaterRunAndARotatedLog(t *testing.T) {
 
 func TestRows(t *testing.T) {
 	got := start(10, 2, "a\x1b[1;38;2;1;2;3m界\x1b[0;7m \x1b[m \x1b[?25l").Rows(nil)
-	want := View{10, [][]api.Span{{{Text: "a"}, {Text: "界", FG: "#010203", Bold: true}, {Text: " ", Reverse: true}}, {}}, Cursor{5, 0, false}}
+	want := View{10, [][]api.Span{{{Text: "a"}, {Text: "界", FG: "#010203", Bold: true, Wide: true}, {Text: " ", Reverse: true}}, {}}, Cursor{5, 0, false}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -25,6 +25,11 @@ export class BudgetCard {
     }, console.error);
   }
 
+  /** Whether a job waits for the budget. One of a host's own shell does so without being listed. */
+  get hasLine() {
+    return Boolean(this.#budget?.waiting?.length);
+  }
+
   view() {
     if (!this.#budget) return null;
     const { enabled, machine, used_memory_bytes: usedMemory, used_cpus: usedCPUs, waiting, queues } = this.#budget;

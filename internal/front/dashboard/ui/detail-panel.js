@@ -3,6 +3,7 @@ import { h } from '../../../../page/view/dom.js';
 import { closeIcon, stopIcon } from '../../../../page/view/icons.js';
 import { reportStop } from '../../../../page/view/list.js';
 import { emptyState, tool } from '../../../../page/view/parts.js';
+import { DetailsView } from './details-view.js';
 import { isLive, isStoppable } from './process-state.js';
 import { formatExit, formatSize } from './format.js';
 import { icons } from './icons.js';
@@ -10,7 +11,6 @@ import { LogView } from './log-view.js';
 import { coalesce } from './pace.js';
 import { plots } from './plot.js';
 import { actionsOf, killOf, stopProcesses } from './process-actions.js';
-import { processInfo } from './process-info.js';
 import { badgesOf, iconOf, keptMark, linksOf, reasonLine, titleOf } from './process-parts.js';
 import { statusOf } from './process-status.js';
 import { TerminalView } from './terminal-view.js';
@@ -23,7 +23,7 @@ import { button, statusMark } from './widgets.js';
 export class DetailPanel {
   #app;
   #tab = '';
-  /** @type {LogView | TerminalView | undefined} The open tab's view, if that streams. */
+  /** @type {LogView | TerminalView | DetailsView | undefined} The open tab's view. */
   #stream;
   #run = '';
   #wantsFocus = true;
@@ -117,8 +117,9 @@ export class DetailPanel {
     this.close();
     this.#tab = tab;
     this.#run = '';
-    this.#stream = tab === 'Details' ? undefined : new (tab === 'Log' ? LogView : TerminalView)(this.#app, this.id);
-    if (!this.#stream) void this.#refresh();
+    const View = tab === 'Details' ? DetailsView : tab === 'Log' ? LogView : TerminalView;
+    this.#stream = new View(this.#app, this.id);
+    if (tab === 'Details') void this.#refresh();
     this.#app.changed();
   }
 
@@ -153,7 +154,7 @@ export class DetailPanel {
             badgesOf(process),
             keptMark(process),
           ),
-          process.status !== 'stopped' && reasonLine(process),
+          (process.status !== 'stopped' || !process.exit?.reason) && reasonLine(process),
         ),
         h(
           'div',
@@ -170,7 +171,7 @@ export class DetailPanel {
       h(
         'div',
         { key: this.#tab, class: 'pane', role: 'tabpanel', 'aria-label': this.#tab },
-        this.#stream?.view(process) ?? processInfo(process, process.tree ?? []),
+        this.#stream?.view(process),
       ),
     ];
   }

@@ -5,6 +5,13 @@ import { filters, workspaceName } from './filters.js';
 /** @import { Process } from './api.js' */
 
 /**
+ * Each agent's sessions, in the order in which the page met them. They are remembered
+ * while any is listed, so that a session's number never passes to another.
+ * @type {Map<string, string[]>}
+ */
+let sessions = new Map();
+
+/**
  * Names each workspace by its folder, or by its whole path where two folders have one name.
  * @param {Iterable<string>} workspaces
  */
@@ -30,15 +37,18 @@ export function grouping(processes) {
     });
   }
   /** @type {Map<string, Set<string>>} */
-  const sessions = new Map();
+  const listed = new Map();
   for (const { owner, session } of processes) {
-    if (session) sessions.set(owner, (sessions.get(owner) ?? new Set()).add(session));
+    if (session) listed.set(owner, (listed.get(owner) ?? new Set()).add(session));
   }
-  return ({ owner, session = '' }) => {
-    // Numbered by their first listed processes.
-    const siblings = [...(sessions.get(owner) ?? [])];
-    if (!session || siblings.length < 2) return { key: owner, title: owner };
-    return { key: `${owner} ${session}`, title: `${owner}, session ${siblings.indexOf(session) + 1}` };
+  sessions = new Map([...listed].map(([owner, now]) => [owner, [...new Set([...(sessions.get(owner) ?? []), ...now])]]));
+  return ({ owner, session }) => {
+    const now = listed.get(owner);
+    // What no session is known for, such as an adopted process, goes with the only one.
+    const own = session ?? (now?.size === 1 ? [...now][0] : '');
+    const all = sessions.get(owner) ?? [];
+    const title = own && all.length > 1 ? `${owner}, session ${all.indexOf(own) + 1}` : owner;
+    return { key: `${owner} ${own}`, title };
   };
 }
 

@@ -77,6 +77,16 @@ export class LogLines {
   }
 }
 
+/**
+ * The box in which a log scrolls.
+ * @param {() => void} onscroll
+ * @param {...Element} content
+ */
+export function logScroller(onscroll, ...content) {
+  const props = { class: 'console log', role: 'log', 'aria-label': 'Output', 'aria-live': 'off', tabindex: 0 };
+  return build(h('div', { ...props, onscroll }, content));
+}
+
 /** @param {StyledLine} line */
 function draw({ cursor, spans = [], lost }) {
   const markup = lost

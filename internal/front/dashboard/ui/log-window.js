@@ -1,5 +1,5 @@
 import { build, h, render } from '../../../../page/view/dom.js';
-import { LogLines } from './log-lines.js';
+import { LogLines, logScroller } from './log-lines.js';
 import { breathe } from './pace.js';
 import { drawMatches } from './spans.js';
 
@@ -19,21 +19,7 @@ const REDRAWN_LINES = 128;
 export class LogWindow {
   #earlier = build(h('p', { class: 'gap' }));
   #lines = new LogLines();
-  element = build(
-    h(
-      'div',
-      {
-        class: 'console log',
-        role: 'log',
-        'aria-label': 'Output',
-        'aria-live': 'off',
-        tabindex: 0,
-        onscroll: () => this.#scrolled(),
-      },
-      this.#earlier,
-      this.#lines.element,
-    ),
-  );
+  element = logScroller(() => this.#scrolled(), this.#earlier, this.#lines.element);
   /** @type {'' | 'button' | 'scroll'} Scrolling back pauses too, so that the text stays where it is. */
   pausedBy = '';
   /** What stands in place of lines, or over them. */

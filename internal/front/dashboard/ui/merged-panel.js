@@ -1,10 +1,10 @@
-import { build, h } from '../../../../page/view/dom.js';
+import { h } from '../../../../page/view/dom.js';
 import { closeIcon } from '../../../../page/view/icons.js';
 import { tool } from '../../../../page/view/parts.js';
 import { workspaceName } from './filters.js';
 import { inOrder } from './format.js';
 import { icons } from './icons.js';
-import { LogLines } from './log-lines.js';
+import { LogLines, logScroller } from './log-lines.js';
 import { breathe } from './pace.js';
 import { titleOf } from './process-parts.js';
 import { button } from './widgets.js';
@@ -22,20 +22,7 @@ const NAME_COLOURS = ['6', '3', '5', '4', '2'];
 /** The output of a worktree's processes as one log, in the order of its writing. */
 export class MergedPanel {
   #lines = new LogLines();
-  #scroller = build(
-    h(
-      'div',
-      {
-        class: 'console log',
-        role: 'log',
-        'aria-label': 'Output',
-        'aria-live': 'off',
-        tabindex: 0,
-        onscroll: () => this.#scrolled(),
-      },
-      this.#lines.element,
-    ),
-  );
+  #scroller = logScroller(() => this.#scrolled(), this.#lines.element);
   #app;
   #workspace;
   /** @type {Record<string, number>} */

@@ -106,6 +106,7 @@ async function restart(app, process) {
   const title = titleOf(now);
   const how = [statusOf(now).label, reasonOf(now)].filter(Boolean).join(' · ');
   if (isFailing(now)) app.feedback.complain(`The new run of ${title} failed: ${how}`);
+  else if (now.restarts > result.process.restarts) app.feedback.complain(`The new run of ${title} has already ended`);
   else if (now.state !== 'running') app.feedback.say(`${title}: ${how}`);
   else app.feedback.say(result.outcome === 'up' ? `Restarted ${title}` : `${title} runs again, but is not ready yet`);
 }

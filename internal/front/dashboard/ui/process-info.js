@@ -2,11 +2,11 @@ import { h } from '../../../../page/view/dom.js';
 import { count, formatValue } from '../../../../page/view/format.js';
 import { badge } from '../../../../page/view/parts.js';
 import { isLive, isResource } from './process-state.js';
-import { formatExit, formatSize, formatTime } from './format.js';
+import { formatExit, formatSize, formatTime, inOrder } from './format.js';
 import { definitions } from './widgets.js';
 
 /** @import { Child } from '../../../../page/view/dom.js' */
-/** @import { Member, MonitorStatus, Process } from './api.js' */
+/** @import { Event, Member, MonitorStatus, Process } from './api.js' */
 
 const MOST_MEMBERS = 300;
 
@@ -14,8 +14,9 @@ const MOST_MEMBERS = 300;
  * Everything that is known of a process, but its output.
  * @param {Process} process
  * @param {Member[]} tree
+ * @param {Event[]} events Newest first.
  */
-export function processInfo(process, tree) {
+export function processInfo(process, tree, events) {
   const { exit, ended_at: endedAt, monitors = [] } = process;
   const metadata = Object.entries(process.metadata ?? {});
   const lifetime = process.lifetime === 'keep' ? 'Until it is stopped' : 'Ends with its agent';
@@ -32,6 +33,8 @@ export function processInfo(process, tree) {
     ['Started', formatTime(process.started_at)],
     ['Ended', endedAt && formatTime(endedAt)],
     ['Exit', exit && formatExit(exit)],
+    ['Health check', code(process.health_error ?? '')],
+    ['Queue', process.queue],
     ['Since last run', process.since_last_run],
     ['Log', code(process.log_path)],
     ['Id', code(process.id)],
@@ -41,6 +44,7 @@ export function processInfo(process, tree) {
     { class: 'info-pane', tabindex: 0 },
     tree.length > 0 && section('Process tree', treeTable(tree, process.leftovers ?? [])),
     monitors.length > 0 && section('Monitors', ...monitors.map(monitorView)),
+    events.length > 0 && section('Events', h('ul', { class: 'events' }, events.map(eventView))),
     section('About', facts),
     metadata.length > 0 && section('Metadata', definitions(metadata.map(([key, value]) => [key, formatValue(value)]))),
   );
@@ -111,6 +115,17 @@ function treeTable(tree, leftovers) {
       {},
       roots.flatMap((root) => branch(root, 0)),
     ),
+  );
+}
+
+/** @param {Event} event */
+function eventView({ seq, time, message, cause, lines = [] }) {
+  const output = [cause, ...lines.map(({ text }) => text)].filter(Boolean).join('\n');
+  return h(
+    'li',
+    { key: seq },
+    h('span', { class: 'muted' }, formatTime(time)),
+    h('div', {}, h('p', {}, inOrder(message)), output && h('pre', { class: 'muted' }, inOrder(output))),
   );
 }
 

@@ -37,13 +37,16 @@ export function rowOf(app, process, { group, selected, label }) {
   const kill = killOf(app, process);
   const status = statusOf(process);
   const failing = isFailing(process);
+  const adopted = process.kind === 'adopted';
+  // It may be the person's own editor or browser, which an agent merely opened.
+  const spared = adopted && process.lifetime === 'keep';
   return {
     id,
     name,
     agent: owner,
     capability: process.capability,
     type: process.kind,
-    description: process.description || (command !== name && command && h('code', {}, command)),
+    description: (!adopted && process.description) || (command !== name && command && h('code', {}, command)),
     metadata: process.metadata ?? {},
     startedAt: Date.parse(process.started_at),
     endedAt: endedAt && !isLive(process) ? Date.parse(endedAt) : undefined,
@@ -53,6 +56,7 @@ export function rowOf(app, process, { group, selected, label }) {
       selected,
       group,
       failing,
+      spared,
       stopCommand: stopCommand && inOrder(stopCommand),
       icon: iconOf(process),
       badges: [...linksOf(process), ...badgesOf(process)],
@@ -62,6 +66,7 @@ export function rowOf(app, process, { group, selected, label }) {
           h('span', { class: 'tag clip', title: workspace }, icons.folder, baseName(workspace)),
         label === 'owner' && h('span', { class: 'tag clip' }, icons.agent, owner),
         keptMark(process),
+        spared && stoppable && h('span', { class: 'tag', title: process.description }, 'Stop all leaves it'),
         stopCommand && h('span', { class: 'tag clip' }, 'Stop runs ', h('code', {}, inOrder(stopCommand))),
       ],
       note: reasonLine(process),

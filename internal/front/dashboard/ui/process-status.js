@@ -27,6 +27,8 @@ const FAILURES = new Map([
   ['memory_limit', 'Out of memory'],
   ['memory_pressure', 'Out of memory'],
   ['crash_loop', 'Crash loop'],
+  ['build', 'Build failed'],
+  ['spawn', 'Could not start'],
 ]);
 
 const STOPS = new Map([
@@ -41,11 +43,14 @@ const STOPS = new Map([
  * @param {Process} process
  * @returns {Look}
  */
-export function statusOf({ status, exit, verdict, turn }) {
+export function statusOf(process) {
+  const { status, exit, verdict, turn } = process;
   if (turn) return { label: 'Queued', tone: 'info' };
+  if (status === 'restarting' && exit?.code === 0 && !exit.reason) return { label: 'Restarting', tone: 'info' };
   const look = LOOKS[status] ?? { label: status.replaceAll('_', ' '), tone: '' };
   if (status === 'failed' && exit) return { ...look, label: failureLabel(exit) ?? look.label };
-  return verdict === 'fail' && look.tone === 'good' ? { label: 'Failing', tone: 'bad' } : look;
+  if (look.tone === 'bad' || status === 'stopping' || isAsking(process)) return look;
+  return verdict === 'fail' ? { label: 'Failing', tone: 'bad' } : look;
 }
 
 /** @param {Exit} exit */
@@ -68,11 +73,14 @@ export function isAsking({ status }) {
  * Why it has its status: what it waits for, who stopped it, or why it failed. Empty if there is nothing to add.
  * @param {Process} process
  */
-export function reasonOf({ state, exit, cause, waiting_for: waitingFor }) {
-  if (waitingFor) return `Waiting: ${waitingFor}`;
+export function reasonOf({ kind, state, status, exit, cause, waiting_for: waitingFor, health_error: healthError }) {
+  if (waitingFor) return [`Waiting: ${waitingFor}`, cause].filter(Boolean).join(' · ');
+  if (kind === 'adopted' && state === 'exited') return 'It ended outside tend, so only its host knows how';
   if (state === 'lost') return 'Its keeper died or the machine restarted, so how it ended is not known';
   const outside = state === 'exited' && exit?.signal && `Ended by a ${exit.signal} that tend did not send`;
-  return [state === 'stopped' && exit && stopOf(exit), outside, ...new Set([exit?.error, cause])]
+  const unwell = status === 'unhealthy' || exit?.reason === 'unhealthy' || exit?.reason === 'crash_loop';
+  const health = unwell && healthError && `Its health check failed: ${healthError}`;
+  return [state === 'stopped' && exit && stopOf(exit), outside, health, ...new Set([exit?.error, cause])]
     .filter(Boolean)
     .join(' · ');
 }

@@ -91,7 +91,7 @@ export class ProcessesPage {
       this.#filters(workspaces),
       // The history has failures that were dismissed.
       !filters.history && this.#attention.view(shown),
-      all.length > 0 && this.#budget.view(),
+      (all.length > 0 || this.#budget.hasLine) && this.#budget.view(),
       this.#body(all.length, shown.length),
     ];
   }
@@ -186,15 +186,19 @@ function inOrderOfInterest(processes) {
 
 /** @param {Process[]} processes */
 function summary(processes) {
-  const live = processes.filter(isStoppable);
+  const live = processes.filter((process) => isStoppable(process) && !process.turn);
+  const queued = processes.filter(({ turn }) => turn).length;
   const waiting = live.filter(isAsking).length;
   const failing = processes.filter(isFailing).length;
+  const adopted = live.filter(({ kind }) => kind === 'adopted').length;
   const cpu = live.reduce((sum, { usage }) => sum + (usage?.cpu_percent ?? 0), 0);
   const memory = live.reduce((sum, { usage }) => sum + (usage?.memory_bytes ?? 0), 0);
   return [
     `${live.length.toLocaleString('en')} running`,
     failing > 0 && `${failing} failed`,
     waiting > 0 && `${waiting} waiting for input`,
+    queued > 0 && `${queued} queued`,
+    adopted > 0 && `${adopted} adopted`,
     memory > 0 && `${formatPercent(cpu)} CPU · ${formatSize(memory)}`,
   ]
     .filter(Boolean)
