@@ -53,9 +53,9 @@ func TestNoStaleVerdict(t *testing.T) {
 	var all sync.WaitGroup // they mostly sleep, so the limit on parallel tests would only slow them
 	for _, s := range subjects {
 		var taken atomic.Int64
-		for range copies {
+		for n := range copies {
 			all.Go(func() {
-				t.Run(s.name, func(t *testing.T) {
+				t.Run(fmt.Sprint(s.name, "-", n+1), func(t *testing.T) {
 					e := s.begin(t, home)
 					played := 0
 					for seed := taken.Add(1); seed <= sequences; seed = taken.Add(1) {

@@ -130,7 +130,9 @@ func (c *call) reportCycle(p *registry.Process, standing watch.Standing, woke ap
 	if s.Err != nil {
 		return api.Report{}, s.Err
 	}
-	s.Verdict = cmp.Or(standing.Verdict, api.VerdictUnknown)
+	if s.Verdict = cmp.Or(standing.Verdict, api.VerdictUnknown); s.Verdict != api.VerdictFail && !s.State.Ended() {
+		s.Cause = "" // it is of an earlier cycle
+	}
 	for _, note := range standing.Notes {
 		c.note(p, "%s", s.Log.Secrets.Mask(note))
 	}

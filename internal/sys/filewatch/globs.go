@@ -133,6 +133,11 @@ func (s selection) names(file string) bool {
 	return slices.ContainsFunc(s.include, func(g glob) bool { return contains(file, g.base) })
 }
 
+// isBase reports whether the path is all that a glob spells out.
+func (s selection) isBase(file string) bool {
+	return slices.ContainsFunc(s.include, func(g glob) bool { return g.base == file })
+}
+
 // top returns the deepest folder, from start upwards, that holds all that is selected.
 func (s selection) top(start string) string {
 	for _, g := range s.include {

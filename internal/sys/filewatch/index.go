@@ -37,7 +37,9 @@ type entry struct {
 	isDir    bool
 	ignored  bool
 	// exempt marks an ignored folder that a glob names. Git has nothing more to say of what is in it.
-	exempt                  bool
+	exempt bool
+	// passage marks a folder that would be left out, were it not on the way to what a glob names.
+	passage                 bool
 	selected                bool
 	size, modified, changed int64
 }
@@ -135,7 +137,7 @@ func (p *pass) sight(hints map[string]hint) (seen []sighting) {
 		case p.names(path):
 			s.old = s.parent.children[name]
 			s.info, _ = os.Stat(path) // what can't be looked at counts as gone
-		case isClutter(name):
+		case isClutter(name) || s.parent.passage:
 			continue
 		default:
 			s.old = s.parent.children[name]
@@ -156,9 +158,10 @@ func (p *pass) sight(hints map[string]hint) (seen []sighting) {
 func (p *pass) record(s sighting, ignored bool) {
 	e, isNew := s.old, s.old == nil
 	if isNew || p.askAgain && e != p.root {
-		named := p.names(s.path)
-		fresh := &entry{isDir: s.info.IsDir(), ignored: ignored && !named, exempt: s.parent.exempt || ignored && named}
-		if isNew || fresh.ignored != e.ignored || fresh.exempt != e.exempt {
+		named, isBase := p.names(s.path), p.isBase(s.path)
+		fresh := &entry{isDir: s.info.IsDir(), ignored: ignored && !named, exempt: s.parent.exempt || ignored && isBase}
+		fresh.passage = named && !isBase && (ignored || s.parent.passage || isClutter(filepath.Base(s.path)))
+		if isNew || fresh.ignored != e.ignored || fresh.exempt != e.exempt || fresh.passage != e.passage {
 			if !isNew {
 				p.remove(s.path, e, false)
 			}

@@ -28,19 +28,30 @@ type follower struct {
 	woken  chan struct{}
 	// waits counts the calls that are blocked on its verdict.
 	waits atomic.Int32
-	// shown is the verdict that clients see. It is guarded by the registry's mutex.
+	// shown is the verdict that clients see, and cause why it is a failure. They are guarded by the registry's mutex.
 	shown api.Verdict
+	cause string
 
 	// workspace has all the files that can be edits, and globbed, which may be nil, those that restart it.
 	workspace, globbed *subscription
 	edits, triggers    queue
 
 	// mu is held for a step. It is never taken under the registry's.
-	mu    sync.Mutex
-	root  string
-	rerun rerun
-	tools tools
+	mu        sync.Mutex
+	root      string
+	rerun     rerun
+	tools     tools
+	explained explanation
 }
+
+// An explanation is the cause that was found between two cursors.
+type explanation struct {
+	from, to int64
+	cause    string
+}
+
+// maxReread is the size up to which a failed cycle's output is searched for its cause again as it grows.
+const maxReread = 64 << 10
 
 // queue holds changes until the next step.
 type queue struct {
@@ -179,28 +190,42 @@ func (f *follower) latest(m moment) Standing {
 	return f.tools.latest(m)
 }
 
+// causeOf returns the line that best says why a cycle has failed.
+func (f *follower) causeOf(m moment, s Standing) string {
+	if s.Verdict != api.VerdictFail {
+		return ""
+	}
+	// A dev server's cycle has no end but the next, and takes in all of its chatter.
+	if known := f.explained; known.to == 0 || known.from != s.From || known.to != s.To && s.To-s.From < maxReread {
+		log := m.Log
+		log.End = min(log.End, s.To)
+		cause, _ := log.Cause(s.From) // it is only a help
+		f.explained = explanation{s.From, s.To, digest.Clip(cause, 300)}
+	}
+	return f.explained.cause
+}
+
 func (f *follower) publish(m moment, s Standing) {
-	r, p := f.w.r, f.p
+	r, p, cause := f.w.r, f.p, f.causeOf(m, s)
 	var isShown bool
 	var told api.Verdict
-	r.View(func(v *registry.View) { isShown, told = f.shown == s.Verdict, records.Of(v, p).Told })
+	r.View(func(v *registry.View) {
+		isShown, told = f.shown == s.Verdict && f.cause == cause, records.Of(v, p).Told
+	})
 	if isShown {
 		return
 	}
 	event := api.Event{Type: api.EventVerdict, Verdict: s.Verdict, Message: "passes again (verdict: pass)"}
-	if s.Verdict == api.VerdictFail && told != api.VerdictFail {
-		event.Message = "now fails (verdict: fail)"
-		log := m.Log
-		log.End = min(log.End, s.To)
-		if cause, _ := log.Cause(s.From); cause != "" { // it is only a help
-			event.Lines = []api.Line{{Cursor: s.From, Text: digest.Clip(cause, 300)}}
+	if s.Verdict == api.VerdictFail {
+		if event.Message = "now fails (verdict: fail)"; cause != "" {
+			event.Lines = []api.Line{{Cursor: s.From, Text: cause}}
 		}
 	}
 	r.Update(func(tx *registry.Tx) {
 		if f.ctx.Err() != nil {
 			return
 		}
-		f.shown = s.Verdict
+		f.shown, f.cause = s.Verdict, cause
 		tx.Changed(p)
 		if s.Verdict == api.VerdictUnknown || s.Verdict == told {
 			return

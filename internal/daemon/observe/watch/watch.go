@@ -66,7 +66,7 @@ func Attach(r *registry.Registry, ports *observe.Ports) *Watchers {
 		Ended: w.unfollow,
 		Describe: func(_ *registry.View, p *registry.Process, _ string, out *api.Process) {
 			if f := w.followers[p]; f != nil {
-				out.Verdict = f.shown
+				out.Verdict, out.Cause = f.shown, cmp.Or(out.Cause, f.cause)
 			}
 		},
 		Recovered: func(tx *registry.Tx) {
