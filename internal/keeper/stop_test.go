@@ -265,9 +265,10 @@ func TestEndAfterTheKeepersDeath(t *testing.T) {
 
 func TestStopMainFirst(t *testing.T) {
 	need(t, "perl")
+	need(t, "bash")
 	// The master drains its worker, which TERM would kill.
 	const master = `$| = 1; pipe R, W; if (!fork) { close W; print "up\n"; <R>; print "drained\n"; exit }
-		$SIG{TERM} = sub { close W; wait; exit 3 }; print "armed\n"; sleep 1 while 1`
+		$SIG{TERM} = sub { select undef, undef, undef, $ENV{DRAIN} // 0; close W; wait; exit 3 }; print "armed\n"; sleep 1 while 1`
 	mainFirst := func(s *proto.Spec) { s.StopMainFirst = true }
 	for name, options := range map[string][]func(*rig){"native": nil, "portable": {portable}} {
 		r := startRig(t, options...)
@@ -278,6 +279,9 @@ func TestStopMainFirst(t *testing.T) {
 			`perl master; exit $?`,
 			`./script; exit $?`,
 			`perl master | cat`,
+			`exec bash -c 'perl master; exit $?'`,
+			`exec bash -c 'perl master > >(cat); exit $?'`,
+			`DRAIN=0.3 exec bash -c 'trap : EXIT; perl master; exit $?'`,
 			`perl master & wait`,
 			`sleep 300 & perl master; exit $?`,
 			`perl master & trap 'kill $!; wait' TERM; echo trapped; wait`,

@@ -117,6 +117,22 @@ func TestPruningFreesAFullDisk(t *testing.T) {
 	}
 }
 
+func TestAStalledReaderKeepsNoRoomFromAPrune(t *testing.T) {
+	r := smallDisk(t)
+	r.follow(r.start("hog", "yes line | head -c 8000000").ID)
+	kept, read, lost := size(r.show("hog").LogPath), int64(0), int64(0)
+	for chunk, err := range r.Logs(r.ctx(), api.LogsRequest{Name: "hog", Format: api.LogRaw}) {
+		if r.check(err); read == 0 && len(chunk.Data) > 0 {
+			r.succeeds("prune")
+			r.works()
+		}
+		read, lost = read+int64(len(chunk.Data)), lost+chunk.Lost
+	}
+	if lost == 0 || read+lost < kept {
+		t.Errorf("of %d bytes, the reader got %d, and was told that it had lost %d", kept, read, lost)
+	}
+}
+
 func TestAReplySaysWhatAFullDiskDropped(t *testing.T) {
 	const flood, lastLine, secret = "yes line | head -c 8000000; ", "error: last ", "Vt7pQ2xLw9ZkR4"
 	r := smallDisk(t)

@@ -70,6 +70,14 @@ func descriptors(pid int) int {
 	return len(entries)
 }
 
+func watchesFiles(pid int) bool {
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	return slices.ContainsFunc(links, func(link string) bool {
+		target, _ := os.Readlink(link)
+		return target == "anon_inode:inotify"
+	})
+}
+
 func kill(pids ...int) {
 	for _, pid := range pids {
 		if pid > 1 {

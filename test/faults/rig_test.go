@@ -83,7 +83,12 @@ func (r *rig) client(options tend.Options) *tend.Client {
 // agent returns a rig whose calls are made under a new lease.
 func (r *rig) agent() (*rig, *tend.Lease) {
 	r.t.Helper()
-	lease, err := r.OpenLease(r.ctx(), api.LeaseRequest{Grace: api.Forever, Agent: true})
+	return r.agentWithGrace(api.Forever)
+}
+
+func (r *rig) agentWithGrace(grace api.Duration) (*rig, *tend.Lease) {
+	r.t.Helper()
+	lease, err := r.OpenLease(r.ctx(), api.LeaseRequest{Grace: grace, Agent: true})
 	r.check(err)
 	r.t.Cleanup(func() { lease.Close() })
 	leased := *r

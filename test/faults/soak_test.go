@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/testenv"
 )
 
@@ -36,6 +37,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("give it a time, as in -soak 30m")
 	}
 	s := newStorm(t, testenv.Binary(t))
+	s.grace = api.Seconds(1)
 	first := s.status()
 	gauges := []gauge{
 		{"the daemon's KiB", func() int64 { return memory(first.DaemonPID, "RssAnon") >> 10 }, 1 << 10},
@@ -43,7 +45,6 @@ func TestSoak(t *testing.T) {
 		{"the daemon's descriptors", func() int64 { return int64(descriptors(first.DaemonPID)) }, 2},
 		{"the keeper's descriptors", func() int64 { return int64(descriptors(first.KeeperPID)) }, 2},
 		{"the daemon's goroutines", func() int64 { return int64(s.status().Goroutines) }, 2},
-		{"the leases", func() int64 { return int64(s.status().Leases) }, 2},
 		{"the state folder's KiB", func() int64 { _, bytes := weigh(s.home); return bytes >> 10 }, 2 << 10},
 		{"the state folder's files", func() int64 { files, _ := weigh(s.home); return files }, 20},
 	}
@@ -57,8 +58,10 @@ func TestSoak(t *testing.T) {
 		if t.Failed() {
 			return
 		}
+		testenv.Eventually(t, "no lease or watch is left", func() bool { return !watchesFiles(first.DaemonPID) && s.status().Leases == 0 })
 		for i, g := range gauges {
 			readings[i] = append(readings[i], lowest(g.read))
+			t.Logf("%s: %v", g.name, readings[i])
 		}
 	}
 
@@ -67,7 +70,6 @@ func TestSoak(t *testing.T) {
 	}
 	t.Logf("%d jobs, %d calls", s.jobs.Load(), s.calls.Load())
 	for i, g := range gauges {
-		t.Logf("%s: %v", g.name, readings[i])
 		// In the first third, the records, events and caches fill up to their limits.
 		const third = soakRounds / 3
 		if middle, end := median(readings[i][third:2*third]), median(readings[i][2*third:]); end > middle+middle/10+g.slack {

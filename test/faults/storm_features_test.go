@@ -71,7 +71,7 @@ func (w *worker) queue() {
 
 // playedHost stands for an agent's host. Its first child stands for tend mcp, and what it leaves later for its shell's work.
 const playedHost = `%[1]s & echo $!; read -r attached; kill $!; wait
-(setsid %[1]s &); (env -i /usr/bin/setsid /bin/%[1]s &); echo spawned; read -r end`
+(setsid /bin/%[1]s &); (env -i /usr/bin/setsid /bin/%[1]s &); echo spawned; read -r end`
 
 // adopt has a host leave two orphans. They must be listed once each, and end at a stop or with the host.
 func (w *worker) adopt() {
@@ -102,7 +102,7 @@ func (w *worker) adopt() {
 
 	var pids []int
 	testenv.Eventually(w.t, "both are past their launchers, which are not listed", func() bool {
-		pids = slices.DeleteFunc(sleepers.sleepers(), func(pid int) bool { return procFile(pid, "comm") != "sleep\n" })
+		pids = slices.DeleteFunc(sleepers.sleepers(), func(pid int) bool { return !strings.HasPrefix(procFile(pid, "cmdline"), "/bin/sleep\x00") })
 		return len(pids) == 2
 	})
 	var listed []api.Process
@@ -119,8 +119,7 @@ func (w *worker) adopt() {
 	}
 	ids := rows()
 	if len(ids) != len(pids) {
-		first := listed
-		w.t.Fatalf("the orphans %v of %s are listed as %v (then %v), in %+v", pids, w.name, ids, rows(), first)
+		w.t.Fatalf("the orphans %v of %s are listed as %v, in %+v", pids, w.name, ids, listed)
 	}
 	if w.random.IntN(2) == 0 {
 		res, err := w.Stop(w.ctx(), api.StopRequest{Names: ids})

@@ -36,7 +36,7 @@ func (s *storm) newWorker(t *testing.T, id string, stream uint64) *worker {
 	own.t = t
 	own.Client = own.client(tend.Options{Owner: id})
 	w := &worker{storm: s, id: id, random: rand.New(rand.NewPCG(*seed, stream)), runs: map[string]int{}, delivered: map[int64]api.Event{}}
-	w.rig, w.lease = own.agent()
+	w.rig, w.lease = own.agentWithGrace(s.grace)
 	return w
 }
 

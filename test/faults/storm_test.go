@@ -41,6 +41,8 @@ type storm struct {
 	calls  atomic.Int64
 	jobs   atomic.Int64
 	ledger ledger
+	// grace is that of the clients' leases.
+	grace api.Duration
 	// roomy is read-locked by each job that counts on room on the disk.
 	roomy sync.RWMutex
 }
@@ -52,7 +54,7 @@ func newStorm(t *testing.T, binary string) *storm {
 	if testenv.Isolated() {
 		home = mountDisk(t, stormDisk)
 	}
-	s := &storm{rig: rigAt(t, home, binary)}
+	s := &storm{rig: rigAt(t, home, binary), grace: api.Forever}
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(s.path("daemon.log")); t.Failed() {
 			t.Logf("the end of daemon.log:\n%s", log[max(0, len(log)-4000):])

@@ -105,9 +105,13 @@ func TestStopModeMainLetsAMasterDrainItsWorker(t *testing.T) {
 	for way, args := range map[string][]string{
 		"a flag":    {"start", "web", "--stop-mode", "main", "--stop-grace", "1m", "--", "sh master && echo shell done"},
 		"tend.toml": {"start", "web"},
+		"bash":      {"start", "web", "--stop-mode", "main", "--stop-grace", "1m", "--", "[[ -e master ]] && sh master && echo shell done"},
 	} {
 		t.Run(way, func(t *testing.T) {
 			r := newRig(t)
+			if way == "bash" {
+				r.configure(fmt.Sprintf("shell = %q\n", testenv.Need(t, "bash")))
+			}
 			r.write(filepath.Join(r.work, "master"), master)
 			r.write(filepath.Join(r.work, "tend.toml"), "[processes.web]\ncommand = 'sh master'\nstop_mode = 'main'\nstop_grace = 60\n")
 			if out, code := r.cli(args...); code != 0 {

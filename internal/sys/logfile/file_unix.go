@@ -32,3 +32,22 @@ func deleted(file *os.File) bool {
 func openReplaceable(path string) (*os.File, error) { return openFile(path, os.O_RDONLY) }
 
 func replace(draft, path string) error { return os.Rename(draft, path) }
+
+// emptyIfDiskIsFull frees a file's room at once, which deleting it doesn't while
+// a stalled reader has it open. A file that someone has linked to is theirs too.
+func emptyIfDiskIsFull(path string) {
+	const fullBelow = 1 << 20
+	var disk unix.Statfs_t
+	if unix.Statfs(path, &disk) != nil || disk.Bavail*uint64(disk.Bsize) >= fullBelow {
+		return
+	}
+	file, err := openFile(path, os.O_WRONLY|unix.O_NONBLOCK)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 1 {
+		_ = file.Truncate(0) // the room then comes when its readers have gone
+	}
+}

@@ -71,3 +71,6 @@ func replace(draft, path string) error {
 func lock(file *os.File, flags uint32) {
 	_ = windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, &windows.Overlapped{OffsetHigh: 1 << 30})
 }
+
+// emptyIfDiskIsFull does nothing here: the room comes when a file's readers have gone.
+func emptyIfDiskIsFull(string) {}

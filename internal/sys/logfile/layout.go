@@ -127,6 +127,7 @@ func Dropped(path string) int64 {
 }
 
 // Remove deletes every file of a log. A missing log is no error.
+// A reader that has it open may finish, unless the disk needs the room.
 func Remove(path string) error {
 	l, err := readLayout(path)
 	names := []string{path, segmentPath(path, l.base), path + indexSuffix, path + timesSuffix, path + draftSuffix}
@@ -136,6 +137,7 @@ func Remove(path string) error {
 	// The map goes last, since only it can name the segments for another try.
 	for _, name := range append(names, path+mapSuffix) {
 		if err == nil {
+			emptyIfDiskIsFull(name)
 			err = ignoreMissing(os.Remove(name))
 		}
 	}

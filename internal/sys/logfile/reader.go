@@ -26,9 +26,11 @@ type Reader struct {
 	mu     sync.Mutex
 	layout layout
 	newest *os.File // begins at layout.base; nil if there is none
-	index  index
-	times  timeline
-	closed bool
+	// reached is the furthest end that has been seen.
+	reached int64
+	index   index
+	times   timeline
+	closed  bool
 }
 
 // Open returns a reader for the log at path, which need not exist.
@@ -61,7 +63,8 @@ func (r *Reader) end() int64 {
 	_ = r.refresh() // on failure, what was known still stands
 	if r.newest != nil {
 		if size, err := r.newest.Seek(0, io.SeekEnd); err == nil {
-			return r.layout.base + size
+			r.reached = max(r.reached, r.layout.base+size)
+			return r.pastEmptied(r.layout.base + size)
 		}
 	}
 	return r.layout.base
@@ -110,9 +113,19 @@ func (r *Reader) readPiece(p []byte, off int64) (n int, at int64, err error) {
 		}
 	}
 	if at = max(off, r.layout.base); r.newest != nil {
-		n, err = readAt(r.newest, p, at-r.layout.base)
+		if n, err = readAt(r.newest, p, at-r.layout.base); n == 0 {
+			at = r.pastEmptied(at)
+		}
 	}
 	return n, at, err
+}
+
+// pastEmptied moves an offset at which the newest file ends past what [Remove] has taken from it, which so is a gap.
+func (r *Reader) pastEmptied(off int64) int64 {
+	if off < r.reached && deleted(r.newest) {
+		return r.reached
+	}
+	return off
 }
 
 // refresh catches up with rotations. A file that was opened between two

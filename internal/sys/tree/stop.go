@@ -105,14 +105,24 @@ func (t *Tracker) Stop(tr *Tree, sig Signal, grace time.Duration, spare []string
 	}
 }
 
+// A mainStep signals some processes, and is done when they have ended.
+type mainStep struct {
+	signal func()
+	done   func() bool
+}
+
 // stopMain signals a tree's main process and waits for its end. It returns when the rest are to be killed.
 func (t *Tracker) stopMain(tr *Tree, sig Signal, rule sparing, killAt time.Time) time.Time {
-	alive := t.signalMain(tr, sig)
-	if alive == nil {
+	steps := t.mainSteps(tr, sig)
+	if steps == nil {
 		return killAt
 	}
+	tr.sent(sig)
+	for _, step := range steps {
+		step.signal()
+		tr.await(killAt, step.done)
+	}
 	fromNow := func(d time.Duration) time.Time { return time.Now().Add(min(d, time.Until(killAt))) }
-	tr.await(killAt, func() bool { return !alive() })
 	tr.await(fromNow(afterMain), func() bool { return t.sweep(tr, "", rule).empty() })
 	return fromNow(restGrace)
 }

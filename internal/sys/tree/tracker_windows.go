@@ -165,8 +165,8 @@ func (t *Tracker) Members(trees ...*Tree) [][]int {
 // Signal ends a tree for KILL, and otherwise asks it to stop.
 func (t *Tracker) Signal(tr *Tree, sig Signal, _ int) { t.visit(tr, sig, sparing{}) }
 
-// signalMain finds none to signal: a console break reaches a whole group or nobody.
-func (*Tracker) signalMain(*Tree, Signal) (alive func() bool) { return nil }
+// mainSteps finds none to signal: a console break reaches a whole group or nobody.
+func (*Tracker) mainSteps(*Tree, Signal) []mainStep { return nil }
 
 // sweep looks at a tree and sends sig, if any, to its members.
 func (t *Tracker) sweep(tr *Tree, sig Signal, rule sparing) census {
