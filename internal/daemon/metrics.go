@@ -6,6 +6,6 @@ import (
 )
 
 func mountMetrics(s *Server) error {
-	Handle(s, api.ReadMetrics, metrics.New(s.Service).Read)
+	Handle(s, api.ReadMetrics, metrics.New(s.Service, s.Budget).Read)
 	return nil
 }

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/budget"
 	"github.com/tend/tend/internal/daemon/compose"
 	"github.com/tend/tend/internal/daemon/daemontest"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
+	"github.com/tend/tend/internal/sys/capacity"
 )
 
 // engine plays Docker, with one project in which web depends on db.
@@ -108,9 +110,12 @@ func (e *engine) Remove(_ context.Context, force bool, services []string) error 
 	return e.end("remove", force, services)
 }
 
-func simulate(t *testing.T, test func(*daemontest.World, *engine)) {
+func simulate(t *testing.T, test func(*daemontest.World, *engine), setUp ...func(*daemontest.World)) {
 	e := &engine{containers: map[string]compose.Container{}}
 	daemontest.Simulate(t, func(w *daemontest.World) { test(w, e) }, func(w *daemontest.World) {
+		for _, f := range setUp {
+			f(w)
+		}
 		w.Assemble = append(w.Assemble, func(s *service.Service) {
 			compose.Attach(s.Registry, s.Observers, func(_ *registry.Run, c compose.Command) compose.Docker { return project{e, c} })
 		})
@@ -271,4 +276,41 @@ func TestAComposeThatCannotListIsTakenDownWhole(t *testing.T) {
 		stop(w, "site")
 		w.Equal("Docker", e.state(), "[] [remove]")
 	})
+}
+
+type largeMachine struct{ budget.Machine }
+
+func (largeMachine) Read() capacity.Reading {
+	return capacity.Reading{Memory: 64 << 30, Available: 60 << 30, Cores: 8}
+}
+
+func TestContainersTakeTheirShareOfTheBudget(t *testing.T) {
+	for _, words := range []string{"", "-d"} {
+		var scheduler *budget.Scheduler
+		simulate(t, func(w *daemontest.World, e *engine) {
+			agent := w.Agent("codex")
+			site := agent.Start("site", up(words))
+			if e.up("db", "web"); words == "-d" {
+				w.Exit(site, 0)
+			}
+			w.Pass(time.Minute)
+			w.Equal("memory in use", daemontest.Do(agent, scheduler.Status, api.Empty{}).UsedMemoryBytes, int64(400<<20))
+
+			// Two of these fit in the budget, but not beside the containers.
+			reserve := func(req *api.StartRequest) { req.Reserve = 400 << 20 }
+			agent.Start("first", reserve)
+			second := agent.Start("second", reserve)
+			w.Equal("beside the containers", w.Now(second).State, api.Pending)
+			stop(w, "site")
+			w.Pass(2 * time.Second)
+			w.Equal("without them", w.Now(second).State, api.Running)
+		}, func(w *daemontest.World) {
+			w.Settings.Budget.Memory = 1 << 30
+			w.Assemble = append(w.Assemble, func(s *service.Service) {
+				var err error
+				scheduler, err = budget.New(s, largeMachine{})
+				w.Must(err)
+			})
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/budget"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/version"
@@ -17,30 +18,52 @@ import (
 var (
 	states  = []api.State{api.Pending, api.Running, api.Stopping, api.Backoff, api.Watching, api.Exited, api.Stopped, api.Failed, api.Lost}
 	reasons = []api.Reason{"exit", "signal", "lost", api.ReasonSpawn, api.ReasonTimeout, api.ReasonMemoryLimit,
-		api.ReasonUnhealthy, api.ReasonCrashLoop, api.ReasonDependency}
+		api.ReasonMemoryPressure, api.ReasonUnhealthy, api.ReasonCrashLoop, api.ReasonDependency, api.ReasonBuild}
 )
 
 // Meter counts what happens in a registry.
 type Meter struct {
-	service *service.Service
-	// totals is guarded by the registry's mutex.
+	service   *service.Service
+	scheduler *budget.Scheduler
+
+	// The rest is guarded by the registry's mutex.
 	totals api.Metrics
+	// countedCPU is how much of each live run's CPU time is in cpu.
+	cpu        time.Duration
+	countedCPU map[*registry.Process]time.Duration
+	// waiting has the start of each wait that is not yet in queues.
+	queues  map[string]*api.QueueMetrics
+	waiting map[*registry.Process]time.Time
 }
 
 // New returns the meter of a service whose registry has yet to recover.
-func New(s *service.Service) *Meter {
-	m := &Meter{service: s, totals: api.Metrics{Version: version.String(), Since: time.Now().UTC(), Failures: map[string]int64{}}}
+func New(s *service.Service, scheduler *budget.Scheduler) *Meter {
+	m := &Meter{
+		service: s, scheduler: scheduler,
+		totals:     api.Metrics{Version: version.String(), Since: time.Now().UTC(), Failures: map[string]int64{}},
+		countedCPU: map[*registry.Process]time.Duration{},
+		queues:     map[string]*api.QueueMetrics{budgetLine: newQueue(), namedQueues: newQueue()},
+		waiting:    map[*registry.Process]time.Time{},
+	}
 	for _, reason := range reasons {
 		m.totals.Failures[string(reason)] = 0
 	}
-	s.Registry.AddObserver(registry.Observer{Attach: m.countRun, Ended: m.countEnd, Published: m.countCrash})
+	s.Registry.AddObserver(registry.Observer{
+		Attach: m.countRun, Exiting: m.countExit, Ended: m.countEnd, Published: m.countCrash, Recovered: m.resumeWaits,
+		Changed: func(tx *registry.Tx, p *registry.Process) {
+			m.countSample(tx.View, p)
+			m.timeWait(tx.View, p)
+		},
+	})
 	return m
 }
 
 func (m *Meter) countRun(tx *registry.Tx, run *registry.Run) {
 	if run.Recovered(tx.View) {
+		m.countedCPU[run.Process] = unmeasured
 		return
 	}
+	m.countedCPU[run.Process] = 0
 	if m.totals.Runs++; run.Number() > 1 {
 		m.totals.Restarts++
 	}
@@ -74,12 +97,23 @@ func (m *Meter) countFailure(exit *api.Exit) {
 }
 
 // Read returns the figures as they are now.
-func (m *Meter) Read(context.Context, api.Caller, api.Empty) (now api.Metrics, _ error) {
+func (m *Meter) Read(ctx context.Context, c api.Caller, _ api.Empty) (now api.Metrics, _ error) {
 	r := m.service.Registry
 	trees := registry.Get(r, func(v *registry.View) []*registry.Process { return v.Where((*registry.Process).HasTree) })
-	m.service.Usage.Measure(trees...)
+	m.service.Usage.Refresh(trees...)
+	for _, p := range trees {
+		m.countDropped(p, 0)
+	}
+	status, err := m.scheduler.Status(ctx, c, api.Empty{})
+	if err != nil {
+		return now, err
+	}
 	r.View(func(v *registry.View) {
 		now = m.totals
+		now.CPU, now.MemoryBytes, now.Queues = api.Duration(m.cpu), status.UsedMemoryBytes, m.readQueues(status)
+		if status.Enabled {
+			now.BudgetMemoryBytes, now.BudgetCPUs = status.MemoryBytes, status.CPUs
+		}
 		now.Failures, now.Processes = maps.Clone(now.Failures), map[api.State]int{}
 		for _, state := range states {
 			now.Processes[state] = 0
@@ -87,9 +121,6 @@ func (m *Meter) Read(context.Context, api.Caller, api.Empty) (now api.Metrics, _
 		for p := range v.All() {
 			if p.Listed() {
 				now.Processes[p.Life.Phase]++
-			}
-			if usage := m.service.Usage.Of(v, p); usage != nil {
-				now.MemoryBytes += usage.MemoryBytes
 			}
 		}
 	})
