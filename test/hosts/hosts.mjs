@@ -16,11 +16,12 @@ export const claude = {
   }),
   listed: /tend: .* mcp.* - . Connected/,
   // Behind another address it stops deferring tools, which is its default with Anthropic's own.
-  // With --print it would also wait a long time for its background commands before it exits.
-  env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_AUTH_TOKEN: 'none', ENABLE_TOOL_SEARCH: 'true', CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: '1' }),
+  env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_AUTH_TOKEN: 'none', ENABLE_TOOL_SEARCH: 'true' }),
   ask: () => ['--print', 'start it'],
   shell: bash('Bash'),
   background: bash('Bash', { run_in_background: true }),
+  // With --print it doesn't exit while a background command of its own runs.
+  beforeExit: (started) => ({ tool: 'TaskStop', args: { task_id: /ID: (\w+)/.exec(started)[1] } }),
   denied: /denied/,
   takesDigests: true,
 };

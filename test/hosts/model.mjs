@@ -33,12 +33,13 @@ const dialects = {
   '/v1/responses': (call, id) =>
     [
       { type: 'response.created', response: { id: `resp_${id}` } },
-      {
+      // This dialect also takes a list of calls to be made together.
+      ...[call].flat().map((one, i) => ({
         type: 'response.output_item.done',
-        item: call
-          ? { type: 'function_call', call_id: `call_${id}`, namespace: call.server && `mcp__${call.server}`, name: call.tool, arguments: JSON.stringify(call.args) }
+        item: one
+          ? { type: 'function_call', call_id: `call_${id}_${i}`, namespace: one.server && `mcp__${one.server}`, name: one.tool, arguments: JSON.stringify(one.args) }
           : { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: 'done' }] },
-      },
+      })),
       { type: 'response.completed', response: { id: `resp_${id}` } },
     ].map(event),
 

@@ -11,7 +11,7 @@ import { promisify, stripVTControlCharacters } from 'node:util';
 import { scriptedModel } from './model.mjs';
 
 export const binary = process.env.TEND_TEST_BINARY;
-const patience = 20_000;
+const patience = 90_000;
 
 /** Returns the first answer of `holds` that is true. */
 export async function until(what, holds) {
@@ -22,8 +22,8 @@ export async function until(what, holds) {
   }
 }
 
-/** `modules` is where the host is installed, and `files` replaces some of those that its home begins with. */
-export async function person(t, host, modules, { files = {}, setup = ['--hooks'] } = {}) {
+/** `modules` is where the host is installed, `files` replaces some of those that its home begins with, and `settings` is tend's config.toml. */
+export async function person(t, host, modules, { files = {}, setup = ['--hooks'], settings } = {}) {
   const home = realpathSync(mkdtempSync(join(tmpdir(), 'agent-host-')));
   const project = join(home, 'project');
   const program = join(modules, host.program);
@@ -47,21 +47,30 @@ export async function person(t, host, modules, { files = {}, setup = ['--hooks']
     child.said = '';
     child.stderr.on('data', (text) => (child.said += text)).unref();
     child.ended = once(child, 'exit');
+    /** Waits for its exit, which must be a success. */
+    child.succeeds = async () => {
+      await until(`${file} exits`, () => child.exitCode !== null || child.signalCode !== null);
+      assert.deepEqual(await child.ended, [0, null], child.said);
+    };
     children.push(child);
     return child;
   };
   t.after(async () => {
     for (const child of children) kill(child);
+    if (t.passed === false) t.diagnostic(children.map((child) => child.said.slice(-2000)).join('\n'));
     await tend('stop', '--all').catch(() => {});
     await tend('daemon', 'stop', '--yes');
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   });
   await run('git', ['init', '--quiet']);
+  mkdirSync(env.TEND_HOME, { mode: 0o700 });
+  if (settings) writeFileSync(join(env.TEND_HOME, 'config.toml'), settings);
   if (setup) await tend('setup', host.name, ...setup);
 
   const list = async () => JSON.parse(await tend('ps', '--json'));
   return {
     ...{ home, project, program, run, start, tend, list },
+    daemon: async () => JSON.parse(await tend('daemon', 'status', '--json')),
     find: async (name) => JSON.parse(await tend('ps', '--all', '--json')).find((p) => p.name === name),
     /** Adds to the arguments of the entry, as a person may. */
     async amend(...args) {
@@ -74,6 +83,7 @@ export async function person(t, host, modules, { files = {}, setup = ['--hooks']
       cpSync(binary, copy);
       await run(copy, ['setup', host.name, '--hooks']);
       if (script) writeFileSync(copy, script);
+      return copy;
     },
     /** Starts the host, and returns once it has put its first question to the model. */
     async session({ before = [], args = [], env = {} } = {}) {

@@ -40,6 +40,7 @@ var experiments = []experiment{
 	{"verdict", measureVerdict},
 	{"watch", measureWatch},
 	{"hosts", measureHosts},
+	{"adopt", measureAdoption},
 }
 
 // sizes says how much work each experiment does.
