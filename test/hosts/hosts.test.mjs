@@ -28,8 +28,10 @@ test("claude-code: tend's main tools are loaded while others are deferred", asyn
 test('claude-code: its plugin brings the tools, the hooks and the skill', async (t) => {
   const user = await person(t, claude, modules, { setup: null });
   await user.tend('start', '--name', 'database', '--', 'sleep', '600');
+  await user.run(user.program, ['plugin', 'marketplace', 'add', here('../..')]);
+  await user.run(user.program, ['plugin', 'install', 'tend@tend']);
   const { model } = await user.session({
-    args: ['--plugin-dir', here('../../plugins/claude-code'), '--allowedTools', 'mcp__plugin_tend_tend'],
+    args: ['--allowedTools', 'mcp__plugin_tend_tend'],
     env: { PATH: dirname(binary) + delimiter + process.env.PATH },
   });
   assert.match(JSON.stringify(model.request()), /database \(running\): sleep 600/);
@@ -55,6 +57,20 @@ test('claude-code: its orphaned MCP server is stopped across a crash of the daem
   await until('what the host has left is gone', () => !alive(orphan) && !alive(left));
   assert.deepEqual((await rowOf(user, kept)).pid, kept.pid);
 });
+
+for (const host of [claude, codex]) {
+  test(`${host.name}: after a compaction it is told again what is running`, async (t) => {
+    const user = await person(t, host, modules);
+    const { model } = await user.session();
+    await user.tend('start', '--name', 'database', '--', 'sleep', '600');
+    const told = () => /database \(running\)/.test(JSON.stringify(model.request()));
+    for (const turn of [1, 2, 3]) await model.call(host.shell(`echo ${turn}`));
+    assert.ok(!told());
+    await model.call({ ...host.shell('true'), tokens: 10_000_000 });
+    if (!told()) await model.call(null); // it has asked for a summary
+    assert.ok(told());
+  });
+}
 
 test('claude-code: a subagent neither stops nor consumes what is its parent’s', async (t) => {
   const user = await person(t, claude, modules);

@@ -5,13 +5,14 @@ import http from 'node:http';
 
 const event = (data) => `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
 
-// Each dialect turns a call, or null for plain text, into a stream of events. A call's `server` is its MCP server, if it has one.
+// Each dialect turns a call, or null for plain text, into a stream of events. A call's `server` is its MCP server, if it has one,
+// and `tokens` is how full the context is said to be.
 const dialects = {
   '/v1/messages': (call, id) =>
     [
       {
         type: 'message_start',
-        message: { id: `msg_${id}`, type: 'message', role: 'assistant', model: 'script', content: [], usage: { input_tokens: 1, output_tokens: 1 } },
+        message: { id: `msg_${id}`, type: 'message', role: 'assistant', model: 'script', content: [], usage: { input_tokens: call?.tokens ?? 1, output_tokens: 1 } },
       },
       {
         type: 'content_block_start',
@@ -40,7 +41,7 @@ const dialects = {
           ? { type: 'function_call', call_id: `call_${id}_${i}`, namespace: one.server && `mcp__${one.server}`, name: one.tool, arguments: JSON.stringify(one.args) }
           : { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: 'done' }] },
       })),
-      { type: 'response.completed', response: { id: `resp_${id}` } },
+      { type: 'response.completed', response: { id: `resp_${id}`, usage: { input_tokens: call?.tokens ?? 1, output_tokens: 0, total_tokens: call?.tokens ?? 1 } } },
     ].map(event),
 
   ':streamGenerateContent': (call) => {

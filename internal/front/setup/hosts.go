@@ -101,6 +101,7 @@ func Hosts() []Host {
 			interrupt("UserPromptSubmit", 10),
 			hook{event: "Stop", verb: wakeVerb, extra: object{{"asyncRewake", true}, {"timeout", day}}}),
 		terminal: true, bashOnWindows: true,
+		Notes: []string{"only the hooks tell subagents apart; without --hooks, they share their parent's processes and events"},
 	}, {
 		Name: "codex", Title: "Codex", aliases: []string{"codex-cli"}, Scope: User,
 		Next:      `start a new session; "codex mcp list" shows it`,
