@@ -25,7 +25,7 @@ func LocalOrigin() (*api.Origin, error) {
 var sandbox = sync.OnceValue(caller.Sandbox)
 
 func originIn(dir string) *api.Origin {
-	origin := &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Nice: new(caller.Nice()), Sandbox: sandbox()}
+	origin := &api.Origin{Dir: dir, Environ: api.NewEnviron(os.Environ()), Umask: new(caller.Umask()), Limits: caller.Limits(), Nice: new(caller.Nice()), Sandbox: sandbox(), PID: os.Getpid()}
 	if !utf8.ValidString(dir) {
 		origin.RawDir = []byte(dir)
 	}

@@ -95,6 +95,8 @@ type ShellCommand struct {
 	Call    string `json:"call,omitempty"`
 	Command string `json:"command"`
 	Dir     string `json:"dir,omitempty"`
+	// Inside is the hook's TEND_RUN. A host that is itself in a run never waits for that run.
+	Inside string `json:"inside,omitempty"`
 	// Wait bounds [AwaitTurn]. The host runs the command after that, whether or not it fits.
 	Wait Duration `json:"wait_seconds,omitempty"`
 }

@@ -122,6 +122,8 @@ type Origin struct {
 	Nice *int `json:"nice,omitempty"`
 	// Sandbox describes the caller's namespaces. It must match the keeper's.
 	Sandbox string `json:"sandbox,omitempty"`
+	// PID is the caller's own. By it tend finds the job that a call comes from, whatever the environment.
+	PID int `json:"pid,omitempty"`
 	// RawDir takes the place of Dir if that is not UTF-8, which JSON would change.
 	RawDir []byte `json:"raw_dir,omitempty"`
 }

@@ -112,7 +112,19 @@ func build(pkg, name string, flags ...string) (string, error) {
 	return path, nil
 }
 
-// Home returns a new TEND_HOME. Whatever runs under it ends with the test.
+// Configure writes a state folder's config.toml. The budget is off unless the settings mention
+// it: on a small or busy machine it would hold back, slow down or stop a test's commands.
+func Configure(t testing.TB, home, settings string) {
+	t.Helper()
+	if !strings.Contains(settings, "budget") {
+		settings += "\n[budget]\nenabled = false\n"
+	}
+	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(settings), 0o644); err != nil { // some tests run tend as another user
+		t.Fatal(err)
+	}
+}
+
+// Home returns a new TEND_HOME, with the budget off. Whatever runs under it ends with the test.
 func Home(t testing.TB) string {
 	t.Helper()
 	tend := Binary(t)
@@ -120,6 +132,7 @@ func Home(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	Configure(t, dir, "")
 	t.Cleanup(func() {
 		cmd := exec.Command(tend, "daemon", "stop", "--yes")
 		cmd.Env = append(os.Environ(), "TEND_HOME="+dir)

@@ -143,7 +143,7 @@ func (w *workspace) killDaemon() {
 
 // configure writes config.toml, and so comes before the first use of tend.
 func (w *workspace) configure(toml string) {
-	must(w.t, os.WriteFile(filepath.Join(w.home, "config.toml"), []byte(toml), 0o600))
+	testenv.Configure(w.t, w.home, toml)
 }
 
 func (w *workspace) write(name, content string) string {

@@ -39,7 +39,7 @@ func TestAHostsCommandIsLearnedAndThenTakesItsTurn(t *testing.T) {
 		r.Contains("the reason", turn.WaitedFor, "it needs 600 MiB")
 
 		r.hostRuns(makeTree)
-		next := agent.Start("next", reserve(600*mb))
+		next := agent.Start("later", reserve(600*mb))
 		r.Pass(20 * time.Second)
 		daemontest.Do(agent, r.EndTurn, shellMake) // it has moved to the background
 		r.states("pending", next)
@@ -54,7 +54,7 @@ func TestADeniedCommandLeaksNoPlace(t *testing.T) {
 		agent := r.Agent("claude")
 		r.teach(agent, shellMake.Command, 600*mb, 0)
 		r.hook()()
-		next := agent.Start("next", reserve(600*mb))
+		next := agent.Start("later", reserve(600*mb))
 		r.states("pending", next)
 		r.Pass(4 * time.Second)
 		r.states("running", next)

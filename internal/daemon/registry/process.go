@@ -58,6 +58,8 @@ type Starter struct {
 	Agent bool `json:"agent,omitempty"`
 	// Parent is the id of the process from whose tree the call came.
 	Parent string `json:"parent,omitempty"`
+	// PID is the caller's, or 0. It holds only during the call.
+	PID int `json:"-"`
 }
 
 func (d *Definition) work() work { return work{d.Workspace, d.Cwd, d.Text(), d.Streams} }

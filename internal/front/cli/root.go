@@ -65,7 +65,7 @@ seconds or bytes. tend exits with 1 on a failure, 2 on a wrong command line, and
 		}
 	}
 	group("Start and stop", startCommand(a), runCommand(a), stopCommand(a), restartCommand(a), resumeCommand(a), keepCommand(a), pruneCommand(a))
-	group("Look and wait", uiCommand(a), psCommand(a), queueCommand(a), showCommand(a), logsCommand(a), waitCommand(a), monitorCommand(a), eventsCommand(a), metricsCommand(a))
+	group("Look and wait", uiCommand(a), psCommand(a), topCommand(a), queueCommand(a), showCommand(a), logsCommand(a), waitCommand(a), monitorCommand(a), eventsCommand(a), metricsCommand(a))
 	group("Step in", sendCommand(a), attachCommand(a), backgroundCommand(a), frontCommand(a), interruptCommand(a))
 	group("Agents", mcpCommand(a), hookCommand(a), agentCommand(a), notificationsCommand(a))
 	group("Projects and set-up", upCommand(a), downCommand(a), envCommand(a), setupCommand(a), doctorCommand(a))

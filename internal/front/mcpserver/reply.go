@@ -73,6 +73,7 @@ func (r *reply) cause(exit api.Exit) {
 
 // condition adds what about a process may need the agent's attention.
 func (r *reply) condition(p api.Process) {
+	r.fieldIf("waiting_for", p.WaitingFor)
 	r.fieldIf("cause", p.Cause)
 	r.fieldIf("since_last_run", p.SinceLastRun)
 	if p.WaitingForInput != api.NotWaiting {

@@ -60,6 +60,7 @@ func (r *reply) entry(p api.Process, withID bool) {
 		detail("Id", p.ID)
 	}
 	detail("State", summary(p))
+	detail("Waiting for", p.WaitingFor)
 	detail("Cause", p.Cause)
 	detail("Ports", numbers(p.Ports))
 	detail("URL", p.URL)

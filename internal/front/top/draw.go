@@ -175,7 +175,7 @@ func (m *model) table(n int) []string {
 		lines[i] = strings.TrimRight(lines[i], " ")
 	}
 	if i := 1 + at - first; at >= 0 && n > 0 {
-		lines[i] = m.paint(reverse, ">"+ansi.Strip(lines[i])[1:])
+		lines[i] = m.paint(reverse, ">"+strings.TrimPrefix(ansi.Strip(lines[i]), " "))
 	} else if len(m.rows) == 0 && n > 0 {
 		lines[1] = m.paint(faint, "  No processes.")
 	}
