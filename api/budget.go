@@ -73,7 +73,7 @@ type Queue struct {
 
 // Job is a command that holds or awaits a place.
 type Job struct {
-	// ID and Name are its process's. A command of a host's own shell has neither.
+	// ID and Name are its process's. A command of a host's own shell has only a name, for [MoveToFront].
 	ID        string `json:"id,omitempty"`
 	Name      string `json:"name,omitempty"`
 	Workspace string `json:"workspace"`

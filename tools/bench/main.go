@@ -34,6 +34,7 @@ var experiments = []experiment{
 	{"capture", measureCapture},
 	{"search", measureSearch},
 	{"digest", measureDigest},
+	{"budget", measureBudget},
 	{"connect", measureConnect},
 	{"shared", measureShared},
 	{"proxy", measureProxy},

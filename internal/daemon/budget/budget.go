@@ -4,10 +4,10 @@
 package budget
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -16,7 +16,6 @@ import (
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/files/config"
-	"github.com/tend/tend/internal/sys/tree"
 )
 
 // Scheduler is the gate of the budget and the queues.
@@ -25,6 +24,8 @@ type Scheduler struct {
 	r        *registry.Registry
 	settings config.Budget
 	machine  Machine
+	// alarm has the machine report a shortage of memory, from the first tree of an agent's on.
+	alarm sync.Once
 
 	// The rest is guarded by the registry's mutex.
 	gauge    gauge
@@ -67,30 +68,11 @@ func (s *Scheduler) validate(spec api.Spec) error {
 // define notes whose a new process is and which job it runs. If it may have to wait, the figures are brought up to date.
 func (s *Scheduler) define(c api.Caller, def *registry.Definition) error {
 	def.Job = jobKey(def.Workspace, def.Cwd, def.Text())
-	heavy := registry.Get(s.r, func(v *registry.View) bool {
-		def.Starter = registry.Starter{Lease: c.Lease, Agent: s.svc.Leases.IsAgent(v, c.Lease)}
-		if parent := v.Owning(runOf(def.Environ)); parent != nil && parent.HasTree() {
-			def.Starter.Parent = parent.ID
-			// A person can attach to an agent's terminal, and what they start there is theirs.
-			def.Starter.Agent = def.Starter.Agent || parent.Starter.Agent && !parent.Terminal
-		}
-		_, heavy := s.needOf(def.Job, def.Reserve)
-		return heavy && !isExempt(def)
-	})
-	if heavy {
+	def.Starter = s.starterOf(c, def.Starter.PID, runOf(def.Environ))
+	if registry.Get(s.r, func(*registry.View) bool { return s.isHeavy(def) }) && !isExempt(def) {
 		s.refresh()
 	}
 	return nil
-}
-
-// runOf returns the run in whose tree an environment was made, or "".
-func runOf(environ api.Environ) string {
-	for entry := range bytes.SplitSeq(environ, []byte{0}) {
-		if run, found := bytes.CutPrefix(entry, []byte(tree.RunVariable+"=")); found {
-			return string(run)
-		}
-	}
-	return ""
 }
 
 // isEndless reports whether a process is a server or the like, and no job.

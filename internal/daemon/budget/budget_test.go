@@ -9,6 +9,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/daemontest"
 	"github.com/tend/tend/internal/files/config"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 func TestAJobKnownToBeHeavyWaitsAndSaysWhy(t *testing.T) {
@@ -146,6 +147,14 @@ func TestACommandNeverWaitsForTheJobThatStartedIt(t *testing.T) {
 	})
 }
 
+func TestAParentIsFoundWithoutItsVariable(t *testing.T) {
+	simulate(t, func(r *rig) {
+		parent := r.Person().Start("parent", queue("db"))
+		r.machine.play(func() { r.machine.marks = map[int]tree.Mark{9: r.RunOf(parent).Mark} })
+		r.states("pending running", r.Person().Start("stranger", queue("db"), r.fromPID(8)), r.Person().Start("child", queue("db"), r.fromPID(9)))
+	})
+}
+
 func TestACircleOfQueuesIsRefused(t *testing.T) {
 	simulate(t, func(r *rig) {
 		person := r.Person()
@@ -251,6 +260,24 @@ func TestMemoryPressureStopsOneJobOfAnAgentForGood(t *testing.T) {
 		r.Print(steady, "awake\n")
 		r.Pass(time.Minute)
 		r.states("running stopped", mine, steady)
+	})
+}
+
+func TestASilentJobIsStoppedToo(t *testing.T) {
+	simulate(t, func(r *rig) {
+		agent := r.Agent("claude")
+		idle, late := agent.Start("idle"), agent.Start("late")
+		r.hold(idle, gb)
+		r.Pass(time.Minute)
+		r.machine.play(func() { r.machine.reading.Available = 0 })
+		r.Pass(time.Second)
+		r.states("stopped running", idle, late)
+
+		r.Pass(time.Hour)
+		r.hold(late, gb)
+		r.machine.play(func() { go r.machine.alarm() })
+		r.Pass(time.Millisecond)
+		r.Contains("after the machine's alarm", r.State(late), "memory_pressure")
 	})
 }
 

@@ -37,7 +37,7 @@ func (s *Scheduler) mention(v *registry.View, workspace string, job *policy.Job)
 	switch other := s.listed(v, job); {
 	case other.Workspace != workspace:
 		return "a job of " + api.OneLine(other.Owner) + " in another workspace"
-	case other.Name != other.ID:
+	case other.ID != "" && other.Name != other.ID:
 		return strconv.Quote(other.Name)
 	case len(other.Command) > longest:
 		return strconv.Quote(strings.ToValidUTF8(other.Command[:longest], "") + "…")

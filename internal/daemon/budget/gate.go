@@ -37,13 +37,12 @@ const tickets registry.RunSlot[ticket] = "ticket"
 
 // takesPart reports whether a run of p may have to wait, or be waited for by its record alone.
 func (s *Scheduler) takesPart(p *registry.Process) bool {
-	_, heavy := s.needOf(p.Job, p.Reserve)
-	return heavy || p.Queue != ""
+	return p.Queue != "" || s.isHeavy(&p.Definition)
 }
 
 // Decide is the gate. A light or unknown command passes it at the cost of one look-up.
 func (s *Scheduler) Decide(v *registry.View, p *registry.Process) registry.Verdict {
-	if _, heavy := s.needOf(p.Job, p.Reserve); p.Queue == "" && (!heavy || isExempt(&p.Definition)) {
+	if p.Queue == "" && (!s.isHeavy(&p.Definition) || isExempt(&p.Definition)) {
 		return registry.Verdict{}
 	}
 	if v.ByID(p.ID) == nil {
@@ -87,7 +86,7 @@ func (s *Scheduler) currentPlan(v *registry.View) *plan {
 			pl.Waiting = append(pl.Waiting, job)
 		}
 	}
-	s.shell.addTo(pl, s)
+	s.addShellCommands(v, pl)
 	slices.SortStableFunc(pl.Waiting, func(a, b *policy.Job) int { return a.Since.Compare(b.Since) })
 	for _, job := range slices.Concat(pl.Running, pl.Waiting) {
 		pl.byID[job.ID] = job
@@ -106,11 +105,7 @@ func (s *Scheduler) jobOf(v *registry.View, p *registry.Process) *policy.Job {
 	job := &policy.Job{ID: p.ID, Party: partyOf(&p.Definition), Queue: p.Queue, Since: p.Life.Started,
 		Exempt: isExempt(&p.Definition), Endless: isEndless(&p.Definition)}
 	job.Need, job.Heavy = s.needOf(p.Job, p.Reserve)
-	for parent := v.ByID(p.Starter.Parent); parent != nil; parent = v.ByID(parent.Starter.Parent) {
-		if holdsPlace(parent) {
-			job.Ancestors = append(job.Ancestors, parent.ID)
-		}
-	}
+	job.Ancestors = s.ancestors(v, p.Starter.Parent)
 	return job
 }
 

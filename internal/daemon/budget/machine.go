@@ -2,7 +2,9 @@ package budget
 
 import (
 	"cmp"
+	"context"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/tend/tend/internal/daemon/budget/policy"
@@ -15,6 +17,9 @@ type Machine interface {
 	Read() capacity.Reading
 	// Spawned returns the trees that have begun under a host since the given time.
 	Spawned(host int, since time.Time) []HostTree
+	MarkOf(pid int) tree.Mark
+	// OnShortage is as [capacity.OnShortage].
+	OnShortage(ctx context.Context, notify func())
 }
 
 // HostTree is a command that a host has spawned, with its descendants.
@@ -24,6 +29,7 @@ type HostTree struct {
 	Command string
 	Members []int
 	Usage   tree.Usage
+	Listens bool
 }
 
 // ThisMachine is the machine that the daemon runs on.
@@ -33,6 +39,13 @@ type machine struct{}
 
 func (machine) Read() capacity.Reading { return capacity.Read() }
 
+func (machine) OnShortage(ctx context.Context, notify func()) { capacity.OnShortage(ctx, notify) }
+
+func (machine) MarkOf(pid int) tree.Mark {
+	mark, _ := tree.MarkOf(pid)
+	return mark
+}
+
 func (machine) Spawned(host int, since time.Time) (trees []HostTree) {
 	const clockTick = 20 * time.Millisecond
 	oldest := time.Since(since) + clockTick
@@ -40,6 +53,10 @@ func (machine) Spawned(host int, since time.Time) (trees []HostTree) {
 	for _, e := range tree.Scan(func(tree.Mark) bool { return true }) {
 		children[e.Parent] = append(children[e.Parent], e)
 	}
+	listeners := sync.OnceValue(func() []tree.Listener {
+		all, _ := tree.Listeners() // with none, a server passes for a job
+		return all
+	})
 	// A host may keep one shell for all of its commands, so older processes are searched too.
 	for older := []int{host}; len(older) > 0; older = older[1:] {
 		for _, e := range children[older[0]] {
@@ -54,7 +71,8 @@ func (machine) Spawned(host int, since time.Time) (trees []HostTree) {
 				}
 			}
 			for _, root := range tree.Describe(members[:1]) {
-				trees = append(trees, HostTree{PID: e.PID, Command: root.Command, Members: members, Usage: tree.Measure(members)})
+				ports := tree.Ports(append(tree.SandboxListeners(members), listeners()...), members)
+				trees = append(trees, HostTree{PID: e.PID, Command: root.Command, Members: members, Usage: tree.Measure(members), Listens: len(ports) > 0})
 			}
 		}
 	}

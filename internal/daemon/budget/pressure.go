@@ -35,6 +35,18 @@ func (s *Scheduler) nearlyOut() bool {
 	return s.gauge.Memory > 0 && s.spare() < fastestGrowth
 }
 
+// mayBeBlamed reports whether p is a job that holds much memory, and has not been idle for long.
+// A server is left to rest, as is a job in the end; the machine's alarm then stands in for the samples.
+func (s *Scheduler) mayBeBlamed(v *registry.View, p *registry.Process) bool {
+	const longestIdle = 5 * time.Minute
+	used := s.svc.Usage.Reading(v, p)
+	return !isEndless(&p.Definition) && len(p.Ports) == 0 && used.Memory >= s.limits().HeavyMemory() && time.Since(used.Active) < longestIdle
+}
+
+func (s *Scheduler) setAlarm() {
+	s.machine.OnShortage(s.r.Context(), func() { s.r.View(func(v *registry.View) { s.svc.Usage.Wake(v, 0) }) })
+}
+
 // relieve stops the agents' job that is most to blame, if the machine is about to run out of memory.
 func (s *Scheduler) relieve(tx *registry.Tx, trees []*registry.Process) {
 	if last := s.victim; last != nil {

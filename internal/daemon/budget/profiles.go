@@ -113,6 +113,11 @@ func (s *Scheduler) needOf(key string, reserve int64) (need policy.Need, heavy b
 	return need, s.settings.Enabled && (reserve > 0 || s.limits().Heavy(need))
 }
 
+func (s *Scheduler) isHeavy(def *registry.Definition) bool {
+	_, heavy := s.needOf(def.Job, def.Reserve)
+	return heavy
+}
+
 // effort follows how much CPU a run would have used with the machine to itself.
 type effort struct {
 	cpu, wanted time.Duration

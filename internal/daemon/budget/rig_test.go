@@ -1,6 +1,7 @@
 package budget_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/tend/tend/internal/daemon/service"
 	"github.com/tend/tend/internal/files/config"
 	"github.com/tend/tend/internal/sys/capacity"
+	"github.com/tend/tend/internal/sys/tree"
 )
 
 const (
@@ -26,6 +28,8 @@ type machine struct {
 	reading capacity.Reading
 	trees   []budget.HostTree
 	reads   int
+	marks   map[int]tree.Mark
+	alarm   func()
 }
 
 func (m *machine) Read() (reading capacity.Reading) {
@@ -37,6 +41,13 @@ func (m *machine) Spawned(int, time.Time) (trees []budget.HostTree) {
 	m.play(func() { trees = slices.Clone(m.trees) })
 	return trees
 }
+
+func (m *machine) MarkOf(pid int) (mark tree.Mark) {
+	m.play(func() { mark = m.marks[pid] })
+	return mark
+}
+
+func (m *machine) OnShortage(_ context.Context, notify func()) { m.play(func() { m.alarm = notify }) }
 
 func (m *machine) play(change func()) {
 	m.mu.Lock()
@@ -109,4 +120,9 @@ func (r *rig) from(p api.Process) option {
 	return func(req *api.StartRequest) {
 		req.Origin = &api.Origin{Dir: p.Cwd, Environ: api.NewEnviron([]string{"TEND_RUN=" + r.RunOf(p).Run})}
 	}
+}
+
+// fromPID has a command started by a process with an empty environment.
+func (r *rig) fromPID(pid int) option {
+	return func(req *api.StartRequest) { req.Origin = &api.Origin{Dir: r.Person().Caller.Workspace, PID: pid} }
 }

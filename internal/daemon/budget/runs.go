@@ -34,14 +34,14 @@ const progresses registry.RunSlot[progress] = "progress"
 // awake keeps the samples coming while a decision may hang on them.
 func (s *Scheduler) awake(*registry.View) bool { return s.anyWaiting() || len(s.shell.all) > 0 }
 
-func (s *Scheduler) period(_ *registry.View, p *registry.Process, period time.Duration) time.Duration {
+func (s *Scheduler) period(v *registry.View, p *registry.Process, period time.Duration) time.Duration {
 	switch {
 	case !s.settings.Enabled || !isAgents(p):
 		return period
 	case period > 0 && s.nearlyOut():
 		return quickPeriod
-	case p.Foreground:
-		return cmp.Or(period, usualPeriod) // it may begin to fill the memory without a word
+	case p.Foreground, s.mayBeBlamed(v, p):
+		return cmp.Or(period, usualPeriod) // the memory can run out without a word from it
 	default:
 		return period
 	}
@@ -74,6 +74,9 @@ func (s *Scheduler) sampled() {
 		s.shell.noteEffort(crowding)
 		for _, p := range trees {
 			s.follow(tx, p, crowding)
+		}
+		if s.settings.Enabled && slices.ContainsFunc(trees, isAgents) {
+			s.alarm.Do(func() { tx.Go(s.setAlarm) })
 		}
 		s.relieve(tx, trees)
 		s.replan(tx.View)
@@ -117,7 +120,7 @@ func (s *Scheduler) mayLower(p *registry.Process) bool {
 
 func (s *Scheduler) spawning(run *registry.Run, spec *proto.Spec) {
 	if p := run.Process; s.mayLower(p) {
-		s.r.View(func(*registry.View) { _, spec.LowPriority = s.needOf(p.Job, p.Reserve) })
+		s.r.View(func(*registry.View) { spec.LowPriority = s.isHeavy(&p.Definition) })
 	}
 }
 

@@ -3,6 +3,7 @@ package budget
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +20,22 @@ import (
 const (
 	// startTime is how long a place is kept for a command that has not been seen to run.
 	// A host tells nobody that it has denied one.
-	startTime        = 3 * time.Second
+	startTime = 3 * time.Second
+	// approvalTime is how long it is looked for after that, since the host may be asking the person.
+	approvalTime = time.Minute
+	// serverTime is how long a command can be idle and still be taken for a job.
+	serverTime       = time.Minute
 	maxShellCommands = 1024
+)
+
+// stage is how far a shell command has come.
+type stage int
+
+const (
+	held    stage = iota
+	allowed       // it has its place, and has not been seen to run
+	lapsed        // it has lost that place, and is still looked for
+	seen
 )
 
 // shellCommand is a command of a host's own shell. It is no process of tend's: a hook
@@ -29,34 +44,55 @@ type shellCommand struct {
 	api.ShellCommand
 	id, key string
 	caller  api.Caller
-	// since is when it began to wait, or was let go.
-	since   time.Time
-	running bool
+	// parent is the id of the process that the host is part of.
+	parent string
+	stage  stage
+	// since is when it began to wait, or to run.
+	since, allowedAt, moved time.Time
 
-	pid     int // of its tree's root, once that is found
+	pid     int // of its tree's root
 	members []int
 	used    observe.Reading
 	effort
+	// background says that it has outlived its tool call.
+	background, listened bool
 }
 
 type shellCommands struct {
 	all     []*shellCommand
-	counter int
 	waiters registry.Waiters
 }
+
+func (sc *shellCommands) byID(id string) *shellCommand {
+	if i := slices.IndexFunc(sc.all, func(c *shellCommand) bool { return c.id == id }); i >= 0 {
+		return sc.all[i]
+	}
+	return nil
+}
+
+// serves reports whether c is a server. A test suite may listen too, but its tool call waits for it.
+func (c *shellCommand) serves() bool { return c.listened && c.background }
 
 func (c *shellCommand) party() string {
 	return strconv.Itoa(c.Host) + "\n" + c.Session + "\n" + c.Agent
 }
 
-func (sc *shellCommands) addTo(pl *plan, s *Scheduler) {
-	for _, c := range sc.all {
-		job := &policy.Job{ID: c.id, Party: c.party(), Since: c.since, Memory: c.used.Memory, Active: cmp.Or(c.used.Active, c.since),
-			Cores: min(s.gauge.Cores, c.used.Cores*max(1, c.crowding))}
-		if job.Need, job.Heavy = s.needOf(c.key, 0); c.running {
-			pl.Running = append(pl.Running, job)
-		} else {
+func (s *Scheduler) addShellCommands(v *registry.View, pl *plan) {
+	for _, c := range s.shell.all {
+		job := &policy.Job{ID: c.id, Party: c.party(), Ancestors: s.ancestors(v, c.parent), Since: c.since, Moved: c.moved, Endless: c.serves(),
+			Memory: c.used.Memory, Cores: min(s.gauge.Cores, c.used.Cores*max(1, c.crowding)), Active: cmp.Or(c.used.Active, c.since)}
+		job.Need, job.Heavy = s.needOf(c.key, 0)
+		switch c.stage {
+		case held:
 			pl.Waiting = append(pl.Waiting, job)
+		case allowed, seen:
+			// The parent's tree has c's in it.
+			if i := slices.IndexFunc(pl.Running, func(r *policy.Job) bool { return r.ID == c.parent }); i >= 0 {
+				parent := pl.Running[i]
+				parent.Memory, parent.Cores = max(0, parent.Memory-job.Memory), max(0, parent.Cores-job.Cores)
+			}
+			pl.Running = append(pl.Running, job)
+		case lapsed:
 		}
 	}
 }
@@ -66,9 +102,12 @@ func (sc *shellCommands) covers(p *registry.Process) bool {
 	return p.Kind == api.KindAdopted && slices.ContainsFunc(sc.all, func(c *shellCommand) bool { return slices.Contains(c.members, p.Current.PID) })
 }
 
+// usage leaves out the commands that are counted in a process's tree.
 func (sc *shellCommands) usage() (used []observe.Reading) {
 	for _, c := range sc.all {
-		used = append(used, c.used)
+		if c.parent == "" {
+			used = append(used, c.used)
+		}
 	}
 	return used
 }
@@ -86,6 +125,9 @@ func (s *Scheduler) AwaitTurn(ctx context.Context, caller api.Caller, req api.Sh
 	}
 	began := time.Now().Add(-caller.Elapsed)
 	c := &shellCommand{ShellCommand: req, caller: caller, since: began, key: jobKey(caller.Workspace, cmp.Or(req.Dir, caller.Workspace), req.Command)}
+	if parent := s.enclosing(req.Host, req.Inside); parent != nil {
+		c.parent = parent.ID
+	}
 	heavy, joined := s.join(c)
 	if !joined {
 		return res, nil
@@ -115,8 +157,10 @@ func (s *Scheduler) join(c *shellCommand) (heavy, joined bool) {
 		if joined = len(s.shell.all) < maxShellCommands; !joined {
 			return
 		}
-		s.shell.counter++
-		c.id, s.shell.all = "shell-"+strconv.Itoa(s.shell.counter), append(s.shell.all, c)
+		// An earlier try that was denied must not be given this one's tree.
+		s.shell.all = slices.DeleteFunc(s.shell.all, func(old *shellCommand) bool { return old.stage == lapsed && old.Host == c.Host && old.key == c.key })
+		// The id is random, since a record may name one as its parent that an earlier daemon made.
+		c.id, s.shell.all = "shell-"+strings.ToLower(rand.Text()[:8]), append(s.shell.all, c)
 		if _, heavy = s.needOf(c.key, 0); heavy {
 			s.replan(v)
 		}
@@ -135,26 +179,31 @@ func (s *Scheduler) tryTurn(v *registry.View, c *shellCommand, outOfTime bool) (
 		}
 		s.replan(v)
 	}
-	c.running, c.since = true, time.Now()
+	c.stage, c.since, c.allowedAt = allowed, time.Now(), time.Now()
 	return ""
 }
 
 // EndTurn frees the place of a command whose tool has returned, unless it goes on in the background.
 func (s *Scheduler) EndTurn(_ context.Context, _ api.Caller, req api.ShellCommand) (api.Empty, error) {
 	isIt := func(c *shellCommand) bool {
-		return c.running && c.Speaker == req.Speaker && c.Call == req.Call && (req.Call != "" || c.Command == req.Command)
+		return c.stage != held && c.Speaker == req.Speaker && c.Call == req.Call && (req.Call != "" || c.Command == req.Command)
 	}
 	matters := registry.Get(s.r, func(*registry.View) bool {
 		return slices.ContainsFunc(s.shell.all, func(c *shellCommand) bool {
 			_, heavy := s.needOf(c.key, 0)
-			return isIt(c) && (heavy || c.pid != 0)
+			return isIt(c) && (heavy || c.stage == seen)
 		})
 	})
 	if matters {
 		s.measureShellCommands()
 	}
 	s.r.Update(func(tx *registry.Tx) {
-		if i := slices.IndexFunc(s.shell.all, func(c *shellCommand) bool { return isIt(c) && c.pid == 0 }); i >= 0 {
+		i := slices.IndexFunc(s.shell.all, func(c *shellCommand) bool { return isIt(c) && !c.background })
+		switch {
+		case i < 0:
+		case s.shell.all[i].stage == seen:
+			s.shell.all[i].background = true
+		default:
 			s.leave(tx, s.shell.all[i])
 		}
 	})
@@ -163,7 +212,7 @@ func (s *Scheduler) EndTurn(_ context.Context, _ api.Caller, req api.ShellComman
 
 func (s *Scheduler) leave(tx *registry.Tx, c *shellCommand) {
 	s.shell.all = slices.DeleteFunc(s.shell.all, func(other *shellCommand) bool { return other == c })
-	if _, heavy := s.needOf(c.key, 0); heavy && c.running {
+	if _, heavy := s.needOf(c.key, 0); heavy && c.stage == seen {
 		s.noteServed(c.party())
 	}
 	s.replan(tx.View)
@@ -175,11 +224,11 @@ func (s *Scheduler) measureShellCommands() {
 	var running []*shellCommand
 	s.r.View(func(*registry.View) {
 		for _, c := range s.shell.all {
-			if !c.running {
+			if c.stage == held {
 				continue
 			}
-			if running = append(running, c); earliest[c.Host].IsZero() || c.since.Before(earliest[c.Host]) {
-				earliest[c.Host] = c.since
+			if running = append(running, c); earliest[c.Host].IsZero() || c.allowedAt.Before(earliest[c.Host]) {
+				earliest[c.Host] = c.allowedAt
 			}
 		}
 	})
@@ -203,23 +252,29 @@ func (s *Scheduler) track(tx *registry.Tx, c *shellCommand, trees []HostTree) {
 		taken := slices.ContainsFunc(s.shell.all, func(other *shellCommand) bool { return other.pid == t.PID })
 		return t.PID == c.pid || c.pid == 0 && !taken && runs(t.Command, c.Command)
 	})
-	switch age := time.Since(c.since); {
+	switch age := time.Since(c.allowedAt); {
 	case i >= 0:
-		c.record(trees[i])
-		// One that has long been idle is a server, say. From here on it counts as any other program.
-		if time.Since(c.used.Active) > time.Minute {
-			s.leave(tx, c)
+		if c.record(trees[i]); time.Since(c.used.Active) > serverTime {
+			s.leave(tx, c) // from here on it counts as any other program
 		}
-	case c.pid != 0:
+	case c.stage == seen:
+		if s.leave(tx, c); !c.serves() {
+			s.learn(tx, c.key, s.took(c.effort, c.used.CPU, cmp.Or(c.used.Measured, time.Now()).Sub(c.since), c.used.Peak), false)
+		}
+	case age >= approvalTime:
 		s.leave(tx, c)
-		s.learn(tx, c.key, s.took(c.effort, c.used.CPU, c.used.Measured.Sub(c.since), c.used.Peak), false)
-	case age >= startTime:
-		s.leave(tx, c)
+	case age >= startTime && c.stage == allowed:
+		c.stage = lapsed
+		s.replan(tx.View)
 	}
 }
 
 func (c *shellCommand) record(t HostTree) {
 	now, before := time.Now(), c.used
+	if c.stage == lapsed {
+		c.since = now.Add(-usualPeriod / 2) // it has begun since the last look
+	}
+	c.stage, c.listened = seen, c.listened || t.Listens
 	c.pid, c.used.Memory, c.used.Peak = t.PID, t.Usage.Memory, max(before.Peak, t.Usage.Memory)
 	c.members, c.used.Active = t.Members, cmp.Or(before.Active, now)
 	if elapsed := now.Sub(cmp.Or(before.Measured, c.since)); elapsed >= usualPeriod/2 {

@@ -70,24 +70,26 @@ func (s *Scheduler) listed(v *registry.View, job *policy.Job) api.Job {
 	if p := v.ByID(job.ID); p != nil {
 		out.ID, out.Name, out.Workspace, out.Owner, out.Command = p.ID, p.Name, p.Workspace, p.Owner, p.Shown
 	}
-	for _, c := range s.shell.all {
-		if c.id == job.ID {
-			out.Workspace, out.Owner, out.Command = c.caller.Workspace, c.caller.Owner, c.shown()
-		}
+	if c := s.shell.byID(job.ID); c != nil {
+		out.Name, out.Workspace, out.Owner, out.Command = c.id, c.caller.Workspace, c.caller.Owner, c.shown()
 	}
 	return out
 }
 
 // MoveToFront makes a waiting job the next to start.
 func (s *Scheduler) MoveToFront(_ context.Context, c api.Caller, req api.Target) (api.Process, error) {
+	if registry.Get(s.r, func(v *registry.View) bool { return s.svc.Leases.IsAgent(v, c.Lease) }) {
+		return api.Process{}, api.Errorf(api.Forbidden, "only the person can move a job to the front; ask them to run: tend front %s", api.ShellWord(req.Name))
+	}
+	if moved, found := s.moveShellCommand(req.Name); found {
+		return moved, nil
+	}
 	p, err := s.svc.Find(c, req.Name)
 	if err != nil {
 		return api.Process{}, err
 	}
 	err = s.r.Attempt(func(tx *registry.Tx) error {
 		switch {
-		case s.svc.Leases.IsAgent(tx.View, c.Lease):
-			return api.Errorf(api.Forbidden, "only the person can move a job to the front; ask them to run: tend front %s", p.ID)
 		case p.Life.Phase != api.Pending && c.Elapsed > 0:
 			return nil // the first try of this call may be what started it
 		case p.Life.Phase != api.Pending || !s.takesPart(p):
@@ -99,6 +101,20 @@ func (s *Scheduler) MoveToFront(_ context.Context, c api.Caller, req api.Target)
 		return nil
 	})
 	return s.r.Describe(p, c.Lease), err
+}
+
+// moveShellCommand moves a command whose hook waits, and describes it as if it were a process.
+func (s *Scheduler) moveShellCommand(name string) (moved api.Process, found bool) {
+	s.r.Update(func(tx *registry.Tx) {
+		c := s.shell.byID(name)
+		if found = c != nil && c.stage == held; found {
+			c.moved = time.Now()
+			s.replan(tx.View)
+			moved = api.Process{Name: c.id, Kind: api.KindAdopted, Workspace: c.caller.Workspace, Owner: c.caller.Owner,
+				Command: c.shown(), State: api.Pending, Status: api.StatusPending, StartedAt: c.since.UTC()}
+		}
+	})
+	return moved, found
 }
 
 // History returns the usage of a process's current or last run over time.

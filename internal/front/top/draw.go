@@ -70,16 +70,14 @@ func (m *model) header() (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(m.notes)) {
 		lines = append(lines, m.paint(red, m.notes[name]))
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.hosts)) {
-		b := m.hosts[name].budget
-		if b == nil {
-			continue
-		}
+	budgets := m.budgets()
+	for _, name := range slices.Sorted(maps.Keys(budgets)) {
+		b := budgets[name]
 		var prefix string
 		if name != "" {
 			prefix = m.paint(bold, name) + "  "
 		}
-		lines = append(lines, fmt.Sprintf("%smemory %s %s of %s   cores %s %.1f of %g", prefix,
+		lines = append(lines, fmt.Sprintf("%smemory %s %s of %s   cores %s %.1f of %.4g", prefix,
 			m.bar(float64(b.UsedMemoryBytes)/float64(b.MemoryBytes)), api.FormatSize(b.UsedMemoryBytes), api.FormatSize(b.MemoryBytes),
 			m.bar(b.UsedCPUs/b.CPUs), b.UsedCPUs, b.CPUs))
 		queues := []string{fmt.Sprintf("budget: %d running, %d waiting", len(b.Running), len(b.Waiting))}
@@ -92,6 +90,32 @@ func (m *model) header() (lines []string) {
 		lines = append(lines, strings.Repeat(" ", ansi.StringWidth(prefix))+m.paint("", strings.Join(queues, "   ")))
 	}
 	return lines
+}
+
+// budgets returns each host's budget by its name, or their sum if those would crowd out the table.
+func (m *model) budgets() map[string]api.Budget {
+	const most = 3
+	each, sum := map[string]api.Budget{}, api.Budget{}
+	for name, h := range m.hosts {
+		if b := h.budget; b != nil {
+			each[name] = *b
+			sum.Enabled, sum.MemoryBytes, sum.CPUs = sum.Enabled || b.Enabled, sum.MemoryBytes+b.MemoryBytes, sum.CPUs+b.CPUs
+			sum.UsedMemoryBytes, sum.UsedCPUs = sum.UsedMemoryBytes+b.UsedMemoryBytes, sum.UsedCPUs+b.UsedCPUs
+			sum.Running, sum.Waiting = append(sum.Running, b.Running...), append(sum.Waiting, b.Waiting...)
+		}
+	}
+	if len(each) > most {
+		return map[string]api.Budget{fmt.Sprint(len(each), " hosts"): sum}
+	}
+	return each
+}
+
+// ending cuts text from the left, since the names of sibling hosts differ at their ends.
+func ending(text string, width int) string {
+	if over := ansi.StringWidth(text) - width; over > 0 {
+		return ansi.TruncateLeft(text, over+1, "…")
+	}
+	return text
 }
 
 func (m *model) bar(share float64) string {
@@ -129,7 +153,7 @@ func (m *model) columns() []column {
 		})
 	}
 	return []column{
-		{"HOST", 24, 0, true, plain(func(r row) string { return r.host.name })},
+		{"HOST", 24, 0, true, plain(func(r row) string { return ending(r.host.name, 24) })},
 		{"WORKSPACE", 16, 70, true, plain(func(r row) string { return strings.TrimSuffix(filepath.Base(r.Workspace), ".") })},
 		{"NAME", m.width / 5, 0, false, plain(func(r row) string { return r.Name })},
 		{"STATE", m.width / 4, 0, false, m.stateCell},

@@ -66,6 +66,19 @@ func TestHostsVerdictsAndPlacesAreShown(t *testing.T) {
 	}
 }
 
+func TestManyHostsAreSummedAndToldApart(t *testing.T) {
+	hosts := map[string][]api.Process{}
+	for i := range 5 {
+		hosts[fmt.Sprint("k8s://agents/agent-7d9f8c6b5-x2x4", i)] = []api.Process{{ID: "1", Name: "web"}}
+	}
+	screen := strings.Join(fed(t, hosts).draw(), "\n")
+	for _, want := range []string{"5 hosts  memory", "10 GiB of 5 GiB", "-x2x40  web", "-x2x44  web"} {
+		if !strings.Contains(screen, want) {
+			t.Errorf("%q is not in\n%s", want, screen)
+		}
+	}
+}
+
 func TestAKeyNeverHitsTheRowThatTookTheSelectedOnesPlace(t *testing.T) {
 	m := fed(t, map[string][]api.Process{"": {{ID: "1"}, {ID: "2"}}})
 	if m.press("s") == nil {

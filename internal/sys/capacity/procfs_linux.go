@@ -57,6 +57,9 @@ func readLinux(root fs.FS, cores int) Reading {
 	if row(memory, "MemAvailable:") == nil {
 		r.Available = (value(memory, "MemFree:") + value(memory, "Cached:")) << 10
 	}
+	// ZFS gives its cache back when asked, but the kernel doesn't count that as available.
+	cache := f.text("proc/spl/kstat/zfs/arcstats")
+	r.Available = min(r.Memory, r.Available+max(0, nth(row(cache, "size"), 1)-nth(row(cache, "c_min"), 1)))
 
 	all := float64(max(cores, strings.Count(stat, "\ncpu")))
 	times := row(stat, "cpu")
@@ -98,7 +101,7 @@ func (f files) applyHierarchy(r *Reading, controllers, group string) {
 func (f files) applyV2(r *Reading, dir string) {
 	if limit := f.number(dir, "memory.max"); limit > 0 {
 		stat := f.text(dir, "memory.stat")
-		r.limitMemory(limit, f.number(dir, "memory.current")-value(stat, "active_file")-value(stat, "inactive_file"))
+		r.limitMemory(limit, f.number(dir, "memory.current")-value(stat, "active_file")-value(stat, "inactive_file")-value(stat, "slab_reclaimable"))
 		if f.text(dir, "memory.swap.max") != "max\n" {
 			r.FreeSwap = max(0, min(r.FreeSwap, f.number(dir, "memory.swap.max")-f.number(dir, "memory.swap.current")))
 		}

@@ -14,6 +14,8 @@ func TestTheLowestLimitCounts(t *testing.T) {
 		want  Reading
 	}{
 		"no cgroups": {nil, host},
+		"a ZFS cache": {map[string]string{"proc/spl/kstat/zfs/arcstats": "c_min     4    1073741824\nsize      4    4294967296\n"},
+			Reading{Memory: 16 * gib, Available: 13 * gib, FreeSwap: 2 * gib, Cores: 4, Busy: 10 * time.Second, Load: 1.5}},
 		"v2 with no limit": {map[string]string{
 			"proc/self/cgroup": "0::/user.slice\n", "sys/fs/cgroup/user.slice/memory.max": "max\n", "sys/fs/cgroup/user.slice/cpu.max": "max 100000\n",
 		}, host},
@@ -22,7 +24,7 @@ func TestTheLowestLimitCounts(t *testing.T) {
 			"sys/fs/cgroup/pod/app/memory.max":  "max\n",
 			"sys/fs/cgroup/pod/memory.max":      "4294967296\n",
 			"sys/fs/cgroup/pod/memory.current":  "3221225472\n",
-			"sys/fs/cgroup/pod/memory.stat":     "anon 1073741824\ninactive_file 1073741824\nactive_file 1073741824\n",
+			"sys/fs/cgroup/pod/memory.stat":     "anon 1073741824\ninactive_file 1073741824\nactive_file 536870912\nslab_reclaimable 536870912\n",
 			"sys/fs/cgroup/pod/memory.swap.max": "0\n",
 			"sys/fs/cgroup/pod/cpu.max":         "150000 100000\n",
 			"sys/fs/cgroup/pod/cpu.stat":        "usage_usec 3000000\n",
