@@ -25,3 +25,16 @@ web = { command = "sleep 300 # abcdef123456789", depends_on = "db" }
 	w.write("tend.toml", "[processes.web\n")
 	contains(t, a.list().text, "cannot be started", "tend.toml:1")
 }
+
+func TestAListNamesTheServersThatEndedWithTend(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("Procfile", "web: sleep 300\n")
+	w.tend("up", "-d")
+	w.tend("start", "docs", "--port", "auto", "--", "sleep 300")
+	w.tend("daemon", "stop", "--yes")
+	a := w.connect()
+	listed := a.list().text
+	contains(t, listed, "- web (port ", "process_restart brings each back: docs\n")
+	a.call("process_restart", object{"name": "docs"}).has("state: running")
+	lacks(t, a.list().text, "brings each back")
+}

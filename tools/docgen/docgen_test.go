@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tend/tend/api"
 )
@@ -154,6 +155,8 @@ func fill(v reflect.Value, depth int) {
 	case !v.CanSet() || depth > 20:
 	case t == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes([]byte("1"))
+	case t == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Unix(1, 0)))
 	case t.Kind() == reflect.Struct:
 		for i := range v.NumField() {
 			fill(v.Field(i), depth+1)

@@ -1,11 +1,12 @@
 package project
 
 import (
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tend/tend/api"
@@ -41,23 +42,18 @@ func (m *Manager) autoPort(workspace string, spec api.Spec, dir string) (port in
 	if port != 0 {
 		return port, nil, nil
 	}
-	key := workspace + "\n" + spec.Name
+	key, claimed := workspace+"\n"+spec.Name, maps.Clone(*m.autoClaimed.Load())
 	var batch store.Batch
-	err = m.store.Each(autoScope, func(other string, value json.RawMessage) error {
-		var claim autoClaim
-		err := json.Unmarshal(value, &claim)
+	for other, claim := range claimed {
 		switch {
 		case other == key:
 			port = claim.Port
 		case time.Since(claim.Used) > claimLife:
 			batch.Delete(autoScope, other)
+			delete(claimed, other)
 		default:
 			taken[claim.Port] = true
 		}
-		return err
-	})
-	if err != nil {
-		return 0, nil, err
 	}
 	claims := m.claims(nil)
 	free := func(port int) bool {
@@ -75,8 +71,24 @@ func (m *Manager) autoPort(workspace string, spec api.Spec, dir string) (port in
 			notes = []string{fmt.Sprintf("PORT is %d from now on, since %d is taken%s", port, had, prefixed(" by ", holders[had]))}
 		}
 	}
-	batch.Put(autoScope, key, autoClaim{port, time.Now()})
-	return port, notes, m.store.Commit(&batch)
+	claimed[key] = autoClaim{port, time.Now()}
+	batch.Put(autoScope, key, claimed[key])
+	if err := m.store.Commit(&batch); err != nil {
+		return 0, nil, err
+	}
+	m.autoClaimed.Store(&claimed)
+	return port, notes, nil
+}
+
+// givenOut returns a variable for each URL and automatic port that a workspace's processes have been given.
+func (m *Manager) givenOut(workspace string) map[string]string {
+	ports := map[string]string{}
+	for key, claim := range *m.autoClaimed.Load() {
+		if name, ours := strings.CutPrefix(key, workspace+"\n"); ours && time.Since(claim.Used) <= claimLife {
+			ports[name] = strconv.Itoa(claim.Port)
+		}
+	}
+	return merged(variablesOf(portPrefix, ports), variablesOf(urlPrefix, m.proxy.URLs(workspace)))
 }
 
 // pickPort returns the first free port from a place that its key decides. It leaves the multiples of 10 to projects.

@@ -17,7 +17,11 @@ type Claim struct {
 	// File is the project file that was last started, and EnvFiles what replaced its own.
 	File     string   `json:"file"`
 	EnvFiles []string `json:"env_files,omitempty"`
+	// Default says that File was the folder's default, which a newer file may be by now.
+	Default bool `json:"default,omitempty"`
 	Range
+	// Slots names the process of each port of the range.
+	Slots []string `json:"slots,omitempty"`
 	// Asked is the first PORT that the project asked for. The claim is made afresh if that changes.
 	Asked int       `json:"asked"`
 	Used  time.Time `json:"used"`

@@ -69,7 +69,7 @@ func (m *Manager) surround(c api.Caller, spec *api.Spec, origin *api.Origin, who
 			return nil, err
 		}
 		variables, notes = env.Env, env.Notes
-	} else if variables, err = m.addresses(c, options); err != nil && strings.Contains(spec.Text(), "TEND_PORT_") {
+	} else if variables, err = m.addresses(c, options); err != nil && strings.Contains(spec.Text(), portPrefix) {
 		// A broken file must not stop the command that is to mend it.
 		notes = []string{fmt.Sprintf("the project's TEND_PORT_ variables are not set: %v", err)}
 	}
@@ -80,7 +80,7 @@ func (m *Manager) surround(c api.Caller, spec *api.Spec, origin *api.Origin, who
 	return append(notes, more...), err
 }
 
-// connect gives a spec the port and the URL that it asks for, and the URLs of its workspace.
+// connect gives a spec the port and the URL that it asks for, and those that its workspace has been given.
 func (m *Manager) connect(c api.Caller, spec *api.Spec, dir string) (notes []string, err error) {
 	if spec.Port != "" || spec.Proxy {
 		// What is about to be refused must claim nothing.
@@ -113,8 +113,8 @@ func (m *Manager) connect(c api.Caller, spec *api.Spec, dir string) (notes []str
 		}
 		givePort(spec, strconv.Itoa(port))
 	}
-	if urls := m.proxy.URLs(c.Workspace); len(urls) > 0 {
-		spec.Env = merged(urlVariables(urls), spec.Env)
+	if variables := m.givenOut(c.Workspace); len(variables) > 0 {
+		spec.Env = merged(variables, spec.Env)
 	}
 	return notes, nil
 }

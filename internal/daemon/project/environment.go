@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -26,7 +25,9 @@ func (m *Manager) environment(c api.Caller, req api.ProjectRequest, options Opti
 		options.Dir = m.projectDir(c.Workspace, options.Dir)
 	}
 	plan, err := m.readInUse(c, req, options)
-	if err != nil {
+	if api.KindOf(err) == api.NotFound && req.File == "" && len(req.Names) == 0 {
+		return m.dotenvAlone(c, req.EnvFiles, options)
+	} else if err != nil {
 		return res, err
 	}
 	claim, err := m.reserve(c, plan)
@@ -36,11 +37,29 @@ func (m *Manager) environment(c api.Caller, req api.ProjectRequest, options Opti
 	if len(req.Names) == 0 {
 		res.Env, err = plan.Shared(claim.Base)
 	} else if specs, failed := plan.Specs(claim.Base); failed == nil {
-		res.Env = specs[len(specs)-1].Env
+		res.Env = merged(plan.addresses(claim.Base), specs[len(specs)-1].Env)
 	} else {
 		err = failed
 	}
-	res.File, res.Notes, res.Env = plan.project.Path, plan.Warnings, merged(urlVariables(m.proxy.URLs(c.Workspace)), res.Env)
+	res.File, res.Notes, res.Env = plan.project.Path, plan.Warnings, merged(m.givenOut(c.Workspace), res.Env)
+	return res, api.WithKind(api.Failure, err)
+}
+
+// dotenvAlone is the environment of a project that declares no process.
+func (m *Manager) dotenvAlone(c api.Caller, files []string, options Options) (res api.ProjectEnvironment, err error) {
+	res.Env = m.givenOut(c.Workspace)
+	if found := findNearest(options.Dir, c.Workspace, ".env"); len(files) == 0 && found != "" {
+		files = []string{found}
+	}
+	if len(files) == 0 && len(res.Env) == 0 {
+		return res, api.Errorf(api.NotFound, "no tend.toml, Procfile or .env in %s; write one, or go to the project's folder", options.Dir)
+	}
+	plan := &Plan{project: &Project{}, outside: options.Lookup, texts: map[string]string{}}
+	for _, file := range files {
+		res.File = resolve(options.Dir, file)
+		plan.shared.files = append(plan.shared.files, envFile{path: res.File})
+	}
+	res.Notes, err = plan.apply(plan.shared, res.Env, nil)
 	return res, api.WithKind(api.Failure, err)
 }
 
@@ -48,21 +67,29 @@ func (m *Manager) environment(c api.Caller, req api.ProjectRequest, options Opti
 // command asks, so once the ports are claimed this reads nothing but the project's file.
 func (m *Manager) addresses(c api.Caller, options Options) (map[string]string, error) {
 	claim, err := m.inUse(c.Workspace, m.projectDir(c.Workspace, options.Dir))
-	if errors.Is(err, ErrNoFile) || claim.Base == 0 && !isTOML(claim.File) {
-		return nil, nil // a Procfile may be meant for another tool altogether
+	if errors.Is(err, ErrNoFile) {
+		return nil, nil
 	}
 	p, err := Load(claim.File)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{project: p}
-	if claim.Base == 0 || p.port != 0 && p.port != claim.Asked {
-		options.EnvFiles, options.Unasked = claim.EnvFiles, true
-		if plan, err = p.Plan(options); err == nil {
-			claim, err = m.reserve(c, plan)
-		}
-	} else {
+	if claim.Base != 0 && (p.port == 0 || p.port == claim.Asked) && slices.Equal(claim.Slots, p.Names()) {
 		err = m.nameURLs(c, plan)
+		return plan.addresses(claim.Base), err
+	}
+	options.EnvFiles, options.Unasked = claim.EnvFiles, true
+	if plan, err = p.Plan(options); err != nil {
+		return nil, err
+	}
+	if claim.Base != 0 || isTOML(claim.File) {
+		claim, err = m.reserve(c, plan)
+	} else {
+		// A Procfile may be meant for another tool altogether, so only a start claims its ports.
+		var grant Grant
+		grant, err = m.settle(c, plan, 0, m.live())
+		claim = grant.Claim
 	}
 	if err != nil {
 		return nil, err
@@ -99,12 +126,8 @@ func (m *Manager) projectDir(workspace, dir string) string {
 // one that was last brought up there. If there is no claim yet, only File is set.
 func (m *Manager) inUse(workspace, dir string) (Claim, error) {
 	nearest, notFound := Find(dir, workspace)
-	claims := slices.DeleteFunc(m.claims(nil), func(claim Claim) bool {
-		if claim.Workspace != workspace || notFound == nil && filepath.Dir(claim.File) != filepath.Dir(nearest) {
-			return true
-		}
-		_, err := os.Stat(claim.File)
-		return err != nil
+	claims := slices.DeleteFunc(m.claimsOf(workspace), func(claim Claim) bool {
+		return notFound == nil && filepath.Dir(claim.File) != filepath.Dir(nearest)
 	})
 	if len(claims) == 0 {
 		return Claim{File: nearest}, notFound
@@ -133,10 +156,14 @@ func (m *Manager) nameURLs(c api.Caller, plan *Plan) (err error) {
 	return err
 }
 
-func urlVariables(urls map[string]string) map[string]string {
+// The variables that hold a process's port and URL begin with these.
+const portPrefix, urlPrefix = "TEND_PORT_", "TEND_URL_"
+
+// variablesOf turns values by their processes' names into variables.
+func variablesOf(prefix string, values map[string]string) map[string]string {
 	variables := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(urls)) {
-		variables["TEND_URL_"+variableName(name)] = urls[name]
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		variables[prefix+variableName(name)] = values[name]
 	}
 	return variables
 }

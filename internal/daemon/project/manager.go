@@ -36,6 +36,8 @@ type Manager struct {
 	claiming sync.Mutex
 	// claimed holds the stored claims by key, since every command looks for its own. It is replaced, never changed.
 	claimed atomic.Pointer[map[string]Claim]
+	// autoClaimed is the same for automatic ports.
+	autoClaimed atomic.Pointer[map[string]autoClaim]
 }
 
 // New returns the manager of a service whose registry has yet to recover.
@@ -50,12 +52,16 @@ func New(s *service.Service) (m *Manager, err error) {
 		}
 	}})
 	s.Extend(service.Extension{Advise: m.adviseOnClash})
-	claimed := map[string]Claim{}
-	m.claimed.Store(&claimed)
-	return m, m.store.Each(claimScope, func(key string, value json.RawMessage) error {
-		var claim Claim
-		err := json.Unmarshal(value, &claim)
-		claimed[key] = claim
+	return m, cmp.Or(load(m.store, claimScope, &m.claimed), load(m.store, autoScope, &m.autoClaimed))
+}
+
+func load[T any](from *store.Store, scope string, into *atomic.Pointer[map[string]T]) error {
+	all := map[string]T{}
+	into.Store(&all)
+	return from.Each(scope, func(key string, value json.RawMessage) error {
+		var one T
+		err := json.Unmarshal(value, &one)
+		all[key] = one
 		return err
 	})
 }
@@ -138,6 +144,22 @@ func (m *Manager) claims(live []api.Process) (claims []Claim) {
 	return claims
 }
 
+// claimsOf returns a workspace's claims whose files exist.
+func (m *Manager) claimsOf(workspace string) (claims []Claim) {
+	for _, claim := range m.claims(nil) {
+		if claim.Workspace != workspace {
+			continue
+		}
+		if claim.Default {
+			claim.File = defaultBeside(claim.File)
+		}
+		if _, err := os.Stat(claim.File); err == nil {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
+}
+
 // outsider stands for a port's holder that is not tend's.
 const outsider = "another program"
 
@@ -158,9 +180,13 @@ func (m *Manager) holders(workspace string) map[int]string {
 func (m *Manager) settle(c api.Caller, plan *Plan, forced int, live []api.Process) (Grant, error) {
 	want := Claim{
 		Workspace: c.Workspace, File: plan.project.Path, EnvFiles: plan.envFiles,
-		Range: Range{Count: len(plan.project.Processes)}, Asked: plan.Port, Used: time.Now(),
+		Default: plan.project.isDefault(), Slots: plan.project.Names(), Asked: plan.Port, Used: time.Now(),
 	}
 	had, holders := (*m.claimed.Load())[want.Key()], m.holders(c.Workspace)
+	if stack := m.stackOf(want, live); stack.up && forced == 0 {
+		want.Slots = keepSlots(had.Slots, want.Slots, stack.isLive)
+	}
+	want.Count, plan.slots = len(want.Slots), want.Slots
 	grant, err := Settle(want, forced, m.claims(live), slices.Collect(maps.Keys(holders)))
 	if err != nil {
 		return grant, api.Errorf(api.Conflict, "%v", err)

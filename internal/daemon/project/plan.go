@@ -93,6 +93,8 @@ type Plan struct {
 	unasked bool
 	// urls holds the address of each process that asks for the proxy.
 	urls map[string]string
+	// slots names the process of each port of the range. Until it is set, the file's order does.
+	slots []string
 }
 
 // Plan chooses processes, and finds the PORT that they ask for: the project's
@@ -134,13 +136,26 @@ func (p *Plan) names() (names []string) {
 	return names
 }
 
+// ports returns the PORT of each of the project's processes, given the first.
+func (p *Plan) ports(base int) []int {
+	ports := make([]int, len(p.project.Processes))
+	for i, process := range p.project.Processes {
+		slot := slices.Index(p.slots, process.Spec.Name)
+		if slot < 0 {
+			slot = i
+		}
+		ports[i] = process.port(base + slot*portStep)
+	}
+	return ports
+}
+
 // addresses returns the TEND_PORT_ and TEND_URL_ variables, given the first PORT.
 func (p *Plan) addresses(base int) map[string]string {
-	variables := urlVariables(p.urls)
-	for i, port := range (Range{Base: base, Count: len(p.project.Processes)}).Ports() {
+	variables := variablesOf(urlPrefix, p.urls)
+	for i, port := range p.ports(base) {
 		process := p.project.Processes[i]
-		if variable := "TEND_PORT_" + variableName(process.Spec.Name); variables[variable] == "" {
-			variables[variable] = strconv.Itoa(process.port(port))
+		if variable := portPrefix + variableName(process.Spec.Name); variables[variable] == "" {
+			variables[variable] = strconv.Itoa(port)
 		} else if p.project.peerPorts {
 			p.warn([]string{process.at.errorf("%s is an earlier process's port, not that of %q; rename one of them", variable, process.Spec.Name).Error()})
 		}
@@ -157,23 +172,21 @@ func (p *Plan) Shared(base int) (map[string]string, error) {
 
 // common returns the variables that every process gets.
 func (p *Plan) common(base int) (map[string]string, error) {
-	addresses := map[string]string{}
-	if p.project.peerPorts {
-		addresses = p.addresses(base)
-	}
-	shared := map[string]string{}
+	addresses, shared := p.addresses(base), map[string]string{}
 	warnings, err := p.apply(p.shared, shared, merged(addresses, map[string]string{"PORT": strconv.Itoa(base)}))
 	p.warn(warnings)
 	if _, set := shared["PORT"]; set {
 		shared["PORT"] = strconv.Itoa(base)
 	}
-	maps.Copy(shared, addresses)
+	if p.project.peerPorts {
+		maps.Copy(shared, addresses)
+	}
 	return shared, err
 }
 
 // Specs returns what to start, each process after its dependencies, given the first PORT.
 func (p *Plan) Specs(base int) ([]api.Spec, error) {
-	ports := Range{Base: base, Count: len(p.project.Processes)}.Ports()
+	ports := p.ports(base)
 	shared, err := p.common(base)
 	if err != nil {
 		return nil, err
@@ -232,7 +245,7 @@ func (p *Plan) spec(process Process, env map[string]string, port int) (api.Spec,
 	if strings.ContainsAny(spec.Command, "\u00a0\u202f") {
 		p.warn([]string{process.at.errorf("the command of %q has a no-break space, which the shell takes as part of a word; retype it", spec.Name).Error()})
 	}
-	fixed := map[string]string{"PORT": strconv.Itoa(process.port(port))}
+	fixed := map[string]string{"PORT": strconv.Itoa(port)}
 	warnings, err := p.apply(process.environment, env, fixed)
 	if err != nil {
 		return spec, err

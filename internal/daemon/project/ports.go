@@ -76,3 +76,21 @@ func (r Range) firstOf(ports []int) int {
 	}
 	return 0
 }
+
+// keepSlots returns whose each port of a range is, for a file that has been edited under a live stack.
+// No process moves, since the others have been told its port. A new one takes a port that is left over, or the next.
+func keepSlots(had, declared []string, isLive func(name string) bool) []string {
+	slots := slices.Clone(had)
+	leftOver := func(name string) bool { return !slices.Contains(declared, name) && !isLive(name) }
+	for _, name := range declared {
+		if slices.Contains(slots, name) {
+			continue
+		}
+		if i := slices.IndexFunc(slots, leftOver); i >= 0 {
+			slots[i] = name
+		} else {
+			slots = append(slots, name)
+		}
+	}
+	return slots
+}

@@ -3,6 +3,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -24,7 +25,7 @@ type Project struct {
 	port int
 	// environment is shared by every process.
 	environment environment
-	// peerPorts gives each process the PORT of every other.
+	// peerPorts counts the PORT of every other process among each one's settings.
 	peerPorts bool
 }
 
@@ -52,6 +53,12 @@ func (p place) errorf(format string, args ...any) error {
 // Dir is the folder that commands run in, and that relative paths start from.
 func (p *Project) Dir() string { return filepath.Dir(p.Path) }
 
+// isDefault reports whether a start in its folder takes this file without being told to.
+func (p *Project) isDefault() bool {
+	found, _ := Find(p.Dir(), "")
+	return found == p.Path
+}
+
 // Names returns the names of the processes, in the file's order.
 func (p *Project) Names() []string {
 	names := make([]string, len(p.Processes))
@@ -67,6 +74,20 @@ var ErrNoFile = errors.New("no tend.toml or Procfile")
 // Find returns the nearest project file, from dir up to the workspace's folder.
 // From outside that folder it looks in dir, then in the workspace.
 func Find(dir, workspace string) (string, error) {
+	if path := findNearest(dir, workspace, "tend.toml", "Procfile", "Procfile.dev"); path != "" {
+		return path, nil
+	}
+	return "", fmt.Errorf("%w in %s", ErrNoFile, dir)
+}
+
+// defaultBeside returns the project file that a start would take in the folder of file, or else file.
+func defaultBeside(file string) string {
+	found, _ := Find(filepath.Dir(file), "")
+	return cmp.Or(found, file)
+}
+
+// findNearest is [Find] for a file of any of these names. It returns "" if there is none.
+func findNearest(dir, workspace string, names ...string) string {
 	dirs := []string{dir}
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dirs[0] = resolved
@@ -80,13 +101,13 @@ func Find(dir, workspace string) (string, error) {
 		dirs = append(dirs, workspace)
 	}
 	for _, dir := range dirs {
-		for _, name := range []string{"tend.toml", "Procfile", "Procfile.dev"} {
+		for _, name := range names {
 			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-				return filepath.Join(dir, name), nil
+				return filepath.Join(dir, name)
 			}
 		}
 	}
-	return "", fmt.Errorf("%w in %s", ErrNoFile, dir)
+	return ""
 }
 
 // Load reads a tend.toml if the name ends in .toml, else a Procfile.

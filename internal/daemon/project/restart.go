@@ -18,6 +18,8 @@ import (
 type source struct {
 	File     string   `json:"file,omitempty"`
 	EnvFiles []string `json:"env_files,omitempty"`
+	// Default is as in [Claim].
+	Default bool `json:"default,omitempty"`
 	// Dir is where its starter was, and Given what that laid over the declared spec.
 	Dir   string   `json:"dir,omitempty"`
 	Given api.Spec `json:"given,omitzero"`
@@ -35,7 +37,7 @@ func sourceOf(plan *Plan, dir string, given, started api.Spec) source {
 			replaced[name] = value
 		}
 	}
-	return source{File: plan.project.Path, EnvFiles: plan.envFiles, Dir: dir, Given: given, Set: set, Replaced: api.Environ(nil).With(replaced)}
+	return source{File: plan.project.Path, EnvFiles: plan.envFiles, Default: plan.project.isDefault(), Dir: dir, Given: given, Set: set, Replaced: api.Environ(nil).With(replaced)}
 }
 
 func (m *Manager) remember(id string, from source) {
@@ -72,6 +74,9 @@ func (m *Manager) Restart(ctx context.Context, c api.Caller, req api.RestartRequ
 	}
 	if from.File == "" {
 		return m.Service.Restart(ctx, c, req)
+	}
+	if from.Default {
+		from.File = defaultBeside(from.File)
 	}
 	c.Workspace, req.Name = p.Workspace, p.ID
 	terms := terms{StartRequest: api.StartRequest{Spec: from.Given, Origin: from.origin(m.Service.Registry, p), Keep: keep}, restart: true}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -35,9 +34,17 @@ func (m *Manager) startDeclared(ctx context.Context, c api.Caller, req api.Start
 // startedToo tells of those of a launch's first starts that were not live before.
 func (l *launch) startedToo(count int) (notes []string) {
 	for _, dependency := range l.results[:count] {
-		if p, _ := l.Service.Get(dependency.Process.ID); !dependency.Reused {
-			notes = append(notes, fmt.Sprintf("its dependency %q was started too, and is %s", p.Name, p.State))
+		if dependency.Reused {
+			continue
 		}
+		p, _ := l.Service.Get(dependency.Process.ID)
+		now := "is " + string(p.State)
+		if p.Status == api.StatusSucceeded {
+			now = "has succeeded"
+		} else if p.State.Ended() {
+			now = fmt.Sprintf("has ended: %s (%s)", p.State, p.Exit)
+		}
+		notes = append(notes, fmt.Sprintf("its dependency %q was started too, and %s", p.Name, now))
 	}
 	return notes
 }
@@ -47,10 +54,7 @@ func (l *launch) startedToo(count int) (notes []string) {
 func (m *Manager) declaring(c api.Caller, req api.StartRequest) (*Plan, error) {
 	nearest, notFound := Find(originOf(c, req.Origin).Dir, c.Workspace)
 	running := named(m.live(), c.Workspace, req.Name)
-	candidates := slices.DeleteFunc(m.claims(nil), func(claim Claim) bool {
-		_, err := os.Stat(claim.File)
-		return claim.Workspace != c.Workspace || err != nil
-	})
+	candidates := m.claimsOf(c.Workspace)
 	if notFound == nil {
 		candidates = append(candidates, Claim{File: nearest})
 	}

@@ -53,6 +53,8 @@ type launch struct {
 	starts  []start
 	results []api.Result
 	notes   []string
+	// addresses holds the project's ports and URLs, which a Procfile's specs lack.
+	addresses map[string]string
 	// done names the oneshots that it has left out.
 	done []string
 	// restarted is the start that a restart's terms have left unmade.
@@ -72,7 +74,7 @@ func (m *Manager) Up(ctx context.Context, c api.Caller, req api.UpRequest) (api.
 	l, err := m.launch(ctx, c, plan, terms{StartRequest: api.StartRequest{Origin: req.Origin, Keep: req.Keep, MaxBytes: req.MaxBytes}, port: req.Port})
 	if err == nil && req.Wait > 0 {
 		if err = l.await(ctx, req.Wait, ""); err == nil {
-			err = l.catchEarlyEnds(ctx, c.Workspace, min(req.Wait, earlyEnd))
+			err = CatchEarlyEnds(ctx, m.Service, l.unawaited(), req.Wait)
 		}
 	}
 	return api.UpResult{File: plan.project.Path, Results: l.results, Notes: l.notes, Done: l.done, Delivery: l.deliver(c)}, err
@@ -147,6 +149,7 @@ func (l *launch) prepare(c api.Caller, plan *Plan, terms terms) error {
 	if err != nil {
 		return err
 	}
+	l.addresses = plan.addresses(grant.Claim.Base)
 	file, stack := plan.project.Path, l.stackOf(grant.Claim, live)
 	if l.notes = grant.Notes; !stack.up {
 		grant.Claim.Began = l.began
@@ -186,6 +189,7 @@ func (l *launch) connectStart(c api.Caller, s *start, plan *Plan) error {
 	if spec.Port == api.PortAuto {
 		spec.Port = spec.Env["PORT"]
 	}
+	spec.Env = merged(l.addresses, spec.Env)
 	_, err := l.connect(c, spec, dir)
 	s.source = sourceOf(plan, dir, s.source.Given, *spec)
 	return err
@@ -224,19 +228,28 @@ func (l *launch) await(ctx context.Context, limit api.Duration, chief string) (e
 	return nil
 }
 
-// catchEarlyEnds watches the new processes that have no readiness, since a mistyped command starts as well as any.
-func (l *launch) catchEarlyEnds(ctx context.Context, workspace string, limit api.Duration) error {
-	results := map[string]*api.Result{}
+// unawaited returns the results of the new processes that have no readiness.
+func (l *launch) unawaited() (results []*api.Result) {
 	for i, s := range l.starts {
 		if res := &l.results[i]; s.request.Ready.IsZero() && !res.Reused {
-			results[res.Process.ID] = res
+			results = append(results, res)
 		}
+	}
+	return results
+}
+
+// CatchEarlyEnds watches starts that have no readiness for a moment, since a mistyped
+// command starts as well as any, and brings their results up to date.
+func CatchEarlyEnds(ctx context.Context, s *service.Service, started []*api.Result, limit api.Duration) error {
+	results := map[string]*api.Result{}
+	for _, res := range started {
+		results[res.Process.ID] = res
 	}
 	if len(results) == 0 {
 		return nil
 	}
-	waited, err := l.Service.Wait(ctx, api.Caller{Workspace: workspace},
-		api.WaitRequest{Names: slices.Collect(maps.Keys(results)), MinCompleted: len(results), Wait: limit})
+	waited, err := s.Wait(ctx, api.Caller{Workspace: started[0].Process.Workspace},
+		api.WaitRequest{Names: slices.Collect(maps.Keys(results)), MinCompleted: len(results), Wait: min(limit, earlyEnd)})
 	for _, report := range waited.Reports {
 		res := results[report.Process.ID]
 		res.Process, res.Output = report.Process, report.Output

@@ -43,6 +43,8 @@ func (u *upstream) explain(failure error) string {
 		why, remedy = fmt.Sprintf("is down: %s (%s)", s.State, s.Exit), "Bring it back with: tend restart "+name
 	case s.State == api.Backoff:
 		why = fmt.Sprintf("has crashed (%s), and will be restarted", s.Exit)
+	case s.State == api.Watching:
+		why = fmt.Sprintf("is down (%s), and runs again when one of its files changes", s.Exit)
 	case s.State == api.Pending:
 		why = "has yet to start: " + s.WaitingFor
 	case s.State == api.Stopping:

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -60,7 +61,7 @@ func (u *upstream) awaitRun(ctx context.Context) (*registry.Run, error) {
 		var coming bool
 		u.r.View(func(v *registry.View) {
 			p := u.process(v)
-			if coming = p != nil && !p.Ended(); coming && p.Life.Phase == api.Running {
+			if coming = p != nil && !p.Ended() && p.Life.Phase != api.Watching; coming && p.Life.Phase == api.Running {
 				run = p.Run
 			}
 		})
@@ -124,7 +125,7 @@ func (u *upstream) portOf(run *registry.Run) (port int, starting bool) {
 	named := readyPort(p.Ready)
 	given, _ := strconv.Atoi(p.Environ.Map()["PORT"])
 	switch {
-	case starting && !ready && !p.Ready.IsZero():
+	case starting && !ready && !p.Ready.IsZero() && !probesThroughProxy(p.Ready):
 	case slices.Contains(own, given):
 		port = given
 	case slices.Contains(own, named), named != 0 && ready && !slices.Contains(others, named): // Docker listens for its container
@@ -140,6 +141,11 @@ func (u *upstream) portOf(run *registry.Run) (port int, starting bool) {
 		u.last.Store(&sighting{run, port, time.Now()})
 	}
 	return port, starting
+}
+
+// probesThroughProxy reports whether a readiness may be waiting for a request that the proxy holds back.
+func probesThroughProxy(ready api.Readiness) bool {
+	return strings.Contains(ready.Command, "TEND_URL_") || strings.Contains(ready.Command, suffix)
 }
 
 // readyPort returns the port of this machine that a readiness names, or 0.

@@ -16,6 +16,8 @@ type runFacts struct {
 	Listened bool `json:"listened,omitempty"`
 	// Foreground says that someone was waiting for its end.
 	Foreground bool `json:"foreground,omitempty"`
+	// Waiting says that the run had ended, and another was to follow. If the keeper dies then, that run's exit is the process's.
+	Waiting bool `json:"waiting,omitempty"`
 	// Shutdown says that a system which was going down reached it before it reached tend.
 	Shutdown bool `json:"shutdown,omitempty"`
 }
@@ -25,11 +27,25 @@ const facts registry.RunSlot[runFacts] = "resume"
 // terminationTime is how long before tend's own shutdown an end by TERM or HUP counts as a part of it.
 const terminationTime = 3 * time.Second
 
-func notePorts(tx *registry.Tx, p *registry.Process) {
+func noteFacts(tx *registry.Tx, p *registry.Process) {
 	if len(p.Ports) > 0 && !facts.Of(tx.View, p).Listened {
 		facts.Of(tx.View, p).Listened = true
 		tx.Save(p)
 	}
+	if (p.Life.Phase == api.Backoff || p.Life.Phase == api.Watching) && !facts.Of(tx.View, p).Waiting {
+		facts.Of(tx.View, p).Waiting = true
+		tx.Save(p)
+	}
+}
+
+// anyUndecided reports whether only a port could show that some running command is a server.
+func anyUndecided(v *registry.View) bool {
+	for p := range v.Live() {
+		if p.Life.Phase == api.Running && p.Log != "" && p.Agent == "" && !p.Foreground && !isJob(v, p) && !showsServer(v, p) {
+			return true
+		}
+	}
+	return false
 }
 
 func noteForeground(tx *registry.Tx, p *registry.Process) {
@@ -55,7 +71,7 @@ func wasInterrupted(v *registry.View, p *registry.Process) bool {
 		return false
 	}
 	// A shutdown takes a process off the list by itself; otherwise that is someone's stop.
-	ended := endedWithTend(p) || p.Life.Phase == api.Exited && facts.Of(v, p).Shutdown
+	ended := endedWithTend(p) || p.Life.Phase == api.Exited && (facts.Of(v, p).Shutdown || facts.Of(v, p).Waiting)
 	return ended && (p.Life.Phase == api.Stopped || !p.Unlisted)
 }
 
@@ -97,6 +113,8 @@ func choose(v *registry.View, workspace string, interrupted []*registry.Process)
 		name := service.NameFrom(workspace, p)
 		switch {
 		case seen[p], p.Streams == proto.Split, facts.Of(v, p).Foreground: // the caller of a foreground command was told
+		case isJob(v, p) && len(p.Watch) > 0:
+			notes = append(notes, fmt.Sprintf("%s is a job, and is not run again; tend restart runs it, and has it watch its files again", name))
 		case isJob(v, p):
 			notes = append(notes, fmt.Sprintf("%s is a job, and is not run again; it had not finished", name))
 		case p.Life.Run == 0:

@@ -7,11 +7,14 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/observe"
+	"github.com/tend/tend/internal/daemon/project"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
 )
@@ -29,7 +32,17 @@ type Resumer struct {
 
 // New returns the resumer of a service whose registry has yet to recover.
 func New(s *service.Service) *Resumer {
-	s.Registry.AddObserver(registry.Observer{Changed: notePorts, Ended: noteForeground})
+	s.Registry.AddObserver(registry.Observer{Changed: noteFacts, Ended: noteForeground})
+	// A power cut gives no warning, and a server may open its port without a word. It does work to get there, and so is sampled.
+	s.Usage.Follow(observe.Follower{
+		Awake:  func(*registry.View) bool { return false },
+		Period: func(_ *registry.View, _ *registry.Process, period time.Duration) time.Duration { return period },
+		Sampled: func() {
+			if registry.Get(s.Registry, anyUndecided) {
+				s.Ports.Refresh()
+			}
+		},
+	})
 	return &Resumer{service: s, r: s.Registry}
 }
 
@@ -57,6 +70,13 @@ func (rs *Resumer) resume(ctx context.Context, c api.Caller, req api.ResumeReque
 			return inScope(v, p) && (wasInterrupted(v, p) || len(v.Retried(requestFor(p))) > 0)
 		}))
 	})
+	servers = slices.DeleteFunc(servers, func(p *registry.Process) bool {
+		_, err := os.Stat(p.Cwd)
+		if os.IsNotExist(err) {
+			res.Notes = append(res.Notes, fmt.Sprintf("%s is left, since its directory is gone; tend prune forgets it", service.NameFrom(c.Workspace, p)))
+		}
+		return os.IsNotExist(err)
+	})
 	for _, p := range servers {
 		var result api.Result
 		var err error
@@ -73,6 +93,7 @@ func (rs *Resumer) resume(ctx context.Context, c api.Caller, req api.ResumeReque
 	}
 	rs.choosing.Unlock()
 
+	var unawaited []*api.Result
 	for i, p := range servers {
 		if req.DryRun || req.Wait == 0 || res.Results[i].Outcome == api.StartFailed {
 			continue
@@ -83,9 +104,11 @@ func (rs *Resumer) resume(ctx context.Context, c api.Caller, req api.ResumeReque
 		} else if err != nil {
 			result = api.Result{Report: api.Report{Process: rs.r.Describe(p, c.Lease), Notes: []string{err.Error()}}, Outcome: api.StartFailed}
 		}
-		res.Results[i] = result
+		if res.Results[i] = result; err == nil && p.Ready.IsZero() {
+			unawaited = append(unawaited, &res.Results[i])
+		}
 	}
-	return res, nil
+	return res, project.CatchEarlyEnds(ctx, rs.service, unawaited, req.Wait)
 }
 
 // AtStart resumes the kept servers of every workspace, if the settings say so. It does that once

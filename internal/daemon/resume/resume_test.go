@@ -63,3 +63,30 @@ func TestTheSettingLeavesWhatWasToEndWithAnAgent(t *testing.T) {
 		w.Equal("their states", []api.State{w.Now(kept).State, w.Now(leased).State}, []api.State{api.Running, api.Stopped})
 	})
 }
+
+func TestAServerIsKnownByAPortThatItOpenedInSilence(t *testing.T) {
+	simulate(t, func(w *daemontest.World, powerCycle func() *resume.Resumer) {
+		person := w.Person()
+		silent := person.Start("silent")
+		w.Pass(time.Second)
+		hangUp := w.Listen(silent, 3000)
+		w.Pass(time.Minute)
+		hangUp() // so that the shutdown learns nothing, as in a power cut
+		res := daemontest.Do(person, powerCycle().Resume, api.ResumeRequest{DryRun: true})
+		w.Equal("how many servers", len(res.Results), 1)
+	})
+}
+
+func TestAServerThatEndsAtOnceHasNotComeBack(t *testing.T) {
+	simulate(t, func(w *daemontest.World, powerCycle func() *resume.Resumer) {
+		person := w.Person()
+		web := person.Start("web", func(req *api.StartRequest) { req.Port = "3000" })
+		resumer := powerCycle()
+		result := daemontest.Meanwhile(func() api.ResumeResult {
+			return daemontest.Do(person, resumer.Resume, api.ResumeRequest{Wait: api.Duration(time.Minute)})
+		})
+		w.Pass(50 * time.Millisecond)
+		w.Exit(web, 1)
+		w.Equal("its outcome", result().Results[0].Outcome, api.StartFailed)
+	})
+}

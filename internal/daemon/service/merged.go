@@ -214,7 +214,11 @@ func (r mergedRead) fill(res *api.MergedResult, processes []*registry.Process) e
 	}
 	slices.SortStableFunc(res.Lines, func(a, b api.MergedLine) int { return a.Time.Compare(b.Time) })
 	for _, part := range parts {
-		res.Reports = append(res.Reports, r.conclude(part.Snapshot, "", outputs[part]))
+		report := r.conclude(part.Snapshot, "", outputs[part])
+		if part.size == 0 && part.State.Ended() {
+			report.Notes = nil // they came with its last lines
+		}
+		res.Reports = append(res.Reports, report)
 	}
 	if unread > 0 {
 		res.Notes = append(res.Notes, fmt.Sprintf("the output of %d more did not fit, and stays unread; name fewer, or raise max_bytes", unread))

@@ -32,7 +32,8 @@ func (r *reply) address(p api.Process) {
 // declared ends a list with the project's processes that are not running, so that a model does not start its own.
 func (c *call) declared(ctx context.Context) {
 	list, _ := tend.Stack{Client: c.lease.Client}.Declared(ctx, api.ProjectRequest{}) // the list is whole without it
-	if c.note(list.Notes...); len(list.Processes) == 0 {
+	c.note(list.Notes...)
+	if c.resumable(ctx, list.Processes); len(list.Processes) == 0 {
 		return
 	}
 	c.line("")
@@ -48,6 +49,20 @@ func (c *call) declared(ctx context.Context) {
 		c.line(fmt.Sprintf("- %s (%s): %s", p.Name, facts, shorten(p.Command, maxStackText)))
 	}
 	c.more(len(list.Processes))
+}
+
+// resumable names the servers that ended with tend or the machine, other than the declared ones.
+func (c *call) resumable(ctx context.Context, declared []api.Declared) {
+	ended, _ := tend.Stack{Client: c.lease.Client}.Resume(ctx, api.ResumeRequest{DryRun: true}) // the list is whole without it
+	var names []string
+	for _, result := range ended.Results {
+		if !slices.ContainsFunc(declared, func(p api.Declared) bool { return p.Name == result.Process.Name }) {
+			names = append(names, result.Process.Name)
+		}
+	}
+	if len(names) > 0 {
+		c.note("these ended when tend or the machine stopped, and process_restart brings each back: " + shorten(strings.Join(names, ", "), maxListedText))
+	}
 }
 
 func (r *reply) more(count int) {
