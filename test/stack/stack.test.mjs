@@ -20,7 +20,7 @@ const SECRET = 'sk_test_4eC39HqLyjWDarjtT1zdp7dc';
 
 /** One worktree, as a person's shell and as an agent see it. */
 function worktree(cwd, env) {
-  const run = (program, ...args) => promisify(execFile)(program, args, { cwd, env });
+  const run = (program, ...args) => promisify(execFile)(program, args, { cwd, env, timeout: 120_000 });
   const tend = async (...args) => (await run(binary, ...args)).stdout;
   return {
     cwd,
@@ -68,6 +68,7 @@ test('a stack in each of three worktrees', async (t) => {
   const [main, login, cart] = trees;
   const agent = await login.agent(t, '--grace', '0');
   const statuses = async (tree) => Object.fromEntries((await tree.json('ps')).map(({ name, status }) => [name, status]));
+  const liveStatuses = async (tree) => Object.fromEntries(Object.entries(await statuses(tree)).filter(([name]) => name !== 'migrate'));
   const servers = { db: 'ready', api: 'ready', worker: 'ready', web: 'ready' };
 
   await t.test('is found, and comes up', async () => {
@@ -178,10 +179,47 @@ test('a stack in each of three worktrees', async (t) => {
     assert.equal(await main.sql('select count(*) from migrations'), '1');
   });
 
-  await t.test('is taken down from another worktree, once its file is gone', async () => {
-    await fs.rm(path.join(cart.cwd, 'tend.toml'));
+  await t.test('is handed over to the person', async (t) => {
+    await login.tend('down');
+    const agent = await login.agent(t, '--grace', '0');
+    await agent('process_start', { project: true });
+    assert.deepEqual((await login.json('keep', 'web')).kept_with, ['api', 'db']);
+    await agent('process_kill', { all: true });
+    const kept = { db: 'ready', api: 'ready', web: 'ready' };
+    assert.deepEqual(await liveStatuses(login), kept);
+
+    const stopped = await agent('process_kill', { name: 'api' });
+    assert.match(stopped, /"api" was the person's/);
+    assert.match(stopped, /"api" has dependents that are still running, and may now fail: "web"/);
+
+    // Of the two that the agent now starts, only the one that the person has restarted outlives it.
+    await agent('process_start', { project: true });
+    await login.tend('restart', 'api');
+    await agent.close();
+    await eventually(async () => assert.deepEqual(await liveStatuses(login), kept));
+    assert.match(await login.curl(`${login.url}/api/orders`), /kettle/);
+  });
+
+  await t.test('is flagged once its worktree is removed, and taken down from another', async (t) => {
+    const agent = await cart.agent(t);
+    const slow = { command: 'psql $DATABASE_URL -c "select pg_sleep(600)"', project_env: true, wait_seconds: 0.2 };
+    assert.match(await agent('shell_exec', { ...slow, name: 'report' }), /^name: report$/m);
+    assert.match(await agent('shell_exec', slow), /^name: psql\S*$/m);
+
+    await main.run('git', 'worktree', 'remove', '--force', cart.cwd);
+    const left = async () => (await main.json('ps', '-w', cart.cwd)).filter(({ ended_at }) => !ended_at);
+    await eventually(async () => {
+      const live = await left();
+      assert.ok(live.every(({ name, workspace_removed }) => name in servers && workspace_removed), JSON.stringify(live));
+      assert.ok(live.some(({ name }) => name === 'api'));
+    });
+    assert.equal((await main.json('show', 'report', '-w', cart.cwd)).exit.reason, 'workspace_removed');
+    assert.match(await main.tend('ps', '--everywhere'), /^api +\w+, worktree removed /m);
+    const { stdout } = await main.run(binary, 'doctor').catch((failed) => failed);
+    assert.ok(stdout.includes(`${cart.cwd} has been removed, but still runs`), stdout);
+
     await main.tend('down', '-w', cart.cwd);
-    assert.deepEqual(await statuses(cart), {});
+    assert.deepEqual(await left(), []);
     assert.deepEqual(await statuses(main), { ...servers, migrate: 'succeeded' });
   });
 });

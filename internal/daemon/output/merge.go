@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -47,6 +48,8 @@ type lane struct {
 	ahead   []aheadLine
 	next    int64
 	drained bool
+	// renderer draws the lines, unless only those that match a pattern are wanted.
+	renderer *digest.Renderer
 }
 
 type aheadLine struct {
@@ -117,30 +120,41 @@ func (m *merge) join(lanes []*lane, first bool) error {
 	}
 	chunk := api.MergedChunk{Cursors: map[string]int64{}}
 	for _, l := range lanes {
-		cursor := m.places[l.process.ID]
+		span := digest.Range{From: m.places[l.process.ID], Before: digest.ToEnd, Resumed: true}
 		if first && len(m.req.Cursors) == 0 {
 			s := Open(m.r, l.process, "")
 			from, notes, err := m.beginning(s)
 			if s.Close(); err != nil {
 				return s.Unreadable(err)
 			}
-			cursor, chunk.Notes = from, append(chunk.Notes, notes...)
+			span, chunk.Notes = from, append(chunk.Notes, notes...)
 		}
-		l.next, chunk.Cursors[l.process.ID] = cursor, cursor
+		if m.grep == nil {
+			l.renderer = digest.NewRenderer(span)
+		}
+		l.next, chunk.Cursors[l.process.ID] = span.From, span.From
 		m.lanes, chunk.Names = append(m.lanes, l), append(chunk.Names, l.process.Name)
 	}
 	return m.send(chunk)
 }
 
-func (m *merge) beginning(s *Snapshot) (cursor int64, notes []string, err error) {
-	if m.req.Tail != nil {
-		cursor, err = s.TailOf(digest.Query{Pattern: m.grep, Partial: true}, *m.req.Tail)
+func (m *merge) beginning(s *Snapshot) (span digest.Range, notes []string, err error) {
+	span.Before = digest.ToEnd
+	switch {
+	case m.req.Tail == nil:
+	case m.grep == nil:
+		span, err = s.Log.LastLines(digest.ToEnd, *m.req.Tail, math.MaxInt64)
+	default:
+		span.From, err = s.TailOf(digest.Query{Pattern: m.grep, Partial: true}, *m.req.Tail)
 	}
 	if err != nil || m.req.Since == 0 {
-		return cursor, nil, err
+		return span, nil, err
 	}
 	recent, notes, err := s.Since(m.since)
-	return max(cursor, recent), notes, err
+	if recent > span.From {
+		span.From, span.Resumed = recent, true // a recent redraw of an older line counts
+	}
+	return span, notes, err
 }
 
 // round sends all that the logs hold now, and reports whether any of their processes is live.
@@ -195,18 +209,37 @@ func (m *merge) readAhead(l *lane) error {
 	if len(l.ahead) > 0 || l.drained || s.Err != nil {
 		return s.Err
 	}
+	last := !m.req.Follow || s.State.Ended()
+	if l.renderer != nil {
+		return l.drawAhead(last)
+	}
 	size, end := 0, l.next
-	next, _, err := s.Log.Scan(l.next, digest.Query{Pattern: m.grep, Partial: !m.req.Follow || s.State.Ended()}, func(line digest.Line) bool {
-		timed := s.Timed(line)
-		if lost := line.Start - end; m.grep == nil && lost > 0 {
-			l.ahead = append(l.ahead, aheadLine{api.MergedLine{Name: s.Name, Process: s.ID, Time: timed.Time, Lost: lost}, line.Start})
-		}
-		l.ahead, size, end = append(l.ahead, aheadLine{timed, line.End}), size+len(line.Text)+lineOverhead, line.End
+	next, _, err := s.Log.Scan(l.next, digest.Query{Pattern: m.grep, Partial: last}, func(line digest.Line) bool {
+		l.ahead, size, end = append(l.ahead, aheadLine{s.Timed(line), line.End}), size+len(line.Text)+lineOverhead, line.End
 		return size < aheadSize
 	})
 	if err != nil {
 		return s.Unreadable(err)
 	}
 	l.next, l.drained = max(next, end), size < aheadSize
+	return nil
+}
+
+// drawAhead gives a lane the next lines of its log as "tend logs" shows them.
+func (l *lane) drawAhead(last bool) error {
+	for s := l.snapshot; len(l.ahead) == 0 && !l.drained; {
+		lines, more, err := l.renderer.WholeLines(s.Log, last)
+		if err != nil {
+			return s.Unreadable(err)
+		}
+		for _, line := range lines {
+			l.next = max(l.next, line.End) // a line below a redrawn one must not take the cursor back
+			line.End = l.next
+			timed := s.Timed(line.Line)
+			timed.Lost = line.Lost
+			l.ahead = append(l.ahead, aheadLine{timed, l.next})
+		}
+		l.drained = !more
+	}
 	return nil
 }

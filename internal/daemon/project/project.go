@@ -194,7 +194,7 @@ func isName(name string) bool {
 
 // suggest names the word that was probably meant, else all of them.
 func suggest(word string, known []string) string {
-	const maxTypos = 2
+	const maxTypos, maxNamed = 2, 50
 	best, least := "", maxTypos+1
 	for _, candidate := range known {
 		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < least && d < len(candidate) {
@@ -203,6 +203,9 @@ func suggest(word string, known []string) string {
 	}
 	if best != "" {
 		return fmt.Sprintf("did you mean %q?", best)
+	}
+	if len(known) > maxNamed {
+		return fmt.Sprintf("there are %s and %d more", strings.Join(known[:maxNamed], ", "), len(known)-maxNamed)
 	}
 	return "there are " + strings.Join(known, ", ")
 }

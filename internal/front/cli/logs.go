@@ -2,12 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/tend/tend"
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/text/digest"
 )
 
 func logsCommand(a *app) *cobra.Command {
@@ -152,6 +153,7 @@ func (m *mergePrinter) write(out *bufio.Writer, line api.MergedLine) {
 // showLogs prints a log until its stream ends. If it follows, it goes on with a process that takes that one's place.
 func (a *app) showLogs(ctx context.Context, c *tend.Client, request api.LogsRequest) error {
 	var last api.Process
+	var unfinished []byte // a long line comes in several chunks
 	for chunk, err := range c.Logs(ctx, request) {
 		if err != nil {
 			return err
@@ -160,7 +162,7 @@ func (a *app) showLogs(ctx context.Context, c *tend.Client, request api.LogsRequ
 			last = *chunk.Process
 		}
 		if a.json {
-			err = a.printChunkJSON(chunk, request.Format)
+			unfinished, err = a.printChunkJSON(unfinished, chunk, request.Format)
 		} else {
 			a.noteLost(chunk)
 			_, err = a.stdout.Write(chunk.Data)
@@ -185,19 +187,25 @@ func (a *app) noteLost(chunk api.Chunk) {
 	}
 }
 
-func (a *app) printChunkJSON(chunk api.Chunk, format api.LogFormat) error {
+// printChunkJSON takes the start of a line that the last chunk left unfinished, and returns what this one leaves.
+func (a *app) printChunkJSON(unfinished []byte, chunk api.Chunk, format api.LogFormat) ([]byte, error) {
 	if chunk.Lost > 0 {
 		if err := a.printJSONLine(map[string]int64{"lost": chunk.Lost}); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if format == api.LogRaw && len(chunk.Data) > 0 {
-		return a.printJSONLine(map[string][]byte{"base64": chunk.Data})
+		return nil, a.printJSONLine(map[string][]byte{"base64": chunk.Data})
 	}
-	for line := range strings.Lines(string(chunk.Data)) {
-		if err := a.printJSONLine(map[string]string{"text": strings.TrimSuffix(line, "\n")}); err != nil {
-			return err
+	for piece := range bytes.Lines(chunk.Data) {
+		line, ended := bytes.CutSuffix(append(unfinished, piece...), []byte("\n"))
+		if unfinished = line; !ended && len(line) < digest.LongestWholeLine {
+			break
 		}
+		if err := a.printJSONLine(map[string]string{"text": string(line)}); err != nil {
+			return nil, err
+		}
+		unfinished = unfinished[:0]
 	}
-	return nil
+	return unfinished, nil
 }

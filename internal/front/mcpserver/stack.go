@@ -30,7 +30,8 @@ func (r *reply) address(p api.Process) {
 }
 
 // declared ends a list with the project's processes that are not running, so that a model does not start its own.
-func (c *call) declared(ctx context.Context) {
+// It takes about room bytes at most.
+func (c *call) declared(ctx context.Context, room int) {
 	list, _ := tend.Stack{Client: c.lease.Client}.Declared(ctx, api.ProjectRequest{}) // the list is whole without it
 	c.note(list.Notes...)
 	if c.resumable(ctx, list.Processes); len(list.Processes) == 0 {
@@ -38,7 +39,8 @@ func (c *call) declared(ctx context.Context) {
 	}
 	c.line("")
 	c.line(fmt.Sprintf("Declared in %s and not running; process_start with project: true starts all, and with only a name, one:", filepath.Base(list.File)))
-	for _, p := range list.Processes[:min(len(list.Processes), maxStackLines)] {
+	shown := list.Processes[:min(len(list.Processes), maxStackLines)]
+	rest := fit(&c.reply, room-c.size(), shown, func(r *reply, p api.Declared) {
 		facts := fmt.Sprint("port ", p.Port)
 		if p.Oneshot {
 			facts = "oneshot"
@@ -46,9 +48,11 @@ func (c *call) declared(ctx context.Context) {
 		if p.URL != "" {
 			facts += ", " + p.URL
 		}
-		c.line(fmt.Sprintf("- %s (%s): %s", p.Name, facts, shorten(p.Command, maxStackText)))
+		r.line(fmt.Sprintf("- %s (%s): %s", p.Name, facts, shorten(p.Command, maxStackText)))
+	})
+	if left := len(list.Processes) - len(shown) + len(rest); left > 0 {
+		c.line(fmt.Sprintf("- and %d more, which the file names", left))
 	}
-	c.more(len(list.Processes))
 }
 
 // resumable names the servers that ended with tend or the machine, other than the declared ones.
@@ -62,12 +66,6 @@ func (c *call) resumable(ctx context.Context, declared []api.Declared) {
 	}
 	if len(names) > 0 {
 		c.note("these ended when tend or the machine stopped, and process_restart brings each back: " + shorten(strings.Join(names, ", "), maxListedText))
-	}
-}
-
-func (r *reply) more(count int) {
-	if count > maxStackLines {
-		r.line(fmt.Sprintf("- and %d more", count-maxStackLines))
 	}
 }
 
@@ -90,17 +88,17 @@ func (a *startArguments) runProject(ctx context.Context, c *call) error {
 	c.field("project", up.File)
 	c.field("ready", len(down) == 0)
 	shown := up.Results
-	if len(shown) > maxStackLines {
+	room := max(a.bytes()/2, 2*countRoom)
+	line := func(r *reply, result api.Result) { r.line("- " + result.Process.Name + ": " + brief(result)) }
+	if len(shown) > maxStackLines || sizeOf(shown, line) > room {
 		shown = down[:min(len(down), maxStackLines)]
 	}
-	for _, result := range shown {
-		c.line("- " + result.Process.Name + ": " + brief(result))
-	}
+	shown = shown[:len(shown)-len(fit(&c.reply, room, shown, line))]
 	if left := len(up.Results) - len(shown); left > 0 {
 		c.line(fmt.Sprintf("- and %d more; see process_list", left))
 	}
-	for _, name := range up.Done {
-		c.line("- " + name + ": succeeded earlier, not run again")
+	if done := fit(&c.reply, room/2, up.Done, func(r *reply, name string) { r.line("- " + name + ": succeeded earlier, not run again") }); len(done) > 0 {
+		c.line(fmt.Sprintf("- and %d more that succeeded earlier", len(done)))
 	}
 	c.note(up.Notes...)
 	c.note(a.unusedByProject()...)
@@ -133,6 +131,9 @@ func (a *startArguments) unusedByProject() []string {
 // brief gives a start in a few words, such as "running, ready, port 5000".
 func brief(result api.Result) string {
 	p := result.Process
+	if p.Verdict == api.VerdictUnknown {
+		p.Verdict = "" // no watcher has one yet
+	}
 	words := []string{summary(p)}
 	for _, fact := range []struct {
 		holds bool
@@ -143,12 +144,30 @@ func brief(result api.Result) string {
 		{len(p.Ports) > 0, "port " + numbers(p.Ports)},
 		{p.URL != "", p.URL},
 		{result.Reused, "reused"},
+		{p.Cause != "", "cause: " + p.Cause},
 	} {
 		if fact.holds {
 			words = append(words, fact.words)
 		}
 	}
 	return shorten(strings.Join(words, ", "), maxListedText)
+}
+
+// states gives each process's state in a few words. If that takes more than room, it gives the most urgent, and counts the rest.
+func states(reports []api.Report, room int) string {
+	var processes []api.Process
+	for _, report := range reports {
+		processes = append(processes, report.Process)
+	}
+	state := func(r *reply, p api.Process) { r.line(p.Name + ": " + summary(p)) }
+	if sizeOf(processes, state) > room {
+		slices.SortStableFunc(processes, byUrgency)
+	}
+	var r reply
+	if rest := fit(&r, room, processes, state); len(rest) > 0 {
+		r.line(fmt.Sprintf("%d more, which process_list shows", len(rest)))
+	}
+	return strings.Join(r.header, "; ")
 }
 
 // runMerged reads several processes as one.
@@ -163,11 +182,7 @@ func (a *outputArguments) runMerged(ctx context.Context, c *call) error {
 		return err
 	}
 	c.delivery = result.Delivery
-	var states []string
-	for _, report := range result.Reports {
-		states = append(states, report.Process.Name+": "+summary(report.Process))
-	}
-	c.fieldIf("processes", shorten(strings.Join(states, "; "), maxListedText))
+	c.fieldIf("processes", states(result.Reports, min(max(a.bytes()/8, 120), maxListedText)))
 	c.woke(result.Woke)
 	c.note(result.Notes...)
 	var merged strings.Builder

@@ -23,14 +23,17 @@ func (a *listArguments) run(ctx context.Context, c *call) error {
 		return err
 	}
 	c.delivery = result.Delivery
-	defer c.strays(result.Strays)
-	defer c.declared(ctx)
+	// What follows the entries has a quarter of the room, and more if they leave it.
+	foot, room := call{lease: c.lease}, c.room(a.budget)
+	foot.declared(ctx, max(room/4, room-sizeOf(result.Processes, func(r *reply, p api.Process) { r.entry(p, a.All) })-countRoom))
+	foot.strays(result.Strays)
 	if len(result.Processes) == 0 {
 		c.line("No background processes registered.")
-		return nil
+	} else {
+		c.line(fmt.Sprintf("Found %d process(es):", len(result.Processes)))
+		c.entries(result.Processes, a.All, budget{max(a.bytes()-foot.size(), 1)})
 	}
-	c.line(fmt.Sprintf("Found %d process(es):", len(result.Processes)))
-	c.entries(result.Processes, a.All, a.budget)
+	c.header = append(c.header, foot.header...)
 	return nil
 }
 
