@@ -113,7 +113,7 @@ func (k *keeper) Inspect(_ backend.Want, ids ...string) (map[string]backend.Fact
 		facts := backend.Facts{PIDs: run.pids(), Memory: run.Memory, CPU: run.CPU, Activity: proto.Probe{Activity: run.Activity},
 			Members: []tree.Process{{PID: run.pids()[0], Command: run.Spec.Command, RSS: run.Memory, CPU: run.CPU}}}
 		for l, owner := range k.listeners {
-			if owner == run {
+			if owner == run && !run.HidesSockets {
 				facts.Sockets = append(facts.Sockets, l.ID)
 			}
 		}

@@ -23,6 +23,8 @@ type Run struct {
 	Memory   int64
 	CPU      time.Duration
 	Activity tree.Activity
+	// HidesSockets makes a search of its tree find none.
+	HidesSockets bool
 	// IgnoresTerm makes a stop take its whole grace time, and StopError makes one fail.
 	IgnoresTerm bool
 	StopError   error

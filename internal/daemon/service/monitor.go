@@ -30,6 +30,8 @@ func (s *Service) Monitor(_ context.Context, caller api.Caller, req api.MonitorR
 		case req.Off:
 			delete(p.Monitors, caller.Lease)
 			tx.Touch(p)
+		case c.checkLease(tx.View) != nil:
+			return c.checkLease(tx.View)
 		case p.Ended():
 			return api.Errorf(api.Conflict, "%q has ended (%s), so nothing more will match; search its output with a filter instead", p.Name, p.Life.Exit)
 		default:
