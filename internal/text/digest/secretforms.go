@@ -2,6 +2,7 @@ package digest
 
 import (
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,6 +19,9 @@ func secretsInCommand(command string) []string {
 			if secretShape(part) {
 				found = append(found, part)
 			}
+		}
+		if flag := passwordFlag(path.Base(word)); flag != "" {
+			found = append(found, valueOf(flag, words[i+1:]))
 		}
 		if i == 0 || word[0] == '-' {
 			continue
@@ -36,6 +40,37 @@ func secretsInCommand(command string) []string {
 		}
 	}
 	return append(slices.DeleteFunc(found, isReference), fieldsIn(command, true)...)
+}
+
+// passwordFlag returns the one-letter flag by which a well-known client takes a password.
+func passwordFlag(program string) string {
+	switch program {
+	case "mysql", "mysqldump", "mysqladmin", "mariadb", "mariadb-dump", "mongo", "mongosh", "sshpass", "login":
+		return "-p"
+	case "redis-cli", "valkey-cli":
+		return "-a"
+	case "sqlcmd":
+		return "-P"
+	}
+	return ""
+}
+
+// valueOf returns what a one-letter flag is given among the first words of a command.
+func valueOf(flag string, words []string) string {
+	const reach = 16
+	for i, word := range words[:min(len(words), reach)] {
+		value, isFlag := strings.CutPrefix(word, flag)
+		switch {
+		case isFlag && value != "":
+			return strings.TrimRight(value, ";")
+		// Alone, the flag may ask for a prompt, with a database's name after it.
+		case isFlag && i+1 < len(words) && !ordinaryWords(strings.TrimRight(words[i+1], ";")):
+			return strings.TrimRight(words[i+1], ";")
+		case isFlag || word == "&&" || word == "||" || word == "|" || strings.HasSuffix(word, ";"):
+			return ""
+		}
+	}
+	return ""
 }
 
 // isReference reports whether the shell replaces word, or it is a program's code.
@@ -61,8 +96,8 @@ func loginsIn(text string) (found []string) {
 		found = append(found, bareLogin(urls[0]))
 		for _, rest := range urls[1:] {
 			user, password := urlLogin(rest)
-			// A long user name with no real password is a token.
-			if len(user) >= 20 && (password == "" || password == "x-oauth-basic") {
+			// A long or random user name with no real password is a token.
+			if (len(user) >= 20 || looksRandom(user)) && (password == "" || password == "x-oauth-basic") {
 				password = user
 			}
 			found = append(found, withDecoded(password)...)
@@ -98,11 +133,14 @@ func bareLogin(word string) string {
 	}
 	// Packages, paths and mail addresses are written much the same, but in lower case, and with no port or database.
 	password := login[end+1:]
-	random := password != strings.ToLower(password) && !ordinaryWords(password) && !strings.Contains(password, "/")
-	if oracle || random || login[end] == ':' && strings.ContainsAny(address, ":/(") {
+	if oracle || looksRandom(password) || login[end] == ':' && strings.ContainsAny(address, ":/(") {
 		return password
 	}
 	return ""
+}
+
+func looksRandom(word string) bool {
+	return word != strings.ToLower(word) && !ordinaryWords(word) && !strings.Contains(word, "/")
 }
 
 // headersIn returns the credentials of Authorization headers, which are often printed without their scheme.
@@ -127,7 +165,9 @@ func fieldsIn(text string, shell bool) (found []string) {
 		}
 		before, isColon := text[:sign], text[sign] == ':'
 		text = text[sign+1:]
-		if isColon && !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, "'") {
+		// With a bare name, a colon is YAML's or a header's only if a space follows, and may be prose.
+		bare := isColon && !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, "'")
+		if bare && (shell || !strings.HasPrefix(text, " ")) {
 			continue
 		}
 		if isColon || !shell && strings.HasSuffix(before, " ") {
@@ -137,6 +177,9 @@ func fieldsIn(text string, shell bool) (found []string) {
 			return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.-", r)
 		})
 		name := judgeName(before[len(lead):])
+		if bare {
+			name = min(name, maybeSecret)
+		}
 		if name < maybeSecret {
 			continue
 		}

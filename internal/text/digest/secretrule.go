@@ -91,19 +91,21 @@ func judgeName(name string) hint {
 	if len(parts) == 0 {
 		return noHint
 	}
-	if name == "PWD" || has("PUBLIC", "PUBLISHABLE") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
+	if name == "PWD" || has("PUBLIC", "PUBLISHABLE") || strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasSuffix(name, "_EXPIRES_IN") {
 		return describes
 	}
 	most := isSecret
 	switch parts[len(parts)-1] {
 	case "FILE", "PATH", "DIR", "SOCK", "SOCKET", "NAME", "USER", "USERNAME", "EMAIL", "HOST", "DOMAIN", "ENDPOINT", "REGION",
-		"TYPE", "MODE", "METHOD", "PROVIDER", "BACKEND", "HELPER", "ALGORITHM", "PREFIX", "TTL", "TIMEOUT", "LIMIT", "STDIN":
+		"TYPE", "MODE", "METHOD", "PROVIDER", "BACKEND", "HELPER", "ALGORITHM", "PREFIX", "TTL", "TIMEOUT", "LIMIT", "STDIN",
+		"EXPIRY", "EXPIRES", "EXPIRATION", "LIFETIME", "AGE", "SECONDS", "MS", "LENGTH", "SIZE", "COUNT", "BUDGET":
 		return describes
 	case "URL", "URI":
 		if !has("WEBHOOK") {
 			return describes // its password is found by its shape
 		}
-	case "FIELD", "COLUMN", "TABLE", "HEADER", "PARAM", "ISSUER", "AUDIENCE", "SCOPE", "STRATEGY", "FORMAT", "POLICY", "STORE", "SOURCE":
+	case "FIELD", "COLUMN", "TABLE", "HEADER", "PARAM", "ISSUER", "AUDIENCE", "SCOPE", "STRATEGY", "FORMAT", "POLICY", "STORE", "SOURCE",
+		"ENCODING", "ENCODER", "HASHER", "SCHEME", "DRIVER", "CLASS", "LABEL", "SYMBOL", "MANAGER", "ENGINE":
 		most = maybeSecret
 	}
 	switch {
@@ -145,17 +147,26 @@ func ordinaryWords(value string) bool {
 	if lower := strings.ToLower(value); len(value) > longest || strings.Contains(lower, "secret") || strings.Contains(lower, "passw") {
 		return false
 	}
-	return !slices.ContainsFunc(splitWords(value, func(r rune) bool { return strings.ContainsRune("_-.:,/", r) }), func(word string) bool {
-		if len(word) <= 3 && strings.Trim(word, "v0123456789") == "" {
-			return false
-		}
+	// A lone letter is a word where it stands apart, as in X-Api-Key, and not where the case changes.
+	parts := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune("_-.:,/#+ ", r) })
+	parts = slices.DeleteFunc(parts, func(part string) bool { return len(part) == 1 || isEverydayNumber(strings.ToLower(part)) })
+	return !slices.ContainsFunc(splitWords(strings.Join(parts, " "), unicode.IsSpace), func(word string) bool {
 		lower := strings.ToLower(word)
 		// Random letters soon change case inside a word, or go on with no vowel.
 		oneCase := word[1:] == lower[1:] || word == strings.ToUpper(word)
-		consonants := strings.FieldsFunc(lower, func(r rune) bool { return strings.ContainsRune("aeiouy", r) })
+		consonants := strings.FieldsFunc(strings.ReplaceAll(lower, "ngth", "n"), func(r rune) bool { return strings.ContainsRune("aeiouy", r) })
 		return len(word) < 2 || len(word) > longestWord || !oneCase || strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz") != "" ||
 			slices.ContainsFunc(consonants, func(run string) bool { return len(run) > 4 })
 	})
+}
+
+// isEverydayNumber reports whether a word is a small number, a version, a year or a name such as x64.
+func isEverydayNumber(word string) bool {
+	if len(word) == 4 && (strings.HasPrefix(word, "19") || strings.HasPrefix(word, "20")) {
+		word = word[2:]
+	}
+	return len(word) <= 3 && strings.Trim(word, "v0123456789") == "" ||
+		slices.Contains([]string{"x64", "x86", "amd64", "arm64", "utf8", "i18n", "s3", "sha256", "oauth2", "e2e"}, word)
 }
 
 // harmless reports whether value is a path, whatever its variable is called.
