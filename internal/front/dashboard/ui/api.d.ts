@@ -691,7 +691,7 @@ export interface InterruptResult {
 
 /** Job is a command that holds or awaits a place. */
 export interface Job {
-  /** ID and Name are its process's. A command of a host's own shell has neither. */
+  /** ID and Name are its process's. A command of a host's own shell has only a name, for MoveToFront. */
   id?: string;
   name?: string;
   workspace: string;
@@ -981,6 +981,8 @@ export interface Origin {
   nice?: number;
   /** Sandbox describes the caller's namespaces. It must match the keeper's. */
   sandbox?: string;
+  /** PID is the caller's own. By it tend finds the job that a call comes from, whatever the environment. */
+  pid?: number;
   /** RawDir takes the place of Dir if that is not UTF-8, which JSON would change. */
   raw_dir?: string;
 }
@@ -1390,6 +1392,8 @@ export interface ShellCommand {
   call?: string;
   command: string;
   dir?: string;
+  /** Inside is the hook's TEND_RUN. A host that is itself in a run never waits for that run. */
+  inside?: string;
   /** Wait bounds AwaitTurn. The host runs the command after that, whether or not it fits. */
   wait_seconds?: Duration;
 }
