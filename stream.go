@@ -15,12 +15,12 @@ func stream[Req, Item any](ctx context.Context, c *Client, route api.Stream[Req,
 	return func(yield func(Item, error) bool) {
 		req, ctx := first, ctx
 		for retry := newRetry(); ; {
-			heard := false
+			received := false
 			err := streamOnce(ctx, c, route, req, func(item Item) bool {
-				heard = true
+				received = true
 				return advance != nil && !advance(&req, item) || yield(item, nil)
 			})
-			if heard {
+			if received {
 				retry.reset()
 			}
 			if transient(err) {

@@ -31,7 +31,7 @@ func mountHosts(s *Server) error {
 	Handle(s, api.Hook, func(ctx context.Context, c api.Caller, req api.HookRequest) (api.HookResult, error) {
 		res, err := table.Report(ctx, c, req)
 		if err == nil {
-			adopter.Heard(c, req)
+			adopter.OnHook(c, req)
 		}
 		return res, err
 	})

@@ -159,8 +159,8 @@ func (a *Adopter) forget(tx *registry.Tx, h *host) {
 	tx.Batch.Delete(storeScope, h.key())
 }
 
-// Heard takes in a moment that a host's hook has reported.
-func (a *Adopter) Heard(c api.Caller, req api.HookRequest) {
+// OnHook takes in a moment that a host's hook has reported.
+func (a *Adopter) OnHook(c api.Caller, req api.HookRequest) {
 	a.r.Update(func(tx *registry.Tx) {
 		h := a.liveHost(req.Speaker)
 		if h == nil {

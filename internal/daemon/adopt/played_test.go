@@ -254,7 +254,7 @@ func (h host) quit() {
 }
 
 func (s *scene) hook(h host, session string, moment api.Moment) {
-	s.adopter.Heard(h.Caller, api.HookRequest{Speaker: api.Speaker{Host: h.PID, Boot: "boot", Session: session}, Moment: moment})
+	s.adopter.OnHook(h.Caller, api.HookRequest{Speaker: api.Speaker{Host: h.PID, Boot: "boot", Session: session}, Moment: moment})
 	synctest.Wait()
 }
 

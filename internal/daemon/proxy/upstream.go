@@ -36,11 +36,11 @@ type upstream struct {
 	r     *registry.Registry
 	ports *observe.Ports
 	target
-	last atomic.Pointer[sighting]
+	last atomic.Pointer[servedPort]
 }
 
-// A sighting is a port that a run was seen to serve on.
-type sighting struct {
+// A servedPort is a port that a run was seen to serve on.
+type servedPort struct {
 	run  *registry.Run
 	port int
 	time time.Time
@@ -138,7 +138,7 @@ func (u *upstream) portOf(run *registry.Run) (port int, starting bool) {
 		}
 	}
 	if port != 0 {
-		u.last.Store(&sighting{run, port, time.Now()})
+		u.last.Store(&servedPort{run, port, time.Now()})
 	}
 	return port, starting
 }

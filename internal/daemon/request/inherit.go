@@ -41,6 +41,7 @@ func Inherit(r *registry.Registry, def *registry.Definition, origin *api.Origin)
 	}
 	def.Link = linkTo(def.Workspace, def.Cwd)
 	def.Umask, def.Limits, def.Nice = 0o022, origin.Limits, origin.Nice
+	def.Starter.PID = origin.PID
 	if origin.Umask != nil {
 		def.Umask = *origin.Umask & 0o777
 	}

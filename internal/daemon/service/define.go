@@ -18,7 +18,7 @@ func (c *call) define(launch Launch, streams proto.Streams) (registry.Definition
 	if err := cmp.Or(c.svc.Validate(def.Spec), limits.CheckName("the owner", def.Owner), limits.CheckMonitor(launch.Monitor)); err != nil {
 		return def, err
 	}
-	def.Starter = registry.Starter{Lease: c.caller.Lease, Agent: c.byAgent, PID: launch.Origin.PID}
+	def.Starter = registry.Starter{Lease: c.caller.Lease, Agent: c.byAgent}
 	if err := request.Inherit(c.r, &def, launch.Origin); err != nil {
 		return def, err
 	}

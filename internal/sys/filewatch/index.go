@@ -56,8 +56,8 @@ type hint struct {
 	floor time.Time
 }
 
-// sighting is what is at a path now. Info is nil if there is nothing that matters.
-type sighting struct {
+// pathState is what is at a path now. Info is nil if there is nothing that matters.
+type pathState struct {
 	hint
 	path   string
 	parent *entry
@@ -90,7 +90,7 @@ func (x *index) update(hints map[string]hint) ([]Change, error) {
 func (p *pass) run(hints map[string]hint) error {
 	for ; len(hints) > 0; hints = p.next {
 		p.next = map[string]hint{}
-		seen := p.sight(hints)
+		seen := p.stat(hints)
 		// Watches go before any is set: a folder that has moved would keep its old one, with its old path.
 		var unknown []string
 		for i := range seen {
@@ -122,9 +122,9 @@ func (p *pass) run(hints map[string]hint) error {
 	return nil
 }
 
-func (p *pass) sight(hints map[string]hint) (seen []sighting) {
+func (p *pass) stat(hints map[string]hint) (seen []pathState) {
 	for path, h := range hints {
-		s := sighting{hint: h, path: path, parent: p.folders[filepath.Dir(path)]}
+		s := pathState{hint: h, path: path, parent: p.folders[filepath.Dir(path)]}
 		name := filepath.Base(path)
 		switch {
 		case path == p.rootPath:
@@ -155,7 +155,7 @@ func (p *pass) sight(hints map[string]hint) (seen []sighting) {
 	return seen
 }
 
-func (p *pass) record(s sighting, ignored bool) {
+func (p *pass) record(s pathState, ignored bool) {
 	e, isNew := s.old, s.old == nil
 	if isNew || p.askAgain && e != p.root {
 		named, isBase := p.names(s.path), p.isBase(s.path)
@@ -186,7 +186,7 @@ func (p *pass) record(s sighting, ignored bool) {
 }
 
 // list has the next level look at all that is in a folder, or was.
-func (p *pass) list(s sighting, folder *entry, floor time.Time) {
+func (p *pass) list(s pathState, folder *entry, floor time.Time) {
 	p.watch(s.path)
 	below := hint{deep: true, floor: floor}
 	for name := range folder.children {
@@ -203,7 +203,7 @@ func (p *pass) list(s sighting, folder *entry, floor time.Time) {
 	}
 }
 
-func (p *pass) recordFile(s sighting, e *entry, isNew bool) {
+func (p *pass) recordFile(s pathState, e *entry, isNew bool) {
 	size, modified, changed := s.info.Size(), s.info.ModTime().UnixNano(), changeTime(s.info).UnixNano()
 	// A notification of anything but a write is about permissions or links.
 	differs := isNew || s.written || size != e.size || modified != e.modified || changed != e.changed && s.notified.IsZero()
@@ -221,8 +221,8 @@ func (p *pass) recordFile(s sighting, e *entry, isNew bool) {
 	}
 }
 
-// time returns the latest moment at which what was sighted can have changed.
-func (s sighting) time() time.Time {
+// time returns the latest moment at which the path can have changed.
+func (s pathState) time() time.Time {
 	recorded, latest := changeTime(s.info), time.Now()
 	if !s.notified.IsZero() && s.notified.After(recorded) {
 		latest = s.notified

@@ -25,7 +25,7 @@ func (t *Tracker) noteChildren(tr *Tree, parent entry) {
 		}
 		if child, ok := lookup(pid); ok && child.parent == parent.pid && !child.dead {
 			tr.members = append(tr.members, pid)
-			t.known[pid] = sighting{tree: tr, start: child.start, watched: true}
+			t.known[pid] = knownMember{tree: tr, start: child.start, watched: true}
 			t.watcher.watch(child)
 			t.noteChildren(tr, child) // it may have forked before the watch began
 		}

@@ -199,7 +199,7 @@ func (t *Tracker) claim(e entry, mark Mark) *Tree {
 func (t *Tracker) note(tr *Tree, e entry) {
 	if t.adopts && e.parent == t.self {
 		tr.members = append(tr.members, e.pid)
-		t.known[e.pid] = sighting{tree: tr, start: e.start, child: true}
+		t.known[e.pid] = knownMember{tree: tr, start: e.start, child: true}
 	}
 }
 
@@ -213,7 +213,7 @@ func (t *Tracker) remember(tr *Tree, members []member) {
 		}
 		seen := t.known[m.pid]
 		if seen.tree != tr || seen.start != m.start {
-			seen = sighting{tree: tr, start: m.start}
+			seen = knownMember{tree: tr, start: m.start}
 		}
 		seen.child = t.adopts && m.parent == t.self
 		if t.watcher != nil && (tr.reaped || reportsForks) && !m.dead && !seen.watched {

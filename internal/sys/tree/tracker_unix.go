@@ -35,7 +35,7 @@ type Tracker struct {
 	bySession map[int]*Tree
 	bySlack   map[int]*Tree
 	lastSlack int
-	known     map[int]sighting
+	known     map[int]knownMember
 	tables    [2]*snapshot // the latest two
 }
 
@@ -47,8 +47,8 @@ type tracking struct {
 	meter   meter
 }
 
-// sighting remembers a member, which stays one even if it then sheds every sign.
-type sighting struct {
+// knownMember remembers a member, which stays one even if it then sheds every sign.
+type knownMember struct {
 	tree    *Tree
 	start   int64
 	child   bool // of ours: the pid can't change hands until we reap it
@@ -59,7 +59,7 @@ func newTracker(marks bool) *Tracker {
 	return &Tracker{
 		self: os.Getpid(), parent: os.Getppid(), marks: marks, strays: &Tree{},
 		byMark: map[Mark]*Tree{}, byRun: map[string]*Tree{}, bySession: map[int]*Tree{}, bySlack: map[int]*Tree{},
-		known: map[int]sighting{},
+		known: map[int]knownMember{},
 	}
 }
 
@@ -105,7 +105,7 @@ func (t *Tracker) Start(run string, mark Mark, observer Observer, fork func() (p
 	first, _ := lookup(pid)
 	tr := &Tree{Root: Root{Run: run, Mark: mark, PID: pid, StartTime: first.start}, observer: observer}
 	t.register(tr)
-	t.bySession[pid], t.known[pid] = tr, sighting{tree: tr, start: first.start, child: true}
+	t.bySession[pid], t.known[pid] = tr, knownMember{tree: tr, start: first.start, child: true}
 	if t.adopts && mark != 0 && os.Geteuid() == 0 {
 		t.markBySlack(tr)
 	}
@@ -257,7 +257,7 @@ func End(boot string, grace time.Duration, roots ...Root) (survivors []int) {
 		tr := &Tree{Root: root, tracking: tracking{reaped: true}}
 		t.register(tr)
 		if first, ok := lookup(root.PID); ok && root.PID > 1 && first.start == root.StartTime {
-			t.bySession[root.PID], t.known[root.PID] = tr, sighting{tree: tr, start: first.start}
+			t.bySession[root.PID], t.known[root.PID] = tr, knownMember{tree: tr, start: first.start}
 		}
 		trees[i] = tr
 	}
