@@ -111,21 +111,21 @@ func TestTheEndOfTheServerAloneStopsNothing(t *testing.T) {
 func TestNothingIsPolled(t *testing.T) {
 	play(t, func(s *scene) {
 		s.rows()
-		s.Equal("scans with no host", s.scans, 0)
+		s.Equal("scans with no host", s.scanCount(), 0)
 		h := s.claude()
 		s.row(h.leave("vite"))
-		before := s.scans
+		before := s.scanCount()
 		s.Pass(3 * time.Second)
-		s.Equal("scans that measure a new row until it rests", s.scans-before, 3)
-		before = s.scans
+		s.Equal("scans that measure a new row until it rests", s.scanCount()-before, 3)
+		before = s.scanCount()
 		s.Pass(24 * time.Hour)
-		s.Equal("scans in an idle day", s.scans-before, 0)
+		s.Equal("scans in an idle day", s.scanCount()-before, 0)
 
 		h.quit()
 		s.outlast()
-		before = s.scans
+		before = s.scanCount()
 		s.rows()
-		s.Equal("scans once the host is forgotten", s.scans-before, 0)
+		s.Equal("scans once the host is forgotten", s.scanCount()-before, 0)
 	})
 }
 

@@ -294,3 +294,9 @@ func (s *scene) wantAlive(want bool, processes ...*process) {
 		}
 	}
 }
+
+func (m *machine) scanCount() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.scans
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/filewatch"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -93,4 +94,8 @@ type Machine interface {
 	Fetch(ctx context.Context, address string) (status int, err error)
 	// Dial connects to a local TCP port, and hangs up.
 	Dial(ctx context.Context, port int) error
+	// WatchFiles is as [filewatch.Open].
+	WatchFiles(o filewatch.Options, changed func([]filewatch.Change)) (Files, error)
+	// WatchPaths calls changed, until ctx ends, when one of the files given to add may have changed.
+	WatchPaths(ctx context.Context, changed func()) (add func(path string))
 }

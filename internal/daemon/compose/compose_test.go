@@ -17,7 +17,6 @@ import (
 	"github.com/tend/tend/internal/daemon/daemontest"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/daemon/service"
-	"github.com/tend/tend/internal/sys/capacity"
 )
 
 // engine plays Docker, with one project in which web depends on db.
@@ -278,12 +277,6 @@ func TestAComposeThatCannotListIsTakenDownWhole(t *testing.T) {
 	})
 }
 
-type largeMachine struct{ budget.Machine }
-
-func (largeMachine) Read() capacity.Reading {
-	return capacity.Reading{Memory: 64 << 30, Available: 60 << 30, Cores: 8}
-}
-
 func TestContainersTakeTheirShareOfTheBudget(t *testing.T) {
 	for _, words := range []string{"", "-d"} {
 		var scheduler *budget.Scheduler
@@ -308,7 +301,7 @@ func TestContainersTakeTheirShareOfTheBudget(t *testing.T) {
 			w.Settings.Budget.Memory = 1 << 30
 			w.Assemble = append(w.Assemble, func(s *service.Service) {
 				var err error
-				scheduler, err = budget.New(s, largeMachine{})
+				scheduler, err = budget.New(s, daemontest.LargeMachine{})
 				w.Must(err)
 			})
 		})

@@ -8,6 +8,10 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/backend"
+	"github.com/tend/tend/internal/daemon/budget"
+	"github.com/tend/tend/internal/sys/capacity"
+	"github.com/tend/tend/internal/sys/filewatch"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -72,3 +76,30 @@ func (m machine) Fetch(_ context.Context, url string) (int, error) {
 	}
 	return m.statuses[url], nil
 }
+
+// The played machine tells of no change to a file. A real watch would hold virtual time still.
+
+func (machine) WatchPaths(context.Context, func()) func(string) { return func(string) {} }
+
+func (machine) WatchFiles(filewatch.Options, func([]filewatch.Change)) (backend.Files, error) {
+	return stillFiles{}, nil
+}
+
+type stillFiles struct{}
+
+func (stillFiles) Sync() error                        { return nil }
+func (stillFiles) Since(time.Time) []filewatch.Change { return nil }
+func (stillFiles) Census() uint64                     { return 0 }
+func (stillFiles) Polling() error                     { return nil }
+func (stillFiles) Close()                             {}
+
+// LargeMachine is a machine for the budget that has room for anything, and no hosts.
+type LargeMachine struct{ budget.Machine }
+
+// Read implements [budget.Machine].
+func (LargeMachine) Read() capacity.Reading {
+	return capacity.Reading{Memory: 64 << 30, Available: 60 << 30, Cores: 8}
+}
+
+// OnShortage implements [budget.Machine].
+func (LargeMachine) OnShortage(context.Context, func()) {}

@@ -12,16 +12,9 @@ import (
 	"github.com/tend/tend/internal/daemon/daemontest"
 	"github.com/tend/tend/internal/daemon/metrics"
 	"github.com/tend/tend/internal/daemon/service"
-	"github.com/tend/tend/internal/sys/capacity"
 )
 
 const gb = 1 << 30
-
-type largeMachine struct{ budget.Machine }
-
-func (largeMachine) Read() capacity.Reading {
-	return capacity.Reading{Memory: 64 * gb, Available: 60 * gb, Cores: 8}
-}
 
 type rig struct {
 	*daemontest.World
@@ -34,7 +27,7 @@ func simulate(t *testing.T, test func(*rig)) {
 	daemontest.Simulate(t, func(*daemontest.World) { test(r) }, func(w *daemontest.World) {
 		r.World, w.Settings.Budget.Memory = w, gb
 		w.Assemble = append(w.Assemble, func(s *service.Service) {
-			scheduler, err := budget.New(s, largeMachine{})
+			scheduler, err := budget.New(s, daemontest.LargeMachine{})
 			w.Must(err)
 			r.meter = metrics.New(s, scheduler)
 		})

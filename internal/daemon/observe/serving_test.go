@@ -16,7 +16,7 @@ func readyOn(port int) func(*api.StartRequest) {
 
 // listed returns a process as a list shows it.
 func listed(w *daemontest.World, p api.Process) api.Process {
-	w.Pass(time.Second)
+	w.Pass(2 * time.Second) // the slowest pace of a probe
 	daemontest.Do(w.Person(), w.List, api.ListRequest{})
 	return w.Now(p)
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lifecycle"
@@ -17,8 +19,10 @@ import (
 
 // Worktrees knows the folders of the workspaces that have live processes.
 type Worktrees struct {
-	r       *registry.Registry
-	watcher watcher
+	r *registry.Registry
+	// watch has the system tell of changes to the .git file of a linked worktree. Nothing else
+	// touches that file, so it costs no wake-ups. What it misses is found at the next list.
+	watch func() func(path string)
 
 	// These are guarded by the registry's mutex.
 	folders  map[string]folder
@@ -35,7 +39,7 @@ type folder struct {
 // Observe adds the observer to a registry that has yet to recover.
 func Observe(r *registry.Registry) *Worktrees {
 	w := &Worktrees{r: r, folders: map[string]folder{}}
-	w.watcher = watcher{r: r, changed: w.Check}
+	w.watch = sync.OnceValue(func() func(string) { return r.Machine.WatchPaths(r.Context(), w.checkSoon) })
 	r.AddObserver(registry.Observer{Attach: w.attach, Describe: w.describe, Recovered: func(tx *registry.Tx) {
 		w.hasLinks = len(tx.Where(isLinked)) > 0
 	}})
@@ -60,6 +64,13 @@ func (w *Worktrees) isOrphaned(p *registry.Process) bool {
 
 func (w *Worktrees) describe(_ *registry.View, p *registry.Process, _ string, out *api.Process) {
 	out.WorkspaceRemoved = w.isOrphaned(p)
+}
+
+// checkSoon lets "git worktree repair", or a removal and a new add, finish first.
+func (w *Worktrees) checkSoon() {
+	if w.r.Pause(w.r.Context(), 500*time.Millisecond) == nil {
+		w.Check()
+	}
 }
 
 // Check looks at the folder of each workspace that has live processes, and forgets the others.
@@ -91,7 +102,7 @@ func (w *Worktrees) look(workspace string) {
 	git, gitErr := os.Stat(link)
 	linked := gitErr == nil && git.Mode().IsRegular()
 	if linked {
-		w.watcher.watch(link)
+		w.watch()(link)
 	}
 	w.r.Update(func(tx *registry.Tx) {
 		before := w.folders[workspace]

@@ -36,7 +36,7 @@ check "tend resume brings them back" prints '^web: ready' ada tend resume
 check "the server answers" serves
 check "the job has not run again" test "$(cat /home/ada/migrations)" = ran
 
-ada sh -c 'mkdir -p .config/tend && echo "resume = true" >.config/tend/config.toml'
+ada sh -c 'echo "resume = true" >.local/state/tend/config.toml'
 pid=$(pid_of web) keeper=$(unit MainPID)
 ada systemctl --user kill --kill-whom main --signal KILL tend
 replaced() { [ "$(unit MainPID)" != "$keeper" ] && is_the_units; }

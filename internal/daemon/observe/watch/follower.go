@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
@@ -284,7 +285,7 @@ func (f *follower) editOf(c Change) cycles.Edit {
 
 // missed returns the changes to a tree since a time, from before it was followed. If
 // the census is not nil and differs, a file has gone, and nothing says which or when.
-func missed(tree Tree, since time.Time, census *uint64) (changes []Change) {
+func missed(tree backend.Files, since time.Time, census *uint64) (changes []Change) {
 	found := tree.Since(since)
 	slices.SortFunc(found, func(a, b filewatch.Change) int { return a.At.Compare(b.At) })
 	for _, change := range found {

@@ -5,26 +5,13 @@ import (
 	"hash/fnv"
 	"os"
 	"sync"
-	"time"
 
+	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/sys/filewatch"
 )
 
-// A Tree is a set of files that is being watched. Its methods are described at [filewatch.Tree].
-type Tree interface {
-	Sync() error
-	Since(time.Time) []filewatch.Change
-	Census() uint64
-	Polling() error
-	Close()
-}
-
 // An Opener begins to watch a tree.
-type Opener func(filewatch.Options, func([]filewatch.Change)) (Tree, error)
-
-func openTree(o filewatch.Options, changed func([]filewatch.Change)) (Tree, error) {
-	return filewatch.Open(o, changed)
-}
+type Opener func(filewatch.Options, func([]filewatch.Change)) (backend.Files, error)
 
 // A Change is a change to a file, with a hash of what it then held, or 0.
 type Change struct {
@@ -66,7 +53,7 @@ type trees struct {
 type sharedTree struct {
 	key    string
 	opened chan struct{} // tree and err are set by then
-	tree   Tree
+	tree   backend.Files
 	err    error
 
 	// These are guarded by the mutex of trees.
@@ -154,7 +141,7 @@ func (s *subscription) failure() error {
 }
 
 // tree returns nil until the tree has been read, and if it could not be.
-func (s *subscription) tree() Tree {
+func (s *subscription) tree() backend.Files {
 	if !s.isOpen() || s.shared.err != nil {
 		return nil
 	}

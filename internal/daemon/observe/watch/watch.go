@@ -54,7 +54,7 @@ const records registry.Slot[record] = "watch"
 
 // Attach adds the watchers' observer and the gate for builds to a registry that has yet to recover.
 func Attach(r *registry.Registry, ports *observe.Ports) *Watchers {
-	w := &Watchers{Open: openTree, r: r, ports: ports, followers: map[*registry.Process]*follower{}}
+	w := &Watchers{Open: r.Machine.WatchFiles, r: r, ports: ports, followers: map[*registry.Process]*follower{}}
 	r.AddGate(buildGate{})
 	r.AddObserver(registry.Observer{
 		Spawning: func(run *registry.Run, _ *proto.Spec) { w.recognize(run.Process, run.Process.Text()) },

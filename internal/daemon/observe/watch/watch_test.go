@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tend/tend/api"
+	"github.com/tend/tend/internal/daemon/backend"
 	"github.com/tend/tend/internal/daemon/daemontest"
 	"github.com/tend/tend/internal/daemon/observe/watch"
 	"github.com/tend/tend/internal/daemon/service"
@@ -49,7 +50,7 @@ func simulate(t *testing.T, test func(*world)) {
 	})
 }
 
-func (w *world) open(o filewatch.Options, changed func([]filewatch.Change)) (watch.Tree, error) {
+func (w *world) open(o filewatch.Options, changed func([]filewatch.Change)) (backend.Files, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := &tree{w: w, options: o, changed: changed}
