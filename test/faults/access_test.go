@@ -41,6 +41,7 @@ func TestAnotherUserReachesNothing(t *testing.T) {
 	}
 	r.check(os.Remove(r.path("open")))
 
+	r.check(os.Remove(r.path("config.toml"))) // the tests' own
 	r.serve("sh", "-c", `umask 0; exec "$@"`, "sh")
 	p := r.start("server", echoes)
 	r.follow(r.startSpec(api.Spec{Command: "yes | head -c 100000", LogLimit: 8 << 10}).ID)

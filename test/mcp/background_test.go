@@ -28,7 +28,7 @@ func TestPersonMovesOneOfSeveralCommandsToTheBackground(t *testing.T) {
 	w.awaitLog(p.Name, "100\n")
 
 	w.tend("background", p.Name)
-	before := moved.result().has("state: running", "woke: interrupted", "name: "+p.Name, fmt.Sprint("pid: ", p.PID)).stdout()
+	before := moved.result().has("state: running", "woke: interrupted", "name: seq-100", fmt.Sprint("pid: ", p.PID)).stdout()
 	finishOther.open()
 	other.result().has("exit_code: 0").shows("stayed\n")
 

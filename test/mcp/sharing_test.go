@@ -46,7 +46,8 @@ func TestAJobIsLearnedAndThenWaitsForTheBudget(t *testing.T) {
 	mentions(t, other.exec(job, object{"name": "second", "wait_seconds": 0}).has("state: pending").get("waiting_for"),
 		"place 1 in line for the budget", "it needs 6", `behind "first"`, "about ")
 	other.exec("echo light").has("exit_code: 0")
-	mentions(t, w.tend("start", "--reserve", "1G", "--", "sleep 600"), "running")
+	mentions(t, w.tend("start", "persons", "--reserve", "1G", "--", "sleep 600"), "running")
+	w.tend("stop", "persons")
 	mentions(t, w.tend("queue"), "second", "place 1")
 
 	w.write("go", "")

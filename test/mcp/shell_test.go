@@ -81,9 +81,9 @@ func TestRealNodeIsReadyOnIPv6AloneAndNotByItsDebugger(t *testing.T) {
 	node, err := exec.LookPath("node")
 	must(t, err)
 	w, a := connected(t)
-	r := a.start("debugged", node+" --inspect=0 -e 'console.log(`begun`); setInterval(() => {}, 1000)'", object{"ready_port": 0, "wait_seconds": 0})
+	a.start("debugged", node+" --inspect=0 -e 'console.log(`begun`); setInterval(() => {}, 1000)'", object{"ready_port": 0, "wait_seconds": 0})
 	w.awaitLog("debugged", "begun")
-	a.wait("debugged", object{"until": "ready", "timeout_seconds": 0.3}).has("woke: timeout", "id: "+r.get("id"))
+	a.wait("debugged", object{"until": "ready", "wait_seconds": 0.3}).has("woke: timeout", "ready: false")
 
 	probe, err := net.Listen("tcp", "[::1]:0")
 	if err != nil {
