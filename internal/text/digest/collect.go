@@ -92,7 +92,7 @@ func (c *collector) add(p passage) {
 	e := entry{Line: rank.Read(p.text, p.colour), end: p.end, aside: c.skimming}
 	amount := tally{lines: int64(p.count), bytes: p.end - p.start}
 	if !e.Indented() {
-		if c.tracing && !c.gap && c.Filter == nil && len(p.text) > 0 {
+		if c.tracing && !c.gap && c.Filter == nil && !e.Blank() {
 			e.MarkException() // whatever it is called
 		}
 		c.tracing = rank.OpensTraceback(p.text)

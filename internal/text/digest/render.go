@@ -5,52 +5,69 @@ import (
 	"strings"
 )
 
+// draft is the text of a digest.
+type draft struct{ strings.Builder }
+
+// note adds a line of our own.
+func (d *draft) note(s string) {
+	if text := d.String(); text != "" && !strings.HasSuffix(text, "\n") {
+		d.WriteByte('\n')
+	}
+	d.WriteString(s)
+}
+
+func (d *draft) write(e entry) {
+	if e.note {
+		d.note(e.text)
+	} else {
+		d.WriteString(e.text)
+	}
+}
+
 // digest renders the collected output in at most budget bytes, and reports
 // whether all of it is there.
 func (c *collector) digest(budget int) (text string, whole bool) {
-	var out strings.Builder
-	note := func(s string) {
-		if text := out.String(); text != "" && !strings.HasSuffix(text, "\n") {
-			out.WriteByte('\n')
-		}
-		out.WriteString(s)
-	}
-	write := func(e entry) {
-		if e.note {
-			note(e.text)
-		} else {
-			out.WriteString(e.text)
-		}
-	}
 	if !c.pruned {
+		var out draft
 		for _, e := range c.entries {
-			write(e)
+			out.write(e)
 		}
 		if out.Len() <= budget {
 			return out.String(), true
 		}
-		out.Reset()
 	}
 
-	ch := c.choose(budget-1, !c.Failed)
+	// The choice counts each gap as the longest note, so what a first one leaves over can buy more.
+	text, ok := c.show(c.choose(budget-1, !c.Failed), budget)
+	if spare := budget - len(text); ok && c.Failed && spare > usualLine && spare < budget/4 {
+		if fuller, ok := c.show(c.choose(budget-1+spare*3/4, false), budget); ok {
+			return fuller, false
+		}
+	}
+	return text, false
+}
+
+// show renders a choice. If that does not fit or lacks its vital entry, it returns a scrap and false.
+func (c *collector) show(ch *choice, budget int) (string, bool) {
+	var out draft
 	shown, cursor, gap := tally{}, c.from, false
 	for i, e := range c.entries {
 		if gap = gap || !e.joined || !ch.keep[i]; !ch.keep[i] {
 			continue
 		}
 		if gap {
-			note(c.gapNote(e.before.minus(shown), cursor))
+			out.note(c.gapNote(e.before.minus(shown), cursor))
 		}
-		write(e)
+		out.write(e)
 		shown, cursor, gap = e.after, e.end, false
 	}
 	if gap {
-		note(c.gapNote(c.total.minus(shown), cursor))
+		out.note(c.gapNote(c.total.minus(shown), cursor))
 	}
 	if out.Len() > budget || !ch.keep[ch.vital] {
 		return c.scrap(c.entries[ch.vital].text, budget), false
 	}
-	return out.String(), false
+	return out.String(), true
 }
 
 // scrap is the digest for a budget too small for one line and its gap notes.

@@ -15,30 +15,39 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// The logs are those that testdata/record.sh makes. The manual gives these scores.
+// The logs are those that testdata/record.sh makes.
 func TestRecordedTools(t *testing.T) {
-	cases := must(Load("testdata/fitted"))
-	for _, want := range []struct{ budget, logs, whole int }{{digest.DefaultBudget, 12, 12}, {2000, 23, 22}} {
-		var score Score
-		for _, c := range cases {
-			if c.Tests(want.budget) && !score.Add(c, must(c.Log.Summarize(0, digest.Options{Budget: want.budget, Failed: true})).Text) {
-				t.Logf("%s lacks part of its cause in %d bytes", c.Name, want.budget)
+	type result struct{ logs, whole, none int }
+	for set, want := range map[string]struct {
+		usual, small result
+		inside       int
+	}{
+		"fitted": {result{15, 15, 0}, result{39, 39, 0}, 35},
+		"unseen": {result{10, 10, 0}, result{14, 13, 1}, 11},
+	} {
+		cases := must(Load("testdata/" + set))
+		for budget, want := range map[int]result{digest.DefaultBudget: want.usual, 2000: want.small} {
+			var score Score
+			for _, c := range cases {
+				if c.Tests(budget) && !score.Add(c, must(c.Log.Summarize(0, digest.Options{Budget: budget, Failed: true})).Text) {
+					t.Logf("%s lacks part of its cause in %d bytes", c.Name, budget)
+				}
+			}
+			if score.Logs != want.logs || score.Whole < want.whole || score.None > want.none {
+				t.Errorf("%s in %d bytes: %v; want %+v", set, budget, score, want)
 			}
 		}
-		if score.Logs != want.logs || score.Whole < want.whole || score.None > 0 {
-			t.Errorf("in %d bytes, %v; want %d of %d whole", want.budget, score, want.whole, want.logs)
+		inside := 0
+		for _, c := range cases {
+			if line := must(c.Log.Cause(0)); c.Includes(line) {
+				inside++
+			} else {
+				t.Logf("%s: %s is not a labelled line", c.Name, line)
+			}
 		}
-	}
-	inside := 0
-	for _, c := range cases {
-		if line := must(c.Log.Cause(0)); c.Includes(line) {
-			inside++
-		} else {
-			t.Logf("%s: %s is not a labelled line", c.Name, line)
+		if inside < want.inside {
+			t.Errorf("%s: %d of %d lines are inside the cause, want %d", set, inside, len(cases), want.inside)
 		}
-	}
-	if inside < 21 {
-		t.Errorf("%d of %d lines are inside the cause, want 21", inside, len(cases))
 	}
 }
 

@@ -48,6 +48,7 @@ func Features(lines []*Line) iter.Seq2[string, []float32] {
 		t.each("block warns, and others fail", func(i int) float32 { return one(reported && blocks[i]&(warning|failure) == warning) })
 		t.each("block has a complaint, and none fails", func(i int) float32 { return one(!reported && blocks[i]&(warning|place|complains|suspect) != 0) })
 		t.rarity()
+		t.paragraphs()
 		t.position()
 	}
 }
@@ -133,6 +134,25 @@ func (t *table) blocks() []signal {
 		}
 	}
 	return all
+}
+
+// paragraphs shares signals among the lines between two blank ones. Many tools lay a failure out so, with no indent.
+func (t *table) paragraphs() {
+	const longest, short = 25, blank // no line of a paragraph is blank, so that signal is free
+	all := make([]signal, len(t.lines))
+	for lo := 0; lo < len(all); lo++ {
+		hi, s := lo, short
+		for ; hi < len(all) && t.signals[hi]&blank == 0; hi++ {
+			s |= t.signals[hi]
+		}
+		for i := lo; i < hi && hi-lo <= longest; i++ {
+			all[i] = s
+		}
+		lo = hi
+	}
+	for _, s := range [...]named{{"is short", short}, {"has fresh", fresh}, {"has place", place}, {"has compares", compares | quote}} {
+		t.flag("paragraph "+s.name, all, s.signal)
+	}
 }
 
 // rarity tells a line that stands alone from one of many.

@@ -10,6 +10,8 @@ func readLayout(body []byte, indent int) signal {
 	afterNumber := body[digits:]
 	isFrame := hasAnyPrefix(body, "at ", "At ", `File "`, "❯ ") && (indent > 0 || hi > 0) ||
 		hi == len(body) && lo == 0 ||
+		hi == len(body)-1 && lo > 1 && body[lo-1] == '(' && bytes.IndexByte(body[:lo-2], ' ') < 0 ||
+		hi > 0 && (hasAnyPrefix(body, "in call from ", "in function ") || bytes.Contains(body[:lo], []byte(", called at ")) || body[0] == '#' && isDigit(body[1])) ||
 		hi > 0 && (hasAnyPrefix(body, "from ", "# ", "(") || bytes.Contains(body, []byte(" +0x")) || hasAnyPrefix(body[hi:], ": in ")) ||
 		bytes.Contains(body, []byte(":in ")) && hasAnySuffix(body, "'") ||
 		body[0] == '#' && bytes.Contains(body, []byte(" 0x")) ||
@@ -28,6 +30,7 @@ func readLayout(body []byte, indent int) signal {
 		when((isFrame || hi > 0) && isForeign(body), foreign) |
 		when(!isRule && hasAnyPrefix(body, "+", "-", "@@ ", "< "), diff) |
 		when(hasAnyPrefix(marks, "|", "│", "^", "~~") || hasAnySuffix(body, "^", "^~", "~~"), quote) |
+		when(hasAnyPrefix(body, "^-") && isLetter(body[len(body)-2]), complains|labelled) |
 		when(digits > 0 && digits < 4 && hasAnyPrefix(afterNumber, ") ", ". "), numbered) |
 		when(hasAnySuffix(body, ":"), heading) |
 		when(bytes.Contains(body, []byte("://")), url) |

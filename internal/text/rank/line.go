@@ -89,9 +89,12 @@ const readBytes = 400
 // Read notes the signals of a cleaned line, which has no ending.
 func Read(text []byte, colour Colour) Line {
 	l := Line{Shape: Shape(text), Size: len(text) + 1}
-	l.Severity, l.Alarm = Judge(text)
+	timed, prefix := startsWithTime(text), prefixLen(text)
+	text = text[prefix:]
+	l.Severity, l.Alarm = judge(text)
 	tag := tagLen(text)
-	text = text[tag:]
+	warns, tagAlarms := tag > 0 && text[1]|0x20 == 'w', l.Alarm < tag
+	text, l.Alarm = text[tag:], l.Alarm+prefix
 	body := bytes.TrimLeft(text, " \t")
 	l.indent = len(text) - len(body)
 	l.indent += 3 * bytes.Count(text[:l.indent], []byte("\t"))
@@ -101,13 +104,13 @@ func Read(text []byte, colour Colour) Line {
 	}
 	l.signals, l.opening, l.closing = readWords(body)
 	l.signals |= readLayout(body, l.indent) |
-		when(l.indent > 0, indented) | when(len(text) > 200, long) |
+		when(l.indent > 0, indented) | when(len(text) > 200, long) | when(timed, logged) | when(warns, warning) |
 		when(colour&Red != 0, red) | when(colour&Green != 0, green) | when(colour&Yellow != 0, yellow)
 	if l.has(quote) && isDigit(bytes.TrimLeft(body, "> ")[0]) {
 		l.Severity, l.signals = Ordinary, l.signals&^(labelled|exception) // the words of a program's source
 	}
-	if tag > 0 && l.Alarm < tag && l.Severity == Failure {
-		own, _ := Judge(body)
+	if tagAlarms && l.Severity == Failure {
+		own, _ := judge(body)
 		l.signals |= when(own == Ordinary, tagged)
 		if l.has(frame) {
 			l.Severity = Ordinary // one error's trace, not as many errors
@@ -115,6 +118,9 @@ func Read(text []byte, colour Colour) Line {
 	}
 	if l.Severity == Suspect && l.has(located) && l.has(labelled) {
 		l.Severity = Failure // a linter's columns: "17:21  error  x is not defined"
+	}
+	if hasAnyPrefix(text, "! ") && len(text) > 2 && text[2]-'A' < 26 {
+		l.Severity = Failure // TeX's mark
 	}
 	if l.Severity == Failure {
 		l.verdictForm = verdictForm(body)
@@ -131,7 +137,7 @@ func Read(text []byte, colour Colour) Line {
 
 // tagLen returns the length of a level such as "[ERROR] " that a build tool puts before every line.
 func tagLen(text []byte) int {
-	if hasAnyPrefix(text, "[INFO]", "[info]", "[ERROR]", "[error]") {
+	if hasAnyPrefix(text, "[INFO]", "[info]", "[ERROR]", "[error]", "[WARNING]", "[WARN]", "[warn]") {
 		return min(bytes.IndexByte(text, ']')+2, len(text))
 	}
 	return 0

@@ -52,8 +52,9 @@ func headOf(lines []*Line, i int) int {
 // Place returns the file and line that a message is about, as "cart.py:12", given the
 // text of the line that [PlaceOf] found. Folders are left off until it has at most limit bytes.
 func Place(text, message string, limit int) string {
+	text, message = text[prefixLen([]byte(text)):], message[prefixLen([]byte(message)):]
 	lo, hi := findPlace([]byte(text))
-	place := strings.NewReplacer("file://", "", `", line `, ":", " line ", ":", ":[", ":", "(", ":", ",", ":", ")", "", "]", "").Replace(text[lo:hi])
+	place := strings.NewReplacer("file://", "", `", line `, ":", ", line ", ":", " on line ", ":", " line ", ":", ":[", ":", "(", ":", ",", ":", ")", "", "]", "").Replace(text[lo:hi])
 	message = strings.TrimSpace(message)
 	if file, n := strings.Fields(text), barePlace([]byte(message)); n > 0 && len(file) == 1 {
 		place = file[0] + ":" + message[:n]
@@ -102,7 +103,7 @@ func barePlace(body []byte) int {
 // positionEnd returns the end of the line and column that start at line[at], or 0.
 func positionEnd(line []byte, at int) int {
 	for _, form := range [...]struct{ opens, between, closes string }{
-		{":", ":", ""}, {"(", ",", ")"}, {":[", ",", "]"}, {`", line `, ":", ""}, {" line ", ":", ""},
+		{":", ":", ""}, {"(", ",", ")"}, {":[", ",", "]"}, {`", line `, ":", ""}, {" line ", ":", ""}, {", line ", ":", ""}, {" on line ", ":", ""},
 	} {
 		number := func(from int) int { return len(line) - len(bytes.TrimLeft(line[from:], "0123456789")) }
 		if !hasAnyPrefix(line[at:], form.opens) {

@@ -22,7 +22,7 @@ var Alarms = sync.OnceValue(func() *match.Set {
 	return match.NewSet([]string{
 		"error", "fail", "fatal", "panic", "exception", "critical", "abort", "assert", "err!",
 		"traceback (most", "segmentation fault", "undefined reference", "data race", "not ok ", "✖", "✗", "✕", "✘", "❌", "× ", "⨯ ", "● ", "[-] ",
-		"not found", "no such", "denied", "refused", "cannot", "could not", "unable to", "timed out", "killed", "out of memory",
+		"not found", "no such", "denied", "refused", "cannot", "can't", "could not", "couldn't", "unable to", "timed out", "killed", "out of memory",
 		"expected", "unexpected", ".go:", ": *** ",
 	}, true)
 })
@@ -31,6 +31,15 @@ var Alarms = sync.OnceValue(func() *match.Set {
 // It is written by hand because a log can hold a million lines with "error" in
 // them, and a regular expression takes microseconds over each.
 func Judge(line []byte) (worst Severity, at int) {
+	prefix := prefixLen(line)
+	if worst, at = judge(line[prefix:]); worst == Ordinary {
+		return Ordinary, 0
+	}
+	return worst, prefix + at
+}
+
+// judge is [Judge] for a line with no prefix.
+func judge(line []byte) (worst Severity, at int) {
 	for i := 0; worst < Failure; {
 		start, n := Alarms().Index(line[i:])
 		if start < 0 {
@@ -139,7 +148,7 @@ func cutPosition(text []byte) (rest []byte, numbers int) {
 }
 
 // OpensTraceback reports whether line begins a trace of Python's, which names its exception after the last frame.
-func OpensTraceback(line []byte) bool { return hasAnyPrefix(line, "Traceback (") }
+func OpensTraceback(line []byte) bool { return hasAnyPrefix(line[prefixLen(line):], "Traceback (") }
 
 func inflection(suffix []byte) bool {
 	for _, known := range [...]string{"", "s", "ed", "ing", "ure", "ures", "ion", "ked"} {
@@ -174,7 +183,7 @@ func none(before, after []byte) bool {
 // did not fail, whatever that test is called.
 func reportsSuccess(line []byte) bool {
 	line = bytes.TrimSpace(line)
-	return hasAnyPrefix(line, "ok ", "PASS ", "--- PASS", "--- SKIP", "=== ", "✓", "✔", "# Subtest") ||
+	return hasAnyPrefix(line, "ok ", "PASS ", "--- PASS", "--- SKIP", "=== ", "✓", "✔", "# Subtest", "[ RUN ", "[       OK ]", "[  PASSED  ]") ||
 		hasAnySuffix(line, "... ok") || bytes.Contains(line, []byte(" PASSED"))
 }
 

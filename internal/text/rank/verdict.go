@@ -11,7 +11,7 @@ import (
 func Form(text []byte) int {
 	// The forms of a listed test and of a message come after those of a verdict.
 	const listed, message = 50, 100
-	if form := listedForm(text); form > 0 {
+	if form := listedForm(text[prefixLen(text):]); form > 0 {
 		return listed + form
 	}
 	if at, _ := Alarms().Index(text); at < 0 {

@@ -49,6 +49,8 @@ func (w Weights) Score(lines []*Line) []float32 {
 	for i, l := range lines {
 		if l.Known {
 			scores[i] -= knownPenalty
+		} else if l.has(red) {
+			scores[i] += redBonus
 		}
 	}
 	return scores
@@ -67,11 +69,15 @@ func FavourStderr(scores []float32, onStderr func(line int) bool) {
 // These are set by judgement, not fitted: the labelled logs come with no passing
 // run and as one stream, and their labels take in whole stack traces.
 const (
-	stderrBonus    = 1
+	stderrBonus = 1
+	// redBonus is for a red line whose words say nothing. In the labelled logs most say enough, so red is fitted to about 0.
+	redBonus       = 0.3
 	knownPenalty   = 3
 	noisePenalty   = 0.8
 	innerPenalty   = 2
 	routinePenalty = 4
+	// loggedPenalty is for what hangs below a line of a log that reports no error.
+	loggedPenalty = 1
 	// deepFrame is the number of frames after which a trace is in a framework, whoever wrote it.
 	deepFrame = 10
 )
@@ -86,6 +92,9 @@ func Odds(lines []*Line, scores []float32) []float64 {
 		nearError := slices.ContainsFunc(lines[lo:min(hi+2, len(lines))], func(l *Line) bool { return l.Severity == Failure })
 		for i := lo; i < hi; i++ {
 			l, score := lines[i], (scores[i]+best)/2
+			if i > lo && lines[lo].has(logged) && lines[lo].Severity != Failure {
+				score -= loggedPenalty
+			}
 			if l.has(frame) {
 				frames++
 			}

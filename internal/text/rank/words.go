@@ -14,6 +14,7 @@ var foreignPaths = sync.OnceValue(func() *match.Set {
 		"node_modules", "node:", "(internal/", "at internal/", "<anonymous>)", "(native)", "site-packages", "dist-packages", "/lib/python", "<frozen ",
 		"/usr/lib", "/usr/local/", "/usr/include", "/gems/", "/vendor/", "/rustc/", "/.cargo/", " std::", " core::", "/pkg/mod/",
 		"runtime/", "testing/testing.go", "at java.", "at jdk.", "at sun.", "at scala.", "at org.junit", "at org.apache", "at org.gradle", "at System.",
+		"(Native Method)", "at sbt.", "at org.codehaus.", "at org.springframework.", "at org.testng.", "at org.scalatest.", "clojure.", " eunit_",
 	}, false)
 })
 
