@@ -67,7 +67,8 @@ for (const host of [claude, codex]) {
     for (const turn of [1, 2, 3]) await model.call(host.shell(`echo ${turn}`));
     assert.ok(!told());
     await model.call({ ...host.shell('true'), tokens: 10_000_000 });
-    if (!told()) await model.call(null); // it has asked for a summary
+    // It has asked for a summary. Claude Code asks once more, since the script's has no tags.
+    for (let asked = 0; asked < 2 && !told(); asked++) await model.call(null);
     assert.ok(told());
   });
 }

@@ -15,6 +15,11 @@ const terminalGreeting = api.Duration(3 * time.Second)
 
 // awaitStart answers a start or restart: at once, or when the run has shown how it is going.
 func (c *call) awaitStart(ctx context.Context, p *registry.Process, limit api.Duration) (api.Result, error) {
+	for _, e := range c.svc.extensions {
+		if e.Announce != nil {
+			c.notes[p] = append(c.notes[p], e.Announce(&p.Definition)...)
+		}
+	}
 	w := wait{processes: []*registry.Process{p}, limit: limit, prompts: true}
 	switch {
 	case limit > 0 && !p.Ready.IsZero():

@@ -44,7 +44,7 @@ func New(r *registry.Registry) (*Service, error) {
 	r.AddGate(replacements{})
 	r.AddGate(schedule.Dependencies{})
 	s.Watchers = watch.Attach(r, s.Ports)
-	s.Extend(Extension{Validate: watch.Validate, Define: s.Watchers.Prepare, Advise: s.Watchers.Advise})
+	s.Extend(Extension{Validate: watch.Validate, Define: s.Watchers.Prepare, Announce: s.Watchers.Announce})
 	r.AddObserver(registry.Observer{Describe: describeReplacement})
 	r.AddObserver(registry.Observer{Changed: s.tellWatchers, Ended: keepFailedExec})
 	s.offerStopModes()
@@ -66,7 +66,9 @@ type Extension struct {
 	Validate func(api.Spec) error
 	// Define may change a new process's definition before it is stored. That has its directory and environment.
 	Define func(c api.Caller, def *registry.Definition) error
-	// Advise returns notes for a result about the process of a snapshot. Woke is empty if the call did not wait.
+	// Announce returns notes for the reply to a start or a restart.
+	Announce func(def *registry.Definition) []string
+	// Advise returns notes for a result that shows the process of a snapshot. Woke is empty if the call did not wait.
 	Advise func(c api.Caller, s *output.Snapshot, woke api.Woke) []string
 }
 

@@ -208,12 +208,12 @@ func (w *Watchers) globbed(def *registry.Definition) filewatch.Options {
 	return o
 }
 
-// Advise says so if the files that restart a process are polled for.
-func (w *Watchers) Advise(_ api.Caller, s *output.Snapshot, _ api.Woke) []string {
-	if len(s.Of.Watch) == 0 {
+// Announce says so if the files that restart a process are polled for.
+func (w *Watchers) Announce(def *registry.Definition) []string {
+	if len(def.Watch) == 0 {
 		return nil
 	}
-	if why := w.trees.polling(w.globbed(&s.Of.Definition)); why != nil && !s.State.Ended() {
+	if why := w.trees.polling(w.globbed(def)); why != nil {
 		return []string{"its files are polled for changes, since " + why.Error()}
 	}
 	return nil
