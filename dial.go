@@ -66,7 +66,7 @@ func (d localDaemon) dial(ctx context.Context) (net.Conn, error) {
 			return nil, api.Errorf(api.Unavailable, "tend is not running; it starts with the first command")
 		}
 		if err := d.launch(running); err != nil {
-			return nil, cmp.Or(sandboxError(err), error(api.Errorf(api.Unavailable, "%v", err)))
+			return nil, cmp.Or(sandboxError(err), api.Errorf(api.Unavailable, "%v", err))
 		}
 		// A keeper that gave up tries again when Launch knocks, which takes a moment.
 		if failure := d.home.Failure(); failure != nil && retry.failing() > time.Second {

@@ -10,7 +10,7 @@ const (
 	ProjectEnv   Call[ProjectRequest, ProjectEnvironment] = "/v1/projects/env"
 )
 
-// PortAuto, as a [Spec]'s Port, asks for a free one that stays the same for its name and workspace.
+// PortAuto is the Port of a [Spec] that asks for a free one that stays the same for its name and workspace.
 const PortAuto = "auto"
 
 // Keys of a declared process's metadata.

@@ -59,7 +59,9 @@ test("a wait is a task, and fetching its result moves the agent's cursor", async
   const id = await begin('process_wait', { names: ['job'] });
   await open();
   assert.match((await finish(id)).result.content[0].text, /exit_code: 3[^]*through/);
-  assert.doesNotMatch(await call('process_output', { name: 'job' }), /through|event:/);
+  const again = await call('process_output', { name: 'job' });
+  assert.match(again, /--- output ---\n$/);
+  assert.doesNotMatch(again, /event:/);
 });
 
 test('cancelling a task stops its command', async (t) => {

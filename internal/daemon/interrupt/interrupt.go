@@ -94,7 +94,7 @@ func (in *Calls) Interrupt(_ context.Context, c api.Caller, req api.InterruptReq
 				}
 			}
 			for p := range tx.Live() {
-				if p.Foreground && reaches(p.Workspace) && !(req.Hook && in.mayBeHost(tx.View, p, req.Inside)) {
+				if p.Foreground && reaches(p.Workspace) && (!req.Hook || !in.mayBeHost(tx.View, p, req.Inside)) {
 					in.moveToBackground(tx, p, true)
 					res.Released++
 				}

@@ -92,7 +92,7 @@ func (o *Readiness) AddListener() (done func()) {
 	return func() { o.r.View(func(*registry.View) { o.listeners-- }) }
 }
 
-func (o *Readiness) startPolling(tx *registry.Tx) {
+func (o *Readiness) startPolling(*registry.Tx) {
 	if o.polling || o.listeners == 0 || len(o.servers) == 0 {
 		return
 	}

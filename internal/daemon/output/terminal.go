@@ -82,7 +82,7 @@ func (s *Snapshot) Screen() api.Screen {
 	for y, spans := range view.Rows {
 		rows[y] = make([]api.Span, len(spans))
 		for x, span := range spans {
-			rows[y][x] = api.Span(span)
+			rows[y][x] = span
 		}
 	}
 	return api.Screen{Size: api.Size{Cols: view.Cols, Rows: len(rows)}, Rows: rows,

@@ -315,7 +315,7 @@ func (p *Plan) apply(e environment, env, fixed map[string]string) (warnings []st
 	overrides := func(name string) bool {
 		outside, _ := p.outside(name)
 		_, isFixed := fixed[name]
-		return outside != "" && !isFixed && outside != env[name] && !(consulted[name] && strings.Contains(env[name], outside))
+		return outside != "" && !isFixed && outside != env[name] && (!consulted[name] || !strings.Contains(env[name], outside))
 	}
 	var size dotenv.Tally
 	for _, source := range e.files {

@@ -149,7 +149,7 @@ func (c *call) hasNews(processes []*registry.Process) bool {
 	return registry.Get(c.r, func(v *registry.View) bool {
 		id := c.caller.Lease
 		hasInbox := c.svc.Leases.IsOpen(v, id)
-		return slices.ContainsFunc(processes, func(p *registry.Process) bool { return !(hasInbox && p.Concerns(id)) && p.LastNews > c.shown.Since }) ||
+		return slices.ContainsFunc(processes, func(p *registry.Process) bool { return (!hasInbox || !p.Concerns(id)) && p.LastNews > c.shown.Since }) ||
 			c.svc.Leases.HasNews(v, id, func(e api.Event) bool { return slices.Contains(processes, v.ByID(e.Process)) })
 	})
 }

@@ -79,7 +79,7 @@ func TestACommandInTheBackgroundGetsAName(t *testing.T) {
 		w.Exit(first, 1)
 		w.Contains("its event", agent.News(), "npm-run-build exited")
 		for _, handle := range []string{"npm-run-build-2", second.ID} {
-			w.Equal("found as "+handle, daemontest.Do(agent, w.Show, api.Target{Name: handle}).Process.ID, second.ID)
+			w.Equal("found as "+handle, daemontest.Do(agent, w.Show, api.Target{Name: handle}).ID, second.ID)
 		}
 		_, err := daemontest.Try(agent, w.Start, api.StartRequest{Spec: api.Spec{Name: second.Name, Command: "other"}})
 		w.Contains("its name is taken", fmt.Sprint(err), `"npm-run-build-2" is already running`)

@@ -71,6 +71,6 @@ func TestAProcessFollowsTheLinkThatItWasStartedThrough(t *testing.T) {
 		list := daemontest.Do(person, w.List, api.ListRequest{}).Processes
 		w.Equal("the list", fmt.Sprint(len(list), list[0].Name, list[0].WorkspaceRemoved), "1webfalse")
 		w.Equal("the restart", daemontest.Do(person, w.Restart, api.RestartRequest{Name: "web"}).Process.ID, linked.ID)
-		w.Equal("its directory", string(w.RunOf(linked).Spec.Dir), current)
+		w.Equal("its directory", w.RunOf(linked).Spec.Dir, current)
 	})
 }

@@ -89,7 +89,7 @@ func (o *outputs) judge(key string, e cycles.Edit, at stage, offset time.Duratio
 	switch {
 	case s.streak > 0 && s.cycle == o.cycle:
 		return s.dismissed && (at == working || punctual)
-	case at == alive && !(likely && punctual), s.cycle < o.cycle-1 && !s.proven:
+	case at == alive && (!likely || !punctual), s.cycle < o.cycle-1 && !s.proven:
 		s.streak = 1
 	default:
 		s.streak++

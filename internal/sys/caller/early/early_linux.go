@@ -5,7 +5,7 @@ import _ "unsafe" // for go:linkname
 // rlimitNofile is RLIMIT_NOFILE on every processor that tend is built for.
 const rlimitNofile = 7
 
-type rlimit struct{ soft, hard uint64 }
+type rlimit struct{ soft, _ uint64 }
 
 // Package syscall keeps this name for golang.org/x/sys.
 //
