@@ -106,7 +106,7 @@ test('with no daemon, the view lists, stops and reports', async (t) => {
   await page.evaluate(() =>
     Array.from({ length: 30 }, (_, i) => globalThis.lib.registry.register(`agent ${i}`, 'idle', { cleanup() {} })),
   );
-  await press(page, 'Show more agents (10 hidden)');
+  await press(page, 'Show more groups (10 hidden)');
   assert.equal(await page.locator('.group').count(), 30);
 });
 

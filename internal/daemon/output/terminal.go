@@ -78,14 +78,12 @@ func (s *Snapshot) FullScreen() bool {
 // Screen returns the terminal's styled contents, masked.
 func (s *Snapshot) Screen() api.Screen {
 	view := s.Terminal().Rows(s.Log.Secrets.MaskPieces)
-	rows := make([][]api.Span, len(view.Rows))
 	for y, spans := range view.Rows {
-		rows[y] = make([]api.Span, len(spans))
-		for x, span := range spans {
-			rows[y][x] = span
+		if spans == nil {
+			view.Rows[y] = []api.Span{} // not null in JSON
 		}
 	}
-	return api.Screen{Size: api.Size{Cols: view.Cols, Rows: len(rows)}, Rows: rows,
+	return api.Screen{Size: api.Size{Cols: view.Cols, Rows: len(view.Rows)}, Rows: view.Rows,
 		CursorCol: view.Cursor.X, CursorRow: view.Cursor.Y, CursorHidden: !view.Cursor.Visible}
 }
 
