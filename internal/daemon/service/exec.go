@@ -36,7 +36,7 @@ func (s *Service) Exec(ctx context.Context, caller api.Caller, req api.ExecReque
 			p.Foreground = false
 			tx.Touch(p)
 		}
-		if p.Active() && p.Label() == p.ID {
+		if p.Active() {
 			giveName(tx, p)
 		}
 	})
@@ -119,8 +119,11 @@ func (c *call) digestStreams(s *output.Snapshot, res *api.ExecResult) error {
 	return nil
 }
 
-// giveName replaces the id as the name of a command that its caller will come back to.
+// giveName replaces the id as the name of a command that stays in the list.
 func giveName(tx *registry.Tx, p *registry.Process) {
+	if p.Label() != p.ID {
+		return
+	}
 	base := shelltext.Name(p.Shown)
 	name := base
 	for n := 2; tx.Named(p.Workspace, name) != nil; n++ {

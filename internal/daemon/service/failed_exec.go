@@ -31,6 +31,7 @@ func keepFailedExec(tx *registry.Tx, p *registry.Process) {
 	}
 	if status == api.StatusFailed && p.Foreground {
 		p.Unlisted, failedExecs.Of(tx.View, p).Kept = false, true
+		giveName(tx, p)
 		tx.Touch(p)
 	}
 }

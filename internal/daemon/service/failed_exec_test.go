@@ -6,6 +6,7 @@ import (
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/daemontest"
+	"github.com/tend/tend/internal/daemon/service"
 )
 
 func TestAFailedExecStaysListedForThePerson(t *testing.T) {
@@ -31,7 +32,10 @@ func TestAFailedExecStaysListedForThePerson(t *testing.T) {
 		lint, test := exec("make lint", 2), exec("make test", 1)
 		exec("make build", 0)
 		w.Equal("the last failure of each command", ids(person), []string{lint, test})
+		w.Equal("its name", list(person)[0].Name, "make-lint")
 		w.Equal("what the agent lists", len(list(agent)), 0)
+		merged := daemontest.Do(agent, service.Merged{Service: w.Service}.Read, api.ReadMergedRequest{})
+		w.Equal("what the agent reads", merged.Notes, []string{"this workspace has no process to read"})
 
 		w.Kill()
 		w.Boot()

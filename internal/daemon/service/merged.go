@@ -21,12 +21,14 @@ type Merged struct{ *Service }
 // A selection is the processes that a merge is about.
 type selection struct {
 	workspace string
+	// byLease says that the caller is a lease, which has had the results of its commands.
+	byLease bool
 	// named is empty for the workspace's own.
 	named []*registry.Process
 }
 
 func (m Merged) selection(c api.Caller, names []string) (selection, error) {
-	sel := selection{workspace: c.Workspace}
+	sel := selection{workspace: c.Workspace, byLease: c.Lease != ""}
 	if len(names) > api.MaxMerged {
 		return sel, api.Errorf(api.Limit, "%d processes are named, and the limit is %d; read fewer at a time", len(names), api.MaxMerged)
 	}
@@ -51,7 +53,8 @@ func (sel selection) all(v *registry.View) []*registry.Process {
 	}
 	return v.Where(func(p *registry.Process) bool {
 		_, declared := p.Metadata[api.MetadataProject]
-		return p.Workspace == sel.workspace && p.Log != "" && (p.Listed() && !p.Foreground || declared && v.Named(p.Workspace, p.Name) == p)
+		listed := p.Listed() && !p.Foreground && (!sel.byLease || !isKeptExec(v, p))
+		return p.Workspace == sel.workspace && p.Log != "" && (listed || declared && v.Named(p.Workspace, p.Name) == p)
 	})
 }
 

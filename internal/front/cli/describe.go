@@ -46,7 +46,7 @@ func stateOf(p api.Process) cell {
 	if p.WaitingFor != "" {
 		state.text += " (" + p.WaitingFor + ")"
 	}
-	if p.Verdict != "" {
+	if p.Verdict != "" && p.Verdict != api.VerdictUnknown {
 		if state.text += ", verdict " + string(p.Verdict); p.Verdict == api.VerdictFail {
 			state.style = red
 		}
