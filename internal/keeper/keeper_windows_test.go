@@ -243,6 +243,9 @@ func TestAnIgnoredCtrlCIsNotPassedOn(t *testing.T) {
 }
 
 func TestAKeeperInAJobThatEndsWithItsHostSaysSo(t *testing.T) {
+	if underWine() {
+		t.Skip("Wine doesn't tell a job's limits")
+	}
 	outer, inner := startRig(t), newRig(t)
 	j := outer.start("", func(s *proto.Spec) { s.Argv, s.Env = []string{inner.program, "launch"}, inner.env })
 	j.exit()

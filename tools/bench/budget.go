@@ -173,9 +173,8 @@ func (l *lab) measureBuilds(build string) {
 // measureLightCommand times a command in alternate stretches with and without a line of builds, of which one runs.
 func (l *lab) measureLightCommand(build string) {
 	const stretches, builds = 4, 12
-	t := l.newTend()
+	t := l.newTendWith("budget.memory = \"100M\"\n")
 	builder, agent := t.mcp(), t.mcp()
-	builder.call("shell_exec", object{"command": build})
 	busy, quiet := series{name: "tend"}, series{name: "tend when quiet"}
 	stretch := func(s *series) {
 		for range l.calls / stretches {
@@ -189,7 +188,7 @@ func (l *lab) measureLightCommand(build string) {
 		stretch(&quiet)
 		var last reply
 		for range builds {
-			last, _ = builder.call("process_start", object{"command": build, "reserve_mb": 1})
+			last, _ = builder.call("process_start", object{"command": build, "reserve_mb": 60})
 		}
 		require(last.field("state") == string(api.Pending), "the last build does not wait: %s", last)
 		stretch(&busy)

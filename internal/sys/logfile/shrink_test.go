@@ -41,8 +41,10 @@ func TestShrinkKeepsTheHeadAndTheNewest(t *testing.T) {
 			var onDisk int64
 			files, _ := os.ReadDir(dir)
 			for _, file := range files {
-				info, _ := file.Info()
-				onDisk += info.Size()
+				// Windows lists a deleted file until its last reader has closed it, but won't open it.
+				if data, err := os.ReadFile(filepath.Join(dir, file.Name())); err == nil {
+					onDisk += int64(len(data))
+				}
 			}
 			const sideFiles = 1000
 			if most := max(size, 2*headSize) + sideFiles; onDisk > most || Size(path) > most {

@@ -186,7 +186,7 @@ func (t *Tracker) visit(tr *Tree, sig Signal, rule sparing) (c census) {
 	// Taken before the list, so that a pid which is reused later shows as too young.
 	var now windows.Filetime
 	windows.GetSystemTimeAsFileTime(&now)
-	for _, pid := range slices.DeleteFunc(jobMembers(tr.job), isConsoleHost) {
+	for _, pid := range programsOf(tr.job) {
 		if len(rule.names) > 0 && (pid != tr.PID || rule.attachedToo) {
 			p, _ := describe(pid)
 			if slices.Contains(c.spared, p.Parent) || (rule.attachedToo && rule.covers(pid, p.Name)) {
@@ -216,6 +216,20 @@ func terminate(pid int, check func(start int64) bool) {
 			_ = windows.TerminateProcess(process, killedCode)
 		}
 	})
+}
+
+// programsOf returns a job's members but for its console host. One that ends while it is
+// looked at has no name to be told by, so a list that has changed meanwhile is taken again.
+func programsOf(job windows.Handle) (programs []int) {
+	members := jobMembers(job)
+	for range 3 {
+		before := members
+		programs = slices.DeleteFunc(slices.Clone(before), isConsoleHost)
+		if members = jobMembers(job); slices.Equal(before, members) {
+			break
+		}
+	}
+	return programs
 }
 
 // isConsoleHost tells the process that the system adds to a job for its console. It

@@ -47,7 +47,8 @@ export function rowOf(app, process, { group, selected, label }) {
     capability: process.capability,
     type: process.kind,
     description: (!adopted && process.description) || (command !== name && command && h('code', {}, command)),
-    metadata: process.metadata ?? {},
+    // A declared process's metadata is tend's own bookkeeping, which only the details show.
+    metadata: process.metadata?.project && process.metadata.settings ? {} : (process.metadata ?? {}),
     startedAt: Date.parse(process.started_at),
     endedAt: endedAt && !isLive(process) ? Date.parse(endedAt) : undefined,
     stoppable,
