@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -67,6 +68,15 @@ func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 		{"an argument vector", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Command, s.Args = "", []string{"true", text[5:]} })},
 		{"a stop command", "command", 100 << 10, start(func(s *api.Spec, text string) { s.StopCommand = "#" + text[1:] })},
 		{"a health command", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Health = &api.HealthCheck{Command: text} })},
+		{"a ready command", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Ready.Command = "#" + text[1:] })},
+		{"a ready URL", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Ready.URL = ("http://localhost:1/" + text)[:len(text)] })},
+		{"a build", "command", 100 << 10, start(func(s *api.Spec, text string) { s.Build = "#" + text[1:] })},
+		{"a queue", "name", 128, start(func(s *api.Spec, text string) { s.Queue = text })},
+		{"a cycle's pattern", "pattern", 4 << 10, start(func(s *api.Spec, text string) { s.CycleStart, s.CyclePass, s.CycleFail = "a", "b", text })},
+		{"a merged read's filter", "pattern", 4 << 10, func(text string) error {
+			_, err := tend.Stack{Client: c}.Read(r.ctx(), api.ReadMergedRequest{Filter: text})
+			return err
+		}},
 		{"a description", "metadata", 16 << 10, start(func(s *api.Spec, text string) { s.Description = text })},
 		{"metadata", "metadata", 16 << 10, start(func(s *api.Spec, text string) { s.Metadata = map[string]any{"k": text[len(`{"k":""}`):]} })},
 		{"a ready pattern", "pattern", 4 << 10, start(func(s *api.Spec, text string) { s.Ready.Pattern = text })},
@@ -99,6 +109,23 @@ func TestEachLimitGivesOneCheapRefusal(t *testing.T) {
 				}
 			}
 		})
+	}
+
+	huge, many := strings.Repeat("x", 2<<20), slices.Repeat([]string{"server"}, 100_000)
+	_, merged := tend.Stack{Client: c}.Read(r.ctx(), api.ReadMergedRequest{Names: many})
+	_, hooked := tend.Hooks{Client: c}.Report(r.ctx(), api.HookRequest{Speaker: api.Speaker{Session: huge}, Moment: api.MomentStart})
+	for want, err := range map[string]error{
+		"limits.processes":  start(func(s *api.Spec, _ string) { s.DependsOn = many })(""),
+		"the limit is 100":  start(func(s *api.Spec, _ string) { s.Watch = many })(""),
+		"the limit is 1024": start(func(s *api.Spec, text string) { s.Watch = []string{text} })(huge),
+		"use auto":          start(func(s *api.Spec, text string) { s.Port = text })(huge),
+		"main":              start(func(s *api.Spec, text string) { s.StopMode = api.StopMode(text) })(huge),
+		"the limit is 200":  merged,
+		"256 bytes":         hooked,
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 {
+			t.Errorf("got %.600v, want a short refusal with %q", err, want)
+		}
 	}
 
 	for _, length := range []int{16 << 20, 100 << 20} {

@@ -72,6 +72,8 @@ func (l *Limits) CheckSpec(s api.Spec) error {
 		return invalid("the timeout and the stop's grace time can't be negative; leave them out for the default")
 	case s.MemoryLimit < 0 || s.LogLimit < 0:
 		return invalid("the memory and log limits can't be negative; leave them out for the default")
+	case len(s.DependsOn) > l.Processes:
+		return api.Errorf(api.Limit, "it has %d dependencies, and the limit is %d; name each once, or raise limits.processes in config.toml", len(s.DependsOn), l.Processes)
 	case s.MemoryLimit > 0 && s.MemoryLimit < leastMemoryLimit:
 		return invalid("the memory limit is %d bytes, in which nothing can run; give it a unit, as in 500M or 2G", s.MemoryLimit)
 	}
@@ -115,7 +117,7 @@ func (l *Limits) readiness(ready api.Readiness) error {
 	if port := ready.Port; port != nil && (*port < 0 || *port > 65535) {
 		return invalid("the ready port is %d; give one from 1 to 65535, or 0 for any", *port)
 	}
-	return cmp.Or(checkURL("the ready URL", ready.URL), l.CheckCommand("the ready command", ready.Command))
+	return cmp.Or(l.checkURL("the ready URL", ready.URL), l.CheckCommand("the ready command", ready.Command))
 }
 
 func (l *Limits) health(h *api.HealthCheck) error {
@@ -134,7 +136,7 @@ func (l *Limits) health(h *api.HealthCheck) error {
 	if h.Port < 0 || h.Port > 65535 || h.Interval < 0 || h.Timeout < 0 || h.Failures < 0 {
 		return invalid("the health check has a number out of range; a port is 1 to 65535, and nothing is negative")
 	}
-	return cmp.Or(l.CheckCommand("the health command", h.Command), checkURL("the health URL", h.URL))
+	return cmp.Or(l.CheckCommand("the health command", h.Command), l.checkURL("the health URL", h.URL))
 }
 
 // CheckMonitor checks a monitor, which may be nil.
@@ -151,7 +153,10 @@ func (l *Limits) CheckMonitor(spec *api.MonitorSpec) error {
 	return err
 }
 
-func checkURL(what, text string) error {
+func (l *Limits) checkURL(what, text string) error {
+	if err := l.CheckCommand(what, text); err != nil {
+		return err
+	}
 	u, err := url.Parse(text)
 	if text != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
 		return invalid("%s %.200q is not an HTTP address; write it like http://localhost:3000/health", what, text)
