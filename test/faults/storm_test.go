@@ -60,7 +60,7 @@ func newStorm(t *testing.T, binary string) *storm {
 			t.Logf("the end of daemon.log:\n%s", log[max(0, len(log)-4000):])
 		}
 	})
-	s.configure("limits.ended = 200\nrestart.delay = 0.001\n")
+	s.configure("limits.ended = 600\nrestart.delay = 0.001\n")
 	bystander(t)
 	s.write(filepath.Join(s.work, "mirror.sh"), mirror)
 	s.write(s.path("agent-manifest.json"), `{"manifest_version": 1, "agents": [{"id": "mirror", "command": "sh", "args": ["mirror.sh"]}]}`)

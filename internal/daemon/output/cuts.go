@@ -24,7 +24,7 @@ type claim int
 const (
 	claimRead   claim = iota // its caller has had the result, or has dismissed it
 	claimUnread              // it is still listed
-	claimFresh               // it is among the last few that ended
+	claimFresh               // it is in the last quarter that ended
 	claimFailed              // it is still listed, and has failed
 )
 
@@ -47,7 +47,9 @@ func planCuts(v *registry.View, limits config.Limits) cuts {
 		if claims[p] != claimRead {
 			forLive = min(liveSize, room/4)
 		}
-		if len(ended)-len(plan.discard) > limits.Ended || endedSize+forLive > room && sizeOf(p) > 0 || time.Since(p.Life.Ended) > limits.EndedAge.Std() {
+		// The fresh are a quarter at most, so old failures can always make room for them.
+		tooMany := len(ended)-len(plan.discard) > limits.Ended && claims[p] != claimFresh
+		if tooMany || endedSize+forLive > room && sizeOf(p) > 0 || time.Since(p.Life.Ended) > limits.EndedAge.Std() {
 			plan.discard, endedSize = append(plan.discard, p), endedSize-min(sizeOf(p), room/2)
 		} else if sizeOf(p) > room/2 {
 			plan.shrink[p] = room * 3 / 8
@@ -78,7 +80,7 @@ func leastWantedFirst(v *registry.View, limit int) ([]*registry.Process, map[*re
 		switch exit := p.Life.Exit; {
 		case p.Listed() && exit != nil && !exit.Clean():
 			claims[p] = claimFailed
-		case len(ended)-i <= limit/10 && time.Since(p.Life.Ended) < freshTime:
+		case len(ended)-i <= limit/4 && time.Since(p.Life.Ended) < freshTime:
 			claims[p] = claimFresh
 		case p.Listed():
 			claims[p] = claimUnread

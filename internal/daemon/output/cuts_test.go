@@ -39,6 +39,20 @@ func TestAFloodOfRecordsCostsOthersNothing(t *testing.T) {
 	}
 }
 
+func TestOldFailuresMakeRoomForAFreshResult(t *testing.T) {
+	daemontest.Simulate(t, func(w *daemontest.World) {
+		for i := range 20 {
+			w.Exit(w.Person().Start(fmt.Sprint(i)), 1)
+			w.Pass(time.Second)
+		}
+		fresh := w.Person().Start("fresh")
+		w.Exit(fresh, 0)
+		w.Pass(time.Minute)
+		left := daemontest.Do(w.Person(), w.List, api.ListRequest{All: true}).Processes
+		w.Equal("the records", fmt.Sprint(len(left), " from ", left[0].Name, " to ", left[len(left)-1].Name), "20 from 1 to fresh")
+	}, func(w *daemontest.World) { w.Settings.Limits.Ended = 20 })
+}
+
 func TestLiveLogsGiveWayToAnUnreadResult(t *testing.T) {
 	const limit = 2 << 20
 	daemontest.Simulate(t, func(w *daemontest.World) {

@@ -67,6 +67,8 @@ type file struct {
 	// prompts says that an edit of it has set the tool off, and sum what it held at the last cycle.
 	prompts bool
 	sum     uint64
+	// followed says that a cycle followed its last edit.
+	followed bool
 	// edited says that it has changed while the tool was at rest.
 	edited bool
 	// written counts the cycles during which it changed, and that no other followed.
@@ -172,7 +174,9 @@ func (t *Tracker) cover() {
 		}
 	}
 	if len(saved) == 1 {
-		t.file(saved[0]).prompts = true
+		// Few tools read prose, so one cycle after such a file may be chance.
+		f := t.file(saved[0])
+		f.prompts, f.followed = f.prompts || f.followed || !isProse(saved[0]), true
 	}
 }
 
@@ -237,6 +241,7 @@ func (t *Tracker) PassOver() {
 			return false
 		}
 		f := t.file(name)
+		f.followed = false
 		own := last.spans(e.At) && !f.edited
 		if own {
 			f.written++

@@ -80,6 +80,14 @@ func TestAFileThatHasSetItOffIsNeverPassedOver(t *testing.T) {
 	}
 }
 
+func TestProseMustSetItOffTwiceInARow(t *testing.T) {
+	s := atRest(t).edit("README.md").after(250 * ms).cycle().after(time.Minute).edit("README.md")
+	s.holds(Patience, "README.md")
+	s.after(Patience).PassOver()
+	s.edit("README.md").after(250*ms).cycle().after(time.Minute).edit("README.md").holds(Patience, "README.md")
+	s.after(250*ms).cycle().after(time.Minute).edit("README.md").holds(LongPatience, "README.md")
+}
+
 func TestItLearnsWhatTheToolWrites(t *testing.T) {
 	for path, waits := range map[string][]time.Duration{
 		"dist/a.js": {reaction, 0, 0},
