@@ -12,7 +12,7 @@ import (
 )
 
 // stormDisk is the size of the storm's state folder, where it can have a file system of its own.
-const stormDisk = 32 << 20
+const stormDisk = 128 << 20
 
 // fillDisk lets the clients finish their jobs, and then kills daemons on a full disk. Clean-up may
 // make room at any moment, so it checks only what must hold whether or not a write is refused.
