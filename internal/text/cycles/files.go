@@ -24,6 +24,9 @@ func LooksGenerated(file string) bool {
 		})
 }
 
+// isProse takes a name with no extension for a script's, unless it is in capitals as README is.
 func isProse(file string) bool {
-	return slices.Contains([]string{"", ".md", ".txt", ".rst", ".adoc"}, strings.ToLower(path.Ext(file)))
+	name := path.Base(file)
+	ext := strings.ToLower(path.Ext(name))
+	return slices.Contains([]string{".md", ".txt", ".rst", ".adoc"}, ext) || ext == "" && name == strings.ToUpper(name)
 }

@@ -130,3 +130,9 @@ func TestACycleWithNoStartLineIsPlacedByItsLength(t *testing.T) {
 	}
 	s.after(time.Second).print("compiled successfully in 900 ms").holds(reaction, "")
 }
+
+func TestAScriptWithNoExtensionIsNoProse(t *testing.T) {
+	for path, wait := range map[string]time.Duration{"bin/serve": LongPatience, "LICENSE": Patience} {
+		atRest(t).edit(path).after(250*ms).cycle().after(time.Minute).edit(path).holds(wait, path)
+	}
+}
