@@ -29,13 +29,15 @@ type connection struct {
 	link    *relay.Link
 	secrets *digest.Secrets
 
+	// outputLost fails the calls that are waiting when a part of stdout is lost.
+	outputLost error
+
 	exited <-chan struct{}
 	// deaf is set on a run that has closed its stdin and lives on.
 	deaf atomic.Bool
 	// resumed is set on a run that an earlier daemon started.
 	resumed  bool
 	notes    atomic.Int64
-	losses   atomic.Int64 // of parts of its stdout
 	memoryMB atomic.Pointer[float64]
 
 	saving sync.Mutex
@@ -53,6 +55,7 @@ type savedRun struct {
 func (m *Manager) serve(ctx context.Context, run *registry.Run) {
 	p, a, secrets := describe(run), m.agent(run.Process.Agent), run.Secrets()
 	t := &connection{Manager: m, id: a.id, run: run, secrets: secrets, exited: ctx.Done()}
+	t.outputLost = api.Errorf(api.Failure, "output of agent %q was lost, and the reply may have been in it; check that the disk has room", t.id)
 	t.resumed = run.Load(&t.saved)
 
 	m.mu.Lock()
@@ -177,9 +180,8 @@ func (t *connection) watchHealth(ctx context.Context) {
 
 // ping asks whether the run is alive, and notes the memory that it reports.
 func (t *connection) ping(ctx context.Context) error {
-	losses := t.losses.Load()
 	result, err := t.link.Ping(ctx)
-	if t.losses.Load() > losses {
+	if errors.Is(err, t.outputLost) {
 		return nil // it is writing, and a restart would not make room on the disk
 	}
 	var memory *float64

@@ -53,8 +53,7 @@ func (t *connection) readStdout(ctx context.Context) {
 		}
 		if lost := at - lines.Offset; lost > 0 {
 			t.noteInLog("%d bytes of its stdout were lost, to the log's limit or a full disk", lost)
-			t.losses.Add(1)
-			t.link.FailAll(api.Errorf(api.Failure, "output of agent %q was lost, and the reply may have been in it; check that the disk has room", t.id))
+			t.link.FailAll(t.outputLost)
 			lines.Skip(lost)
 		}
 		lines.Feed(buf[:n], each)
