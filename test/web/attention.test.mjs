@@ -20,14 +20,14 @@ test('a failed command comes first, with its cause, until it passes', async (t) 
   await tend.start('asker', 'printf "Go on? "; read _', '--terminal', '--owner', 'alice');
   const page = await openDashboard(t, browser, tend);
   const attention = page.getByRole('region', { name: 'Needs attention' });
-  await expectTexts(attention.locator('.status, strong'), ['Needs input', 'asker', 'Exited 2', 'sh check']);
+  await expectTexts(attention.locator('.status, strong'), ['Needs input', 'asker', 'Exited 2', 'sh-check']);
   await expectTexts(attention.locator('.cause'), ['a.c:7: error: <b>no</b>']);
   await expectTexts(page.locator('.group h2, .group > header .badge'), ['zed', '1 failed', 'alice']);
-  await expectTexts(page.locator('.row .name'), ['sh check', 'server', 'calm', 'asker']);
+  await expectTexts(page.locator('.row .name'), ['sh-check', 'server', 'calm', 'asker']);
   await expectAccessible(page);
 
   await page.getByRole('searchbox').fill('failed');
-  await expectTexts(page.locator('.row .name'), ['sh check']);
+  await expectTexts(page.locator('.row .name'), ['sh-check']);
   await fs.writeFile(path.join(tend.dir, 'fixed'), '');
   await host('shell_exec', { command: 'sh check' });
   await press(page, 'Clear filters');
