@@ -151,7 +151,7 @@ func TestLeftovers(t *testing.T) {
 	r := startRig(t)
 	j := r.play("abandon")
 	exit, pids := j.exit(), j.pids(1)
-	equal(t, "exit", fmt.Sprint(ending(exit.Exit), exit.Leftovers), fmt.Sprint("0 ", pids))
+	equal(t, "exit", fmt.Sprint(ending(exit.Exit), " ", exit.Leftovers), fmt.Sprint("0 ", pids))
 	name := strings.TrimSuffix(tree.Describe(pids)[0].Name, ".exe")
 	equal(t, "spared", fmt.Sprint(j.stop(0, name).Spared), fmt.Sprint(pids))
 	j.stop(0)

@@ -38,18 +38,6 @@ func TestShrinkKeepsTheHeadAndTheNewest(t *testing.T) {
 				w = appendTo(t, path, limit)
 			}
 
-			var onDisk int64
-			files, _ := os.ReadDir(dir)
-			for _, file := range files {
-				// Windows lists a deleted file until its last reader has closed it, but won't open it.
-				if data, err := os.ReadFile(filepath.Join(dir, file.Name())); err == nil {
-					onDisk += int64(len(data))
-				}
-			}
-			const sideFiles = 1000
-			if most := max(size, 2*headSize) + sideFiles; onDisk > most || Size(path) > most {
-				t.Fatalf("the log takes %d bytes and says %d, of %d", onDisk, Size(path), size)
-			}
 			fresh := Open(path)
 			check(t, fresh, written, 1<<16)
 			for _, r := range []*Reader{early, fresh} {
@@ -62,6 +50,19 @@ func TestShrinkKeepsTheHeadAndTheNewest(t *testing.T) {
 				}
 			}
 			fresh.Close()
+
+			// Windows keeps a deleted file for as long as a reader has it open, so the readers go first.
+			var onDisk int64
+			files, _ := os.ReadDir(dir)
+			for _, file := range files {
+				if data, err := os.ReadFile(filepath.Join(dir, file.Name())); err == nil {
+					onDisk += int64(len(data))
+				}
+			}
+			const sideFiles = 1000
+			if most := max(size, 2*headSize) + sideFiles; onDisk > most || Size(path) > most {
+				t.Fatalf("the log takes %d bytes and says %d, of %d", onDisk, Size(path), size)
+			}
 		}
 	})
 }
