@@ -174,9 +174,12 @@ func (t *Tracker) cover() {
 		}
 	}
 	if len(saved) == 1 {
-		// Few tools read prose, so one cycle after such a file may be chance.
 		f := t.file(saved[0])
-		f.prompts, f.followed = f.prompts || f.followed || !isProse(saved[0]), true
+		// Few tools read prose, so one cycle after such a file may be chance.
+		if f.followed || !isProse(saved[0]) {
+			f.prompts = true
+		}
+		f.followed = true
 	}
 }
 
