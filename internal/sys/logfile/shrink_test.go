@@ -55,9 +55,11 @@ func TestShrinkKeepsTheHeadAndTheNewest(t *testing.T) {
 			var onDisk int64
 			files, _ := os.ReadDir(dir)
 			for _, file := range files {
-				if data, err := os.ReadFile(filepath.Join(dir, file.Name())); err == nil {
-					onDisk += int64(len(data))
+				info, err := os.Stat(filepath.Join(dir, file.Name()))
+				if err != nil {
+					t.Fatal(err)
 				}
+				onDisk += info.Size()
 			}
 			const sideFiles = 1000
 			if most := max(size, 2*headSize) + sideFiles; onDisk > most || Size(path) > most {
