@@ -221,13 +221,14 @@ test('a terminal takes typing, keys and a password, which is shown nowhere', asy
   assert.equal(await page.getByLabel('Type into the terminal').getAttribute('type'), 'password');
   assert.equal(await page.title(), '(1) tend');
   await expectAccessible(page);
+  // The CLI goes first: it returns once its text has arrived, and a key press does not.
+  await tend.run('send', 'job', '--no-enter', '!');
   await page.getByRole('link', { name: 'job' }).focus();
   await page.keyboard.type('/hunter2');
-  await tend.run('send', 'job', '--no-enter', '!');
   assert.equal((await tend.json('show', 'job')).status, 'needs_hidden_input');
   await page.keyboard.press('Enter');
   await screen.getByText('hello Zoë j/k').waitFor();
-  assert.equal(await fs.readFile(path.join(tend.dir, 'typed'), 'utf8'), '/hunter2!\n');
+  assert.equal(await fs.readFile(path.join(tend.dir, 'typed'), 'utf8'), '!/hunter2\n');
   assert.doesNotMatch((await page.content()) + (await tend.run('logs', 'job', '--raw')), /hunter2/);
 
   const rows = screen.locator('> div');
