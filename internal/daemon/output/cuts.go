@@ -10,6 +10,7 @@ import (
 )
 
 // freshTime is how long after a result its caller may well come back for the rest of the log.
+// Only the newest quarter of the records that may be kept count as fresh.
 const freshTime = 10 * time.Minute
 
 // cuts is what must go for the limits to hold.
@@ -24,7 +25,7 @@ type claim int
 const (
 	claimRead   claim = iota // its caller has had the result, or has dismissed it
 	claimUnread              // it is still listed
-	claimFresh               // it is in the last quarter that ended
+	claimFresh               // it is fresh, and has not failed
 	claimFailed              // it is still listed, and has failed
 )
 
@@ -34,7 +35,13 @@ func planCuts(v *registry.View, limits config.Limits) cuts {
 	room, plan := int64(limits.AllLogs), cuts{shrink: map[*registry.Process]int64{}}
 	sizeOf := func(p *registry.Process) int64 { return diskUses.Of(v, p).size }
 	live := v.Where((*registry.Process).Active)
-	ended, claims := leastWantedFirst(v, limits.Ended)
+	ended := v.Where(func(p *registry.Process) bool { return !p.Active() })
+	slices.SortStableFunc(ended, func(a, b *registry.Process) int { return a.Life.Ended.Compare(b.Life.Ended) })
+	fresh := map[*registry.Process]bool{}
+	for _, p := range ended[max(0, len(ended)-limits.Ended/4):] {
+		fresh[p] = time.Since(p.Life.Ended) < freshTime
+	}
+	claims := sortLeastWantedFirst(ended, fresh)
 	var liveSize, endedSize int64
 	for _, p := range live {
 		liveSize += sizeOf(p)
@@ -48,7 +55,7 @@ func planCuts(v *registry.View, limits config.Limits) cuts {
 			forLive = min(liveSize, room/4)
 		}
 		// The fresh are a quarter at most, so old failures can always make room for them.
-		tooMany := len(ended)-len(plan.discard) > limits.Ended && claims[p] != claimFresh
+		tooMany := len(ended)-len(plan.discard) > limits.Ended && !fresh[p]
 		if tooMany || endedSize+forLive > room && sizeOf(p) > 0 || time.Since(p.Life.Ended) > limits.EndedAge.Std() {
 			plan.discard, endedSize = append(plan.discard, p), endedSize-min(sizeOf(p), room/2)
 		} else if sizeOf(p) > room/2 {
@@ -69,18 +76,16 @@ func planCuts(v *registry.View, limits config.Limits) cuts {
 	return plan
 }
 
-// leastWantedFirst returns the processes that are wholly over. Among those with one claim,
-// the workspace with the most records goes first, so that one agent's flood costs the others nothing.
-func leastWantedFirst(v *registry.View, limit int) ([]*registry.Process, map[*registry.Process]claim) {
-	ended := v.Where(func(p *registry.Process) bool { return !p.Active() })
-	slices.SortStableFunc(ended, func(a, b *registry.Process) int { return a.Life.Ended.Compare(b.Life.Ended) })
+// sortLeastWantedFirst sorts by claim. Among those with one claim, the workspace with
+// the most records goes first, so that one agent's flood costs the others nothing.
+func sortLeastWantedFirst(ended []*registry.Process, fresh map[*registry.Process]bool) map[*registry.Process]claim {
 	claims, crowd := make(map[*registry.Process]claim, len(ended)), map[string]int{}
-	for i, p := range ended {
+	for _, p := range ended {
 		crowd[p.Workspace]++
 		switch exit := p.Life.Exit; {
 		case p.Listed() && exit != nil && !exit.Clean():
 			claims[p] = claimFailed
-		case len(ended)-i <= limit/4 && time.Since(p.Life.Ended) < freshTime:
+		case fresh[p]:
 			claims[p] = claimFresh
 		case p.Listed():
 			claims[p] = claimUnread
@@ -89,5 +94,5 @@ func leastWantedFirst(v *registry.View, limit int) ([]*registry.Process, map[*re
 	slices.SortStableFunc(ended, func(a, b *registry.Process) int {
 		return cmp.Or(cmp.Compare(claims[a], claims[b]), cmp.Compare(crowd[b.Workspace], crowd[a.Workspace]))
 	})
-	return ended, claims
+	return claims
 }

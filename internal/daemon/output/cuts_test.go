@@ -53,6 +53,23 @@ func TestOldFailuresMakeRoomForAFreshResult(t *testing.T) {
 	}, func(w *daemontest.World) { w.Settings.Limits.Ended = 20 })
 }
 
+func TestAFreshFailureStaysInTheMostCrowdedWorkspace(t *testing.T) {
+	daemontest.Simulate(t, func(w *daemontest.World) {
+		for range 8 {
+			other := w.Person()
+			other.Caller.Workspace = t.TempDir()
+			w.Exit(other.Start("old"), 1)
+			w.Pass(time.Second)
+		}
+		first, second := w.Person().Start("first"), w.Person().Start("second")
+		w.Exit(first, 1)
+		w.Exit(second, 2)
+		w.Pass(time.Minute)
+		w.Equal("the fresh", w.State(first)+"; "+w.State(second), "exited: code 1; exited: code 2")
+		w.Equal("the records", len(daemontest.Do(w.Person(), w.List, api.ListRequest{All: true, Everywhere: true}).Processes), 8)
+	}, func(w *daemontest.World) { w.Settings.Limits.Ended = 8 })
+}
+
 func TestLiveLogsGiveWayToAnUnreadResult(t *testing.T) {
 	const limit = 2 << 20
 	daemontest.Simulate(t, func(w *daemontest.World) {
