@@ -107,7 +107,7 @@ test('with no daemon, the view lists, stops and reports', async (t) => {
     Array.from({ length: 30 }, (_, i) => globalThis.lib.registry.register(`agent ${i}`, 'idle', { cleanup() {} })),
   );
   await press(page, 'Show more groups (10 hidden)');
-  assert.equal(await page.locator('.group').count(), 30);
+  await eventually(async () => assert.equal(await page.locator('.group').count(), 30));
 });
 
 test('work that ends by itself leaves the list', async (t) => {
