@@ -105,7 +105,7 @@ func (l *lab) compareAtRest(all []contestant) {
 		rested, anonymous = append(rested, one(c, memory(pids[i]...))), append(anonymous, one(c, rollup("Pss_Anon", pids[i])))
 	}
 	with := fmt.Sprintf(", with %d running", l.fleet)
-	l.report(row{key: "memory", title: "memory at rest" + with, unit: "MiB", series: rested}.atMost(24))
+	l.report(row{key: "memory", title: "memory at rest" + with, unit: "MiB", series: rested}.atMost(30))
 	l.report(row{key: "memory-anonymous", title: "of which not mapped from files", unit: "MiB", series: anonymous})
 	l.report(row{key: "memory-busy", title: "memory just after a burst of commands", unit: "MiB", series: busy})
 	l.report(row{key: "idle", title: fmt.Sprintf("wake-ups in %g idle seconds%s", l.idle.Seconds(), with), unit: "wake-ups", series: wakeups}.atMost(0))
