@@ -77,6 +77,7 @@ const (
 	StatusNeedsInput       ProcessStatus = "needs_input"
 	StatusNeedsHiddenInput ProcessStatus = "needs_hidden_input"
 	StatusUnhealthy        ProcessStatus = "unhealthy"
+	StatusPortClosed       ProcessStatus = "port_closed"
 	StatusStopping         ProcessStatus = "stopping"
 	StatusRestarting       ProcessStatus = "restarting" // after a crash
 	StatusSucceeded        ProcessStatus = "succeeded"
@@ -190,6 +191,8 @@ type Process struct {
 	PID         int      `json:"pid"`
 	State       State    `json:"state"`
 	Ready       bool     `json:"ready"`
+	// PortClosed is set while a server that was ready runs on without its port.
+	PortClosed bool `json:"port_closed,omitempty"`
 	// Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way.
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Healthy is nil unless the process has a health check that has given an answer.

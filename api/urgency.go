@@ -5,7 +5,7 @@ func (s ProcessStatus) Urgency() int {
 	switch s {
 	case StatusNeedsInput, StatusNeedsHiddenInput:
 		return 3
-	case StatusFailed, StatusLost, StatusRestarting, StatusUnhealthy:
+	case StatusFailed, StatusLost, StatusRestarting, StatusUnhealthy, StatusPortClosed:
 		return 2
 	case StatusSucceeded, StatusStopped:
 		return 0

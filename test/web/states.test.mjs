@@ -49,6 +49,19 @@ test('a failing health check is shown with what it said', async (t) => {
   await attentionOf(page).waitFor({ state: 'detached' });
 });
 
+test('a server whose port has closed needs attention until it listens again', async (t) => {
+  const tend = await startTend(t);
+  const server = `const server = net.createServer().listen(0, "127.0.0.1");
+    process.stdin.on("data", () => (server.listening ? server.close() : server.listen(0, "127.0.0.1")))`;
+  await tend.start('api', `${process.execPath} -e '${server}'`, '--ready-port', '0');
+  const page = await openDashboard(t, browser, tend);
+  await tend.run('send', 'api', 'close');
+  await attentionOf(page).getByText('It is still running, but no longer listens').waitFor();
+  assert.match(await tend.run('ps'), /^api +running, port closed /m);
+  await tend.run('send', 'api', 'listen');
+  await attentionOf(page).waitFor({ state: 'detached' });
+});
+
 test('a restart after a clean exit is no failure, and the events say why each run ended', async (t) => {
   const tend = await startTend(t);
   await tend.start('other', 'exit 9');

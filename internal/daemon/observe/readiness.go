@@ -50,7 +50,7 @@ const probes registry.RunSlot[probe] = "probe"
 func newReadiness(r *registry.Registry, ports *Ports) *Readiness {
 	o := &Readiness{r: r, ports: ports, servers: map[*registry.Run]bool{}}
 	ports.refreshed = o.dropClosed
-	r.AddObserver(registry.Observer{Spawning: o.noteListeners, Attach: o.attach, Output: o.checkAfterOutput})
+	r.AddObserver(registry.Observer{Spawning: o.noteListeners, Attach: o.attach, Output: o.checkAfterOutput, Describe: describeServing})
 	return o
 }
 

@@ -66,6 +66,10 @@ func (o *Readiness) dropClosed(tx *registry.Tx, listeners Listeners) {
 	}
 }
 
+func describeServing(v *registry.View, p *registry.Process, _ string, out *api.Process) {
+	out.PortClosed = out.State == api.Running && !out.Ready && servings.Of(v, p).Closed
+}
+
 // awaitReturn waits for a run's port. Its pattern has matched once, and need not again.
 func (o *Readiness) awaitReturn(tx *registry.Tx, run *registry.Run) {
 	ready := run.Process.Ready

@@ -41,7 +41,7 @@ func TestAServerIsReadyOnlyWhileItsPortIsOpen(t *testing.T) {
 				event := agent.Waiting(api.WaitRequest{Until: api.WokeEvent})
 				hangUp()
 				w.Contains("the event", fmt.Sprint(event().Events), "web is no longer ready: port 3000 has closed")
-				w.Equal("once closed", listed(w, p).Status, api.StatusRunning)
+				w.Equal("once closed", listed(w, p).Status, api.StatusPortClosed)
 				woke, _ := waitNotes(agent, "web")
 				w.Equal("a wait", woke, api.WokeTimeout)
 

@@ -90,6 +90,8 @@ func runningStatus(p *api.Process) api.ProcessStatus {
 		return api.StatusNeedsInput
 	case p.Healthy != nil && !*p.Healthy:
 		return api.StatusUnhealthy
+	case p.PortClosed:
+		return api.StatusPortClosed
 	case p.Ready:
 		return api.StatusReady
 	case p.WaitingForInput == api.MaybeWaiting:

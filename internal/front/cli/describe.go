@@ -78,6 +78,8 @@ func lookOf(status api.ProcessStatus) cell {
 		return cell{yellow, "waiting for hidden input"}
 	case api.StatusUnhealthy:
 		return cell{red, "unhealthy"}
+	case api.StatusPortClosed:
+		return cell{red, "running, port closed"}
 	case api.StatusSucceeded, api.StatusStopped:
 		return cell{style: faint}
 	case api.StatusFailed, api.StatusLost:

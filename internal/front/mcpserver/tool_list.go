@@ -111,6 +111,7 @@ func summary(p api.Process) string {
 		words string
 	}{
 		{p.Ready && p.State == api.Running, "ready"},
+		{p.PortClosed, "its port has closed"},
 		{p.Healthy != nil && !*p.Healthy, "unhealthy"},
 		{p.Verdict != "", "verdict " + string(p.Verdict)},
 		{p.Kind == api.KindTerminal, "on a terminal"},

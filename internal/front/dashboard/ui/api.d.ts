@@ -382,6 +382,8 @@ export interface Detail {
   pid: number;
   state: State;
   ready: boolean;
+  /** PortClosed is set while a server that was ready runs on without its port. */
+  port_closed?: boolean;
   /** Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way. */
   verdict?: Verdict;
   /** Healthy is nil unless the process has a health check that has given an answer. */
@@ -1002,6 +1004,8 @@ export interface Outcome {
   pid: number;
   state: State;
   ready: boolean;
+  /** PortClosed is set while a server that was ready runs on without its port. */
+  port_closed?: boolean;
   /** Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way. */
   verdict?: Verdict;
   /** Healthy is nil unless the process has a health check that has given an answer. */
@@ -1100,6 +1104,8 @@ export interface Process {
   pid: number;
   state: State;
   ready: boolean;
+  /** PortClosed is set while a server that was ready runs on without its port. */
+  port_closed?: boolean;
   /** Verdict is set for a live watcher. It is that of its last cycle, and unknown while one is under way. */
   verdict?: Verdict;
   /** Healthy is nil unless the process has a health check that has given an answer. */
@@ -1157,7 +1163,7 @@ export interface Process {
 }
 
 /** ProcessStatus is the one fact about a process that matters most to whoever looks at it. The daemon works it out from the other fields, so that every front says the same. */
-export type ProcessStatus = "pending" | "running" | "ready" | "may_need_input" | "needs_input" | "needs_hidden_input" | "unhealthy" | "stopping" | "restarting" | "succeeded" | "failed" | "stopped" | "lost" | "watching" | (string & {});
+export type ProcessStatus = "pending" | "running" | "ready" | "may_need_input" | "needs_input" | "needs_hidden_input" | "unhealthy" | "port_closed" | "stopping" | "restarting" | "succeeded" | "failed" | "stopped" | "lost" | "watching" | (string & {});
 
 /** ProjectEnvironment is what a project adds to the caller's environment: for all of its processes, or for the one that the request names. Its secrets are not masked. */
 export interface ProjectEnvironment {

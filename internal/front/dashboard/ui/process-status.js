@@ -14,6 +14,7 @@ const LOOKS = {
   needs_input: { label: 'Needs input', tone: 'warn' },
   needs_hidden_input: { label: 'Needs password', tone: 'warn' },
   unhealthy: { label: 'Unhealthy', tone: 'bad' },
+  port_closed: { label: 'Port closed', tone: 'bad' },
   stopping: { label: 'Stopping', tone: 'warn' },
   restarting: { label: 'Restarting', tone: 'bad' },
   succeeded: { label: 'Finished', tone: '' },
@@ -76,6 +77,7 @@ export function isAsking({ status }) {
 export function reasonOf({ kind, state, status, exit, cause, waiting_for: waitingFor, health_error: healthError }) {
   if (waitingFor) return [`Waiting: ${waitingFor}`, cause].filter(Boolean).join(' · ');
   if (kind === 'adopted' && state === 'exited') return 'It ended outside tend, so only its host knows how';
+  if (status === 'port_closed') return cause || 'It is still running, but no longer listens';
   if (state === 'lost') return 'Its keeper died or the machine restarted, so how it ended is not known';
   const outside = state === 'exited' && exit?.signal && `Ended by a ${exit.signal} that tend did not send`;
   const unwell = status === 'unhealthy' || exit?.reason === 'unhealthy' || exit?.reason === 'crash_loop';
