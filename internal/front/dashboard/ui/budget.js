@@ -43,8 +43,12 @@ export class BudgetCard {
         'header',
         {},
         h('h2', {}, enabled ? 'Budget' : 'Machine'),
-        gauge('Memory', usedMemory / memory, `${formatSize(usedMemory)} of ${formatSize(memory)}`),
-        gauge('CPU', usedCPUs / cpus, `${cores(usedCPUs)} of ${cores(cpus)} cores`),
+        h(
+          'div',
+          { class: 'gauges' },
+          gauge('Memory', usedMemory / memory, `${formatSize(usedMemory)} of ${formatSize(memory)}`),
+          gauge('CPU', usedCPUs / cpus, `${cores(usedCPUs)} of ${cores(cpus)} cores`),
+        ),
       ),
       h(
         'ul',
