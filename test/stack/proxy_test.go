@@ -193,6 +193,25 @@ func TestNamesakesGetAddressesOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestAnOldAddressIsFreedAndARestartHasItAgain(t *testing.T) {
+	r := newRig(t)
+	old := r.server("old", "127.0.0.1")
+	r.tend("stop", "old")
+	for i := range 51 {
+		name := fmt.Sprint("s", i)
+		r.start(api.Spec{Name: name, Command: "true"})
+		r.tend("wait", name)
+	}
+	if page := fetch(old.URL, ""); !strings.HasPrefix(page, "403") {
+		t.Fatalf("the freed address gave %q", page)
+	}
+	restarted, err := r.Restart(r.Context(), api.RestartRequest{Name: "old"})
+	r.must(err)
+	if page := fetch(old.URL, ""); restarted.Process.URL != old.URL || !strings.HasPrefix(page, "200") {
+		t.Errorf("after a restart it has %q, and %s gave %q", restarted.Process.URL, old.URL, page)
+	}
+}
+
 func TestTheProxyRefusesOtherHosts(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -25,6 +25,8 @@ type autoClaim struct {
 	Used time.Time `json:"used"`
 }
 
+func autoKey(workspace, name string) string { return workspace + "\n" + name }
+
 // autoPort returns the port that a spec's name had last time, or a new one if that is not free.
 // A spec with no name has only its command to go by, and claims nothing.
 func (m *Manager) autoPort(workspace string, spec api.Spec, dir string) (port int, notes []string, err error) {
@@ -42,7 +44,7 @@ func (m *Manager) autoPort(workspace string, spec api.Spec, dir string) (port in
 	if port != 0 {
 		return port, nil, nil
 	}
-	key, claimed := workspace+"\n"+spec.Name, maps.Clone(*m.autoClaimed.Load())
+	key, claimed := autoKey(workspace, spec.Name), maps.Clone(*m.autoClaimed.Load())
 	var batch store.Batch
 	for other, claim := range claimed {
 		switch {
@@ -84,7 +86,7 @@ func (m *Manager) autoPort(workspace string, spec api.Spec, dir string) (port in
 func (m *Manager) givenOut(workspace string) map[string]string {
 	ports := map[string]string{}
 	for key, claim := range *m.autoClaimed.Load() {
-		if name, ours := strings.CutPrefix(key, workspace+"\n"); ours && time.Since(claim.Used) <= claimLife {
+		if name, ours := strings.CutPrefix(key, autoKey(workspace, "")); ours && time.Since(claim.Used) <= claimLife {
 			ports[name] = strconv.Itoa(claim.Port)
 		}
 	}

@@ -89,6 +89,9 @@ func (m *Manager) connect(c api.Caller, spec *api.Spec, dir string) (notes []str
 		if err := m.Service.Validate(tried); err != nil {
 			return nil, err
 		}
+		if err := m.forgetOldNames(c.Workspace, spec.Name); err != nil {
+			return nil, err
+		}
 	}
 	if spec.Proxy {
 		if spec.Name == "" {

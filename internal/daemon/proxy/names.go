@@ -3,8 +3,10 @@ package proxy
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +26,7 @@ type target struct {
 	Name      string `json:"name"`
 }
 
-// names holds every host name that has been given out. A host is a process's
+// names holds the host names that have been given out. A host is a process's
 // label and then its workspace's site, such as web and fix-login.shop.localhost.
 type names struct {
 	db     *store.Store
@@ -88,7 +90,6 @@ func numbered(name string, taken func(string) bool) string {
 
 // forgetDeleted frees the names of the workspaces whose folders are gone, but for the spared ones.
 func (n *names) forgetDeleted(spared func(workspace string) bool) error {
-	var batch store.Batch
 	for workspace, hosts := range n.hosts {
 		if spared(workspace) || !filepath.IsAbs(workspace) {
 			continue
@@ -96,12 +97,28 @@ func (n *names) forgetDeleted(spared func(workspace string) bool) error {
 		if _, err := os.Stat(workspace); !os.IsNotExist(err) {
 			continue
 		}
-		for _, host := range hosts {
-			batch.Delete(namesScope, host)
-			delete(n.routes, host)
-			delete(n.sites, siteOfHost(host))
+		if err := n.forget(workspace, slices.Collect(maps.Keys(hosts))); err != nil {
+			return err
 		}
-		delete(n.hosts, workspace)
+	}
+	return nil
+}
+
+// forget frees some names of a workspace, and with the last of them its site.
+func (n *names) forget(workspace string, processes []string) error {
+	var batch store.Batch
+	hosts := n.hosts[workspace]
+	for _, name := range processes {
+		host, found := hosts[name]
+		if !found {
+			continue
+		}
+		batch.Delete(namesScope, host)
+		delete(n.routes, host)
+		if delete(hosts, name); len(hosts) == 0 {
+			delete(n.sites, siteOfHost(host))
+			delete(n.hosts, workspace)
+		}
 	}
 	if batch.Empty() {
 		return nil

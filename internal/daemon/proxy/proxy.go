@@ -18,6 +18,7 @@ import (
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/observe"
 	"github.com/tend/tend/internal/daemon/registry"
+	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -48,7 +49,7 @@ func New(r *registry.Registry, ports *observe.Ports) (*Proxy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the proxy's addresses: %w", err)
 	}
-	r.AddObserver(registry.Observer{Describe: x.describe, Recovered: x.recovered, Attach: func(tx *registry.Tx, run *registry.Run) {
+	r.AddObserver(registry.Observer{Describe: x.describe, Spawning: x.keepName, Recovered: x.recovered, Attach: func(tx *registry.Tx, run *registry.Run) {
 		if run.Process.Proxy {
 			tx.Go(x.reopen)
 		}
@@ -56,7 +57,7 @@ func New(r *registry.Registry, ports *observe.Ports) (*Proxy, error) {
 	return x, nil
 }
 
-// URL returns the address of a workspace's process of that name, which is its own from then on.
+// URL returns the address of a workspace's process of that name, which is its own until [Proxy.Forget].
 func (x *Proxy) URL(workspace, name string) (string, error) {
 	site := siteOf(workspace) // it reads files, so it comes before the mutex
 	x.mu.Lock()
@@ -81,6 +82,22 @@ func (x *Proxy) URLs(workspace string) map[string]string {
 		urls[name] = x.url(host)
 	}
 	return urls
+}
+
+// Forget frees the addresses of some of a workspace's processes.
+func (x *Proxy) Forget(workspace string, names []string) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.names.forget(workspace, names)
+}
+
+// keepName is for the restart of a process whose address has been forgotten.
+func (x *Proxy) keepName(run *registry.Run, _ *proto.Spec) {
+	if p := run.Process; p.Proxy {
+		if _, err := x.URL(p.Workspace, p.Name); err != nil {
+			slog.Error("cannot give a process its address", "name", p.Name, "error", err)
+		}
+	}
 }
 
 // pickPort starts from the state folder's path, so that two users of a machine do not compete for one port.
