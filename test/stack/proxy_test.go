@@ -194,6 +194,7 @@ func TestNamesakesGetAddressesOfTheirOwn(t *testing.T) {
 }
 
 func TestAnOldAddressIsFreedAndARestartHasItAgain(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	old := r.server("old", "127.0.0.1")
 	r.tend("stop", "old")
@@ -202,14 +203,11 @@ func TestAnOldAddressIsFreedAndARestartHasItAgain(t *testing.T) {
 		r.start(api.Spec{Name: name, Command: "true"})
 		r.tend("wait", name)
 	}
-	if page := fetch(old.URL, ""); !strings.HasPrefix(page, "403") {
-		t.Fatalf("the freed address gave %q", page)
-	}
+	r.wantPrefix(fetch(old.URL, ""), "403 This is tend's proxy")
 	restarted, err := r.Restart(r.Context(), api.RestartRequest{Name: "old"})
 	r.must(err)
-	if page := fetch(old.URL, ""); restarted.Process.URL != old.URL || !strings.HasPrefix(page, "200") {
-		t.Errorf("after a restart it has %q, and %s gave %q", restarted.Process.URL, old.URL, page)
-	}
+	r.wantPrefix(restarted.Process.URL, old.URL)
+	r.wantPrefix(fetch(old.URL, ""), "200")
 }
 
 func TestTheProxyRefusesOtherHosts(t *testing.T) {
