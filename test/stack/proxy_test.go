@@ -278,6 +278,32 @@ func TestNoRequestFailsAcrossRestarts(t *testing.T) {
 	}
 }
 
+// The listener is outside of the run's tree, as a container's is, so its connections outlast the run.
+func TestNoRequestTakesAConnectionToTheRunBefore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	port := 0
+	listen := func(answer string) net.Listener {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		r.must(err)
+		port = listener.Addr().(*net.TCPAddr).Port
+		server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) })}
+		go func() { _ = server.Serve(listener) }() // it ends with the listener
+		t.Cleanup(func() { server.Close() })
+		return listener
+	}
+	// A port that is open before a run begins is not taken for the run's.
+	r.must(listen("nobody").Close())
+	web := r.start(api.Spec{Name: "web", Command: "sleep 600", Ready: api.Readiness{Port: new(port)}})
+	first := listen("first")
+	r.wantPrefix(fetch(web.URL, "body"), "200 first")
+	r.must(first.Close())
+	_, err := r.Restart(t.Context(), api.RestartRequest{Name: "web"})
+	r.must(err)
+	listen("second")
+	r.wantPrefix(fetch(web.URL, "body"), "200 second")
+}
+
 func TestAServerThatIsDownGivesAPage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

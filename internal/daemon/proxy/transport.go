@@ -62,7 +62,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		if !repeatable {
-			return t.general.RoundTrip(r)
+			return t.general.RoundTrip(forRun(r, run))
 		}
 		c := t.take(run)
 		fresh := c == nil
@@ -87,6 +87,13 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		t.closeIdle(time.Now()) // the others are no likelier to work
 	}
+}
+
+// forRun puts the run's id in the request's URL. [http.Transport] pools connections by that, so it uses none of an earlier run's.
+func forRun(r *http.Request, run *registry.Run) *http.Request {
+	r = r.Clone(r.Context())
+	r.URL.Host = run.ID()
+	return r
 }
 
 // exchange sends a request, and returns a response whose body frees the connection. An error closes it.
