@@ -187,7 +187,7 @@ func (t *Tree) Sync() error {
 	return t.failure
 }
 
-// Since returns the files that last changed after a time, be that before the tree was opened.
+// Since returns the files that can have changed after a time, be that before the tree was opened.
 func (t *Tree) Since(after time.Time) []Change {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -251,3 +251,19 @@ func TestNoChangeIsMissed(t *testing.T) {
 		}
 	}
 }
+
+// The time in a file's record is up to a tick behind the clock.
+func TestSinceDividesChangesThatAreLessThanATickApart(t *testing.T) {
+	for range 10 {
+		f := newFolder(t, "before").open("*")
+		between := time.Now()
+		f.write("after", "")
+		f.must(f.Sync())
+		if got := f.Since(between); len(got) != 1 || got[0].Path != f.path("after") || !got[0].At.After(between) {
+			t.Fatalf("a tree that was open has %v since %v", got, between)
+		}
+		if got := f.open("after").Since(between); len(got) != 1 {
+			t.Fatalf("a tree that was opened later has %v since %v", got, between)
+		}
+	}
+}

@@ -42,6 +42,8 @@ type entry struct {
 	passage                 bool
 	selected                bool
 	size, modified, changed int64
+	// latest is the last moment at which the file can have changed: a tick after changed, or when that was seen.
+	latest int64
 }
 
 // A hint is a reason to look at a path.
@@ -207,6 +209,9 @@ func (p *pass) recordFile(s pathState, e *entry, isNew bool) {
 	size, modified, changed := s.info.Size(), s.info.ModTime().UnixNano(), changeTime(s.info).UnixNano()
 	// A notification of anything but a write is about permissions or links.
 	differs := isNew || s.written || size != e.size || modified != e.modified || changed != e.changed && s.notified.IsZero()
+	if differs || changed != e.changed {
+		e.latest = min(changed+int64(Tick), time.Now().UnixNano())
+	}
 	e.size, e.modified, e.changed = size, modified, changed
 	if isNew && p.selects(s.path) {
 		e.selected = true
@@ -270,11 +275,11 @@ func (p *pass) unwatchAll(path string, e *entry) {
 	}
 }
 
-// since returns the files whose records say that they changed after t.
+// since returns the files that can have changed after t, but for those that are dated in the future.
 func (x *index) since(t time.Time) (changes []Change) {
 	for dir, folder := range x.folders {
 		for name, e := range folder.children {
-			if at := time.Unix(0, e.changed); e.selected && at.After(t) && !at.After(time.Now()) {
+			if at := time.Unix(0, e.latest); e.selected && at.After(t) && e.changed <= e.latest {
 				changes = append(changes, Change{Path: filepath.Join(dir, name), At: at})
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/tend/tend/internal/daemon/output"
 	"github.com/tend/tend/internal/daemon/registry"
 	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/filewatch"
 	"github.com/tend/tend/internal/text/cycles"
 )
 
@@ -160,8 +161,9 @@ func (r *rerun) noteChanges(m moment) {
 		switch e := r.f.editOf(change); {
 		case r.isUnwantedRecord(e.Path):
 		case r.outputs.isOwn(e, r.stage(m, e.At), e.At.Sub(r.phaseBegan(m))):
-			if r.last.IsZero() && e.At.After(r.Seen) {
-				r.Seen = e.At
+			// The next daemon has only the file's record to go by, and dates this write up to a tick later.
+			if latest := e.At.Add(filewatch.Tick); r.last.IsZero() && latest.After(r.Seen) {
+				r.Seen = latest
 			}
 		case e.At.After(r.last):
 			if r.last = e.At; r.first.IsZero() {
