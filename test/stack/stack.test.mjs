@@ -206,7 +206,11 @@ test('a stack in each of three worktrees', async (t) => {
     assert.match(await agent('shell_exec', { ...slow, name: 'report' }), /^name: report$/m);
     assert.match(await agent('shell_exec', slow), /^name: psql\S*$/m);
 
-    await main.run('git', 'worktree', 'remove', '--force', cart.cwd);
+    await main.run('git', 'worktree', 'remove', '--force', cart.cwd).catch(async ({ stderr }) => {
+      // Git gives up if a server writes there meanwhile, and leaves the rest to the person.
+      assert.match(stderr, /failed to delete .*: Directory not empty/);
+      await fs.rm(cart.cwd, { recursive: true, maxRetries: 10 });
+    });
     const left = async () => (await main.json('ps', '-w', cart.cwd)).filter(({ ended_at }) => !ended_at);
     await eventually(async () => {
       const live = await left();
