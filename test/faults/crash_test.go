@@ -80,6 +80,16 @@ func TestAKilledKeepersTreesEndWithNobodyAsking(t *testing.T) {
 	r.works()
 }
 
+func TestHealthCommandsRunOneAtATime(t *testing.T) {
+	r := newRig(t)
+	const check = "mkdir turn || echo >>overlaps; sleep 0.05; rmdir turn; echo >>checks; exit 1"
+	r.startSpec(api.Spec{Command: echoes, Health: &api.HealthCheck{Command: check, Interval: api.Seconds(0.01), Timeout: api.Forever}})
+	testenv.Eventually(t, "five checks have run", func() bool { return size(filepath.Join(r.work, "checks")) >= 5 })
+	if overlaps := size(filepath.Join(r.work, "overlaps")); overlaps > 0 {
+		t.Errorf("%d checks began while another ran", overlaps)
+	}
+}
+
 func TestAKilledKeepersHealthCommandEndsToo(t *testing.T) {
 	r := newRig(t)
 	check := newTag()

@@ -57,15 +57,26 @@ func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
 	}
 	h := p.Health
 	policy := HealthPolicy{Interval: cmp.Or(h.Interval.Std(), 10*time.Second), Timeout: cmp.Or(h.Timeout.Std(), 5*time.Second), Failures: cmp.Or(h.Failures, 3)}
-	check := func(ctx context.Context) error { return checkHealth(ctx, run) }
+	// Until the first pass there are two callers. They take turns, and a check's time begins with its turn.
+	turn := make(chan struct{}, 1)
+	check := func() error {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		if err := run.Context().Err(); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(run.Context(), policy.Timeout)
+		defer cancel()
+		return checkHealth(ctx, run)
+	}
 	if p.Ready.IsZero() && !p.Current.Ready {
-		tx.Go(func() { o.awaitHealthy(run, policy.Timeout) })
+		tx.Go(func() { o.awaitHealthy(run, check) })
 	}
 	tx.Go(func() {
 		if awaitFirstReady(run) != nil {
 			return
 		}
-		WatchHealth(run.Context(), policy, check, func(err error) {
+		WatchHealth(run.Context(), policy, func(context.Context) error { return check() }, func(err error) {
 			if err != nil {
 				run.SetUnhealthy(run.Secrets().Mask(err.Error()))
 			} else {
@@ -76,13 +87,8 @@ func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
 }
 
 // awaitHealthy lets a health check stand in for a readiness. Its first pass is not left to wait for an interval.
-func (o *Readiness) awaitHealthy(run *registry.Run, timeout time.Duration) {
-	err := o.tryUntilPassed(run.Context(), run, time.Now(), quickestCommand, func() error {
-		ctx, cancel := context.WithTimeout(run.Context(), timeout)
-		defer cancel()
-		return checkHealth(ctx, run)
-	})
-	if err == nil {
+func (o *Readiness) awaitHealthy(run *registry.Run, check func() error) {
+	if o.tryUntilPassed(run.Context(), run, time.Now(), quickestCommand, check) == nil {
 		run.SetHealthy(true)
 		run.SetReady()
 	}
