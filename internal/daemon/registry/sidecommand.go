@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -129,9 +130,11 @@ func (run *Run) awaitSideCommand(ctx context.Context, command string, mark tree.
 	}
 }
 
-// dismissSideCommand leaves nothing of one. Each step fails only if it has nothing to do.
+// dismissSideCommand leaves nothing of one. While the keeper lives, a step fails only if it has nothing to do.
 func (r *Registry) dismissSideCommand(id string) {
-	_, _ = r.Keeper.Stop(id, backend.StopPlan{Signal: tree.Kill, Spare: r.Settings.Spare})
+	if _, err := r.Keeper.Stop(id, backend.StopPlan{Signal: tree.Kill, Spare: r.Settings.Spare}); errors.Is(err, proto.ErrGone) {
+		return // it may still run, and only its log says so to [Registry.abandonedSideCommands]
+	}
 	_ = r.Keeper.Release(id)
 	_ = logfile.Remove(r.logPath(id))
 	r.Update(func(tx *Tx) { delete(tx.sideCommands, id) })
