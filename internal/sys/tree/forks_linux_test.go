@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // The test plays kqueue's NOTE_FORK, and env -i plays a program whose environment macOS hides.
@@ -41,6 +42,28 @@ func TestAChildSeenAtItsForkStaysAMember(t *testing.T) {
 			t.Errorf("told of the fork: %v; the members are %v, and the orphan is %d", told, members, orphan)
 		}
 		_, _, _ = syscall.Kill(orphan, syscall.SIGKILL), stdin.Close(), cmd.Wait()
+	}
+}
+
+// A killed keeper's threads hand their children on one by one, so a run can still be its child when its daemon no longer is.
+func TestEndFindsARunUnderAKeeperThatIsStillDying(t *testing.T) {
+	keeper := exec.Command("sh", "-c", `sleep 300 & echo $!; read x; kill -KILL $!; wait $!`)
+	stdin, _ := keeper.StdinPipe()
+	stdout, _ := keeper.StdoutPipe()
+	if err := keeper.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var run int
+	if _, err := fmt.Fscanln(stdout, &run); err != nil {
+		t.Fatal(err)
+	}
+	mark := NewMark()
+	setMark(keeper.Process.Pid, exemptMark)
+	setMark(run, mark)
+	End(BootID(), time.Minute, Root{Mark: mark})
+	_, _ = stdin.Close(), keeper.Wait()
+	if code := keeper.ProcessState.ExitCode(); code != 128+int(syscall.SIGTERM) {
+		t.Errorf("the keeper's exit is %v, which should say that TERM ended the run", keeper.ProcessState)
 	}
 }
 

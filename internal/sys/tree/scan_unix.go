@@ -139,10 +139,12 @@ func (p *pass) visit(pid, parent int, owner *Tree, spared bool) {
 		if p.marks && !p.leads(pid) {
 			mark = readMark(pid)
 		}
-		if mark == exemptMark || !p.marks && isDetachedKeeper(e) {
+		switch {
+		case mark == exemptMark && !p.adopts:
+			owner = nil // it may be the dying keeper of a wanted tree, so its children are judged by their own signs
+		case mark == exemptMark || !p.marks && isDetachedKeeper(e):
 			return
-		}
-		if owner == nil {
+		case owner == nil:
 			owner = p.claim(e, mark)
 		}
 	}
