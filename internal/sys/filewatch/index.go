@@ -15,6 +15,9 @@ const MaxEntries = 500_000
 // Tick is how far the time in a file's record may lag the clock: the kernel takes it from its timer.
 const Tick = 10 * time.Millisecond
 
+// coarsest is FAT's unit of time. Some other file systems keep whole seconds.
+const coarsest = 2 * time.Second
+
 // index remembers a tree's files, and finds changes by comparing them with the disk.
 // Notifications only tell it where to look, so polling is the same code.
 type index struct {
@@ -42,7 +45,7 @@ type entry struct {
 	passage                 bool
 	selected                bool
 	size, modified, changed int64
-	// latest is the last moment at which the file can have changed: a tick after changed, or when that was seen.
+	// latest is [pathState.time] as of the file's last change.
 	latest int64
 }
 
@@ -210,7 +213,7 @@ func (p *pass) recordFile(s pathState, e *entry, isNew bool) {
 	// A notification of anything but a write is about permissions or links.
 	differs := isNew || s.written || size != e.size || modified != e.modified || changed != e.changed && s.notified.IsZero()
 	if differs || changed != e.changed {
-		e.latest = min(changed+int64(Tick), time.Now().UnixNano())
+		e.latest = s.time().UnixNano()
 	}
 	e.size, e.modified, e.changed = size, modified, changed
 	if isNew && p.selects(s.path) {
@@ -233,8 +236,11 @@ func (s pathState) time() time.Time {
 		latest = s.notified
 	}
 	at := recorded.Add(Tick)
+	if recorded.Nanosecond() == 0 {
+		at = at.Add(coarsest)
+	}
 	switch {
-	case at.After(latest) || recorded.Nanosecond() == 0: // some file systems keep only seconds
+	case at.After(latest):
 		return latest
 	case at.Before(s.floor):
 		return s.floor
