@@ -168,8 +168,8 @@ func (t *connection) watchHealth(ctx context.Context) {
 	if s.PingInterval <= 0 {
 		return
 	}
-	policy := observe.HealthPolicy{Interval: s.PingInterval.Std(), Timeout: s.PingTimeout.Std(), Failures: max(s.PingMisses, 1)}
-	observe.WatchHealth(ctx, policy, t.ping, func(err error) {
+	policy := observe.HealthPolicy{Interval: s.PingInterval.Std(), Failures: max(s.PingMisses, 1)}
+	observe.WatchHealth(ctx, policy, func() error { return t.ping(ctx) }, func(err error) {
 		if healthy != (err == nil) {
 			healthy = !healthy
 			t.run.SetHealthy(healthy)
@@ -180,6 +180,8 @@ func (t *connection) watchHealth(ctx context.Context) {
 
 // ping asks whether the run is alive, and notes the memory that it reports.
 func (t *connection) ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, t.Settings.PingTimeout.Std())
+	defer cancel()
 	result, err := t.link.Ping(ctx)
 	if errors.Is(err, t.outputLost) {
 		return nil // it is writing, and a restart would not make room on the disk

@@ -13,14 +13,14 @@ import (
 
 // HealthPolicy says how often a run is checked, and when it counts as unhealthy.
 type HealthPolicy struct {
-	Interval, Timeout time.Duration
+	Interval time.Duration
 	// Failures is how many checks in a row must fail.
 	Failures int
 }
 
 // WatchHealth checks at intervals until ctx ends. It reports the first verdict and
-// each change: nil for healthy, else the error of the last check.
-func WatchHealth(ctx context.Context, policy HealthPolicy, check func(context.Context) error, report func(error)) {
+// each change: nil for healthy, else the error of the last check. A check limits its own time.
+func WatchHealth(ctx context.Context, policy HealthPolicy, check func() error, report func(error)) {
 	ticker := time.NewTicker(policy.Interval)
 	defer ticker.Stop()
 	for failures, healthy := 0, false; ; {
@@ -29,9 +29,7 @@ func WatchHealth(ctx context.Context, policy HealthPolicy, check func(context.Co
 			return
 		case <-ticker.C:
 		}
-		limited, cancel := context.WithTimeout(ctx, policy.Timeout)
-		err := check(limited)
-		cancel()
+		err := check()
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -56,7 +54,7 @@ func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
 		return
 	}
 	h := p.Health
-	policy := HealthPolicy{Interval: cmp.Or(h.Interval.Std(), 10*time.Second), Timeout: cmp.Or(h.Timeout.Std(), 5*time.Second), Failures: cmp.Or(h.Failures, 3)}
+	policy := HealthPolicy{Interval: cmp.Or(h.Interval.Std(), 10*time.Second), Failures: cmp.Or(h.Failures, 3)}
 	// Until the first pass there are two callers. They take turns, and a check's time begins with its turn.
 	turn := make(chan struct{}, 1)
 	check := func() error {
@@ -65,7 +63,7 @@ func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
 		if err := run.Context().Err(); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(run.Context(), policy.Timeout)
+		ctx, cancel := context.WithTimeout(run.Context(), cmp.Or(h.Timeout.Std(), 5*time.Second))
 		defer cancel()
 		return checkHealth(ctx, run)
 	}
@@ -76,7 +74,7 @@ func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
 		if awaitFirstReady(run) != nil {
 			return
 		}
-		WatchHealth(run.Context(), policy, func(context.Context) error { return check() }, func(err error) {
+		WatchHealth(run.Context(), policy, check, func(err error) {
 			if err != nil {
 				run.SetUnhealthy(run.Secrets().Mask(err.Error()))
 			} else {

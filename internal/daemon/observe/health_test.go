@@ -47,11 +47,13 @@ func TestThreeMissesInARowAreUnhealthy(t *testing.T) {
 		defer cancel()
 		began, answers := time.Now(), "--+----+"
 		var verdicts []string
-		observe.WatchHealth(ctx, observe.HealthPolicy{Interval: 30 * time.Second, Timeout: 10 * time.Second, Failures: 3}, func(ping context.Context) error {
+		observe.WatchHealth(ctx, observe.HealthPolicy{Interval: 30 * time.Second, Failures: 3}, func() error {
 			if answers == "" {
 				cancel()
 				return nil
 			}
+			ping, cancel := context.WithTimeout(ctx, 10*time.Second)
+			defer cancel()
 			answered := answers[0] == '+'
 			if answers = answers[1:]; !answered {
 				<-ping.Done()
