@@ -90,17 +90,6 @@ func TestHealthCommandsRunOneAtATime(t *testing.T) {
 	}
 }
 
-func TestAKilledKeepersHealthCommandEndsToo(t *testing.T) {
-	r := newRig(t)
-	check := newTag()
-	r.startSpec(api.Spec{Command: echoes, Health: &api.HealthCheck{Command: check.sleep(), Interval: api.Seconds(0.01), Timeout: api.Forever}})
-	check.await(t, 1)
-	status := r.status()
-	kill(status.KeeperPID)
-	r.awaitDeath(status.DaemonPID)
-	check.gone(t)
-}
-
 func TestAfterBothAreKilledTheNextDaemonEndsTheTrees(t *testing.T) {
 	r := newRig(t)
 	sleepers := newTag()

@@ -2,11 +2,13 @@ package registry
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/tend/tend/api"
 	"github.com/tend/tend/internal/daemon/lifecycle"
 	"github.com/tend/tend/internal/keeper/proto"
+	"github.com/tend/tend/internal/sys/logfile"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -18,15 +20,16 @@ func (r *Registry) KeeperDied(saved []proto.RunInfo) {
 		tx.Close()
 		orphans = tx.Where((*Process).needsKeeper)
 	})
-	r.abandon(orphans, saved)
+	r.abandon(orphans, saved, nil)
 }
 
-// abandon winds up processes whose keeper is gone.
-func (r *Registry) abandon(orphans []*Process, saved []proto.RunInfo) {
+// abandon winds up processes whose keeper is gone, and side commands other than the runs that are held.
+func (r *Registry) abandon(orphans []*Process, saved, held []proto.RunInfo) {
 	exits := map[string]*api.Exit{}
 	roots := map[string][]tree.Root{} // by boot
-	if len(orphans) > 0 {
-		roots[r.boot] = r.abandonedSideCommands()
+	sideCommands := r.abandonedSideCommands(held)
+	if len(sideCommands) > 0 {
+		roots[r.boot] = slices.Clone(sideCommands)
 	}
 	for _, info := range saved {
 		if info.Exit != nil {
@@ -46,6 +49,9 @@ func (r *Registry) abandon(orphans []*Process, saved []proto.RunInfo) {
 		if survivors := r.Machine.End(boot, min(r.Settings.StopGrace.Std(), 5*time.Second), roots...); len(survivors) > 0 {
 			slog.Error("cannot end processes of a dead keeper", "pids", survivors)
 		}
+	}
+	for _, root := range sideCommands {
+		_ = logfile.Remove(r.logPath(root.Run)) // only now, since this daemon too may die
 	}
 
 	r.Update(func(tx *Tx) {

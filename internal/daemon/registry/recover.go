@@ -33,7 +33,7 @@ func (r *Registry) Recover() error {
 			held = append(held, kind.Backend.Recover()...)
 		}
 	}
-	r.abandon(orphans, inherited)
+	r.abandon(orphans, inherited, held)
 
 	exits := map[*Run]proto.Exit{}
 	var exited []*Run

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -140,16 +141,16 @@ func (r *Registry) dismissSideCommand(id string) {
 	r.Update(func(tx *Tx) { delete(tx.sideCommands, id) })
 }
 
-// abandonedSideCommands returns those of a dead keeper, and deletes their logs.
+// abandonedSideCommands returns those that are not held, and so may be a dead keeper's.
 // Nothing else is stored of one, but its log's name has its id and mark.
-func (r *Registry) abandonedSideCommands() (roots []tree.Root) {
+func (r *Registry) abandonedSideCommands(held []proto.RunInfo) (roots []tree.Root) {
 	entries, _ := os.ReadDir(r.Home.Logs()) // with no logs there were none
 	for _, entry := range entries {
 		id, isLog := strings.CutSuffix(entry.Name(), ".log")
 		_, digits, _ := strings.Cut(id, sideInfix)
-		if mark, err := strconv.ParseInt(digits, 36, 64); isLog && err == nil {
+		mark, err := strconv.ParseInt(digits, 36, 64)
+		if isLog && err == nil && !slices.ContainsFunc(held, func(info proto.RunInfo) bool { return info.Run == id }) {
 			roots = append(roots, tree.Root{Run: id, Mark: tree.Mark(mark)})
-			_ = logfile.Remove(r.logPath(id))
 		}
 	}
 	return roots
