@@ -25,7 +25,7 @@ func (c *Client) RestartDaemon(ctx context.Context) (api.Status, error) {
 func (c *Client) Shutdown(ctx context.Context, req api.ShutdownRequest) error {
 	if c.options.Dial == nil && c.local.home.KeeperDied() {
 		// Its commands may live on, and only a daemon knows them.
-		if err := c.local.launch(false); err != nil {
+		if err := c.local.launch(); err != nil {
 			return api.Errorf(api.Unavailable, "cannot end the commands of a keeper that was killed: %v", err)
 		}
 	}

@@ -61,14 +61,19 @@ func (d localDaemon) dial(ctx context.Context) (net.Conn, error) {
 		if refused := sandboxError(err); refused != nil {
 			return nil, refused
 		}
-		running := d.home.KeeperRunning()
-		if !running && (d.noStart || !MayStart(ctx)) {
+		var failed error
+		switch {
+		case d.home.KeeperRunning():
+			failed = d.home.Rouse(d.binary)
+		case d.noStart || !MayStart(ctx):
 			return nil, api.Errorf(api.Unavailable, "tend is not running; it starts with the first command")
+		default:
+			failed = d.launch()
 		}
-		if err := d.launch(running); err != nil {
-			return nil, cmp.Or(sandboxError(err), api.Errorf(api.Unavailable, "%v", err))
+		if failed != nil {
+			return nil, cmp.Or(sandboxError(failed), api.Errorf(api.Unavailable, "%v", failed))
 		}
-		// A keeper that gave up tries again when Launch knocks, which takes a moment.
+		// A keeper that gave up tries again when it is roused, which takes a moment.
 		if failure := d.home.Failure(); failure != nil && retry.failing() > time.Second {
 			return nil, api.Errorf(api.Unavailable, "%v", failure)
 		}
@@ -78,9 +83,9 @@ func (d localDaemon) dial(ctx context.Context) (net.Conn, error) {
 	}
 }
 
-func (d localDaemon) launch(running bool) error {
+func (d localDaemon) launch() error {
 	binary := d.binary
-	if binary == "" && !running {
+	if binary == "" {
 		var err error
 		if binary, err = exec.LookPath("tend"); err != nil {
 			return api.Errorf(api.Unavailable, "cannot start tend: it is not on PATH; install it, or set Options.Binary")

@@ -82,6 +82,11 @@ func TestKeeperLock(t *testing.T) {
 	}
 }
 
+// The keeper that a caller saw may have gone since, and that caller may not be allowed to start one.
+func TestRouseStartsNoKeeper(t *testing.T) {
+	must(t, prepared(t, "home").Rouse("no-such-tend"))
+}
+
 func TestLaunchNamesAMissingProgram(t *testing.T) {
 	if err := prepared(t, "home").Launch("no-such-tend"); err == nil || !strings.Contains(err.Error(), "no-such-tend") {
 		t.Errorf("got %v", err)

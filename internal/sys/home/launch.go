@@ -26,12 +26,36 @@ const Launched = 0
 
 // Launch makes sure that a keeper runs; call it when Dial fails. Of many
 // callers at once, one starts `binary serve --detached`, and all return once its
-// daemon listens, or with the reason why it doesn't.
-//
-// If a keeper already runs, Launch asks it to check on its daemon and returns at
-// once. That keeper may be restarting the daemon or on its way out, so a caller
-// repeats Dial, Failure and Launch, with short pauses, until its own deadline.
+// daemon listens, or with the reason why it doesn't. If a keeper already runs, it is [Dir.Rouse].
 func (d Dir) Launch(binary string) error {
+	return d.inTurn(func() error {
+		if d.KeeperRunning() {
+			if err := d.rouse(binary); err != nil || d.KeeperRunning() {
+				return err
+			}
+		}
+		_ = d.SetFailure(nil)
+		if err := d.launch(binary); err != nil {
+			return fmt.Errorf("cannot start tend: %w", err)
+		}
+		return nil
+	})
+}
+
+// Rouse asks a keeper to check on its daemon, and starts none if it has gone.
+// That keeper may be restarting the daemon or on its way out, so a caller
+// repeats Dial, Failure and Rouse, with short pauses, until its own deadline.
+func (d Dir) Rouse(binary string) error {
+	return d.inTurn(func() error {
+		if !d.KeeperRunning() {
+			return nil
+		}
+		return d.rouse(binary)
+	})
+}
+
+// inTurn calls f while no other client launches or rouses a keeper.
+func (d Dir) inTurn(f func() error) error {
 	if err := d.Prepare(); err != nil {
 		return err
 	}
@@ -40,19 +64,14 @@ func (d Dir) Launch(binary string) error {
 		return err
 	}
 	defer turn.Unlock()
-	if d.KeeperRunning() {
-		if d.Failure() == nil {
-			return d.reachKeeper()
-		}
-		if err := d.retry(binary); err != nil || d.KeeperRunning() {
-			return err
-		}
+	return f()
+}
+
+func (d Dir) rouse(binary string) error {
+	if d.Failure() == nil {
+		return d.reachKeeper()
 	}
-	_ = d.SetFailure(nil)
-	if err := d.launch(binary); err != nil {
-		return fmt.Errorf("cannot start tend: %w", err)
-	}
-	return nil
+	return d.retry(binary)
 }
 
 // reachKeeper knocks until a keeper hears it, or lets go of the lock. One that does neither is on another machine.
