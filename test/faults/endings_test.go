@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/tend/tend"
@@ -17,7 +17,7 @@ import (
 	"github.com/tend/tend/internal/testenv"
 )
 
-var keeperKills = flag.Int("keeper-kills", 10, "how often the keeper is killed amid starts and stops")
+var endings = flag.Int("endings", 5, "how often tend is ended amid starts and stops, in each way")
 
 // sideCommands has, for each kind of command that runs beside a process, a spec that runs one.
 // That of a stop runs only once the process is stopped.
@@ -30,7 +30,7 @@ func sideCommands(command string) map[string]api.Spec {
 	}
 }
 
-// startAndStop makes its calls without failing the test, since the keeper's death cuts them.
+// startAndStop makes its calls without failing the test, since tend's end cuts them.
 func startAndStop(ctx context.Context, c *tend.Client, spec api.Spec, stop bool) {
 	if res, err := c.Start(ctx, api.StartRequest{Spec: spec}); err == nil && stop {
 		_, _ = c.Stop(ctx, api.StopRequest{Names: []string{res.Process.ID}})
@@ -80,39 +80,97 @@ func TestAKilledKeepersSideCommandsEndToo(t *testing.T) {
 	}
 }
 
-// The keeper dies amid starts and stops, after a seeded number of them. Every other time the daemon follows it.
-func TestAKeeperKilledAtAnyMomentLeavesNothing(t *testing.T) {
+// tend ends in one of several ways amid starts and stops, after a seeded number of them.
+func TestAnEndAtAnyMomentLeavesNothing(t *testing.T) {
+	ends := map[string]func(*rig, api.Status){
+		"the keeper is killed": func(r *rig, status api.Status) { kill(status.KeeperPID) },
+		"both are killed": func(r *rig, status api.Status) {
+			kill(status.KeeperPID, status.DaemonPID)
+			r.awaitDeath(status.KeeperPID, status.DaemonPID)
+		},
+		"the keeper gets TERM": func(r *rig, status api.Status) { r.check(syscall.Kill(status.KeeperPID, syscall.SIGTERM)) },
+		"it is shut down":      func(r *rig, _ api.Status) { r.check(r.Shutdown(r.ctx(), api.ShutdownRequest{Confirmed: true})) },
+		"the daemon is killed in a shutdown": func(r *rig, status api.Status) {
+			go kill(status.DaemonPID)
+			r.check(r.Shutdown(r.ctx(), api.ShutdownRequest{Confirmed: true}))
+		},
+	}
+	for how, end := range ends {
+		t.Run(how, func(t *testing.T) {
+			r := newRig(t)
+			r.configure(`stop_grace = "50ms"`)
+			bystander(t)
+			random := rand.New(rand.NewPCG(*seed, 0))
+			for range *endings {
+				sleepers := newTag()
+				status := r.status()
+				hangUp := r.keepBusy(r.client(tend.Options{NoStart: true}), sleepers, random.IntN(12))
+				end(r, status)
+				r.awaitDeath(status.KeeperPID, status.DaemonPID)
+				hangUp()
+				if how == "both are killed" {
+					r.status()
+				}
+				sleepers.gone(t)
+			}
+		})
+	}
+}
+
+func TestAnAgentThatGoesAtAnyMomentLeavesNothing(t *testing.T) {
 	r := newRig(t)
 	r.configure(`stop_grace = "50ms"`)
-	bystander(t)
 	random := rand.New(rand.NewPCG(*seed, 0))
-	for round := range *keeperKills {
+	for range *endings {
 		sleepers := newTag()
-		status := r.status()
-		victims := []int{status.KeeperPID, status.DaemonPID}[:1+round%2]
-		ctx, hangUp := context.WithCancel(r.ctx())
-		var calls sync.WaitGroup
-		var left atomic.Int64
-		left.Store(1 + random.Int64N(12))
-		caller := r.client(tend.Options{NoStart: true})
-		for _, spec := range sideCommands(sleepers.tree()) {
-			spec.Command, spec.StopGrace = sleepers.tree(), nil
-			calls.Go(func() {
-				for stop := true; ctx.Err() == nil && left.Load() > 0; stop = !stop {
-					if left.Add(-1) == 0 {
-						kill(victims...)
-					}
-					startAndStop(ctx, caller, spec, stop)
-				}
-			})
-		}
-		r.awaitDeath(status.KeeperPID, status.DaemonPID)
+		agent, lease := r.agentWithGrace(0)
+		hangUp := r.keepBusy(agent.Client, sleepers, random.IntN(12))
+		lease.Close()
 		hangUp()
-		calls.Wait()
-		caller.Close()
-		if len(victims) > 1 {
-			r.status()
+		testenv.Eventually(t, "nothing is left", func() bool { return r.status().Live == 0 && len(sleepers.sleepers()) == 0 })
+	}
+}
+
+// keepBusy starts trees with side commands, and stops every other one. It returns after
+// some starts have been asked for, and goes on until hangUp is called.
+func (r *rig) keepBusy(caller *tend.Client, sleepers tag, starts int) (hangUp func()) {
+	ctx, cancel := context.WithCancel(r.ctx())
+	var calls sync.WaitGroup
+	const most = 8 // for each kind, so that a slow end can't let them fill the machine
+	kinds := sideCommands(sleepers.tree())
+	begun := make(chan struct{}, most*len(kinds))
+	for _, spec := range kinds {
+		spec.Command, spec.StopGrace = sleepers.tree(), nil
+		if spec.StopCommand != "" {
+			spec.StopCommand = "(" + spec.StopCommand + ") & sleep 0.02" // a shutdown waits for it
 		}
-		sleepers.gone(t)
+		calls.Go(func() {
+			for i := range most {
+				begun <- struct{}{}
+				startAndStop(ctx, caller, spec, i%2 == 0)
+			}
+		})
+	}
+	for range 1 + starts {
+		<-begun
+	}
+	return func() {
+		cancel()
+		calls.Wait()
+	}
+}
+
+func TestAStopReturnsWhenItsSideCommandsAreGone(t *testing.T) {
+	for _, kind := range []string{"health", "readiness", "build"} {
+		t.Run(kind, func(t *testing.T) {
+			r := newRig(t)
+			for range *endings {
+				sleepers := newTag()
+				p := r.startSpec(sideCommands(sleepers.tree())[kind])
+				sleepers.await(t, treeSize)
+				r.stop(p.ID)
+				sleepers.gone(t)
+			}
+		})
 	}
 }

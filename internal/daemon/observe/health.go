@@ -60,9 +60,6 @@ func (o *Readiness) attachHealthCheck(tx *registry.Tx, run *registry.Run) {
 	check := func() error {
 		turn <- struct{}{}
 		defer func() { <-turn }()
-		if err := run.Context().Err(); err != nil {
-			return err
-		}
 		ctx, cancel := context.WithTimeout(run.Context(), cmp.Or(h.Timeout.Std(), 5*time.Second))
 		defer cancel()
 		return checkHealth(ctx, run)

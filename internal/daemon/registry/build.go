@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/tend/tend/api"
-	"github.com/tend/tend/internal/keeper/proto"
 	"github.com/tend/tend/internal/sys/tree"
 )
 
@@ -15,15 +14,9 @@ func (r *Registry) Build(ctx context.Context, p *Process) (api.Exit, error) {
 	mark := tree.NewMark()
 	spec := r.baseSpec(p, p.ID+".0"+p.Salt+sideInfix+strconv.FormatInt(int64(mark), 36), mark)
 	spec.Command = p.Build
-	done := make(chan proto.Exit, 1)
-	r.Update(func(tx *Tx) {
-		tx.sideCommands[spec.Run] = done
-		p.builds++
-	})
-	defer r.Update(func(tx *Tx) {
-		p.builds--
-		tx.WakeWaiters(p)
-	})
+	var done sideExit
+	r.Update(func(tx *Tx) { done = tx.sideExit(spec.Run) })
+	defer r.delayStops(p)()
 	defer r.dismissSideCommand(spec.Run)
 	if err := ctx.Err(); err != nil {
 		return api.Exit{}, err

@@ -47,16 +47,40 @@ func (run *Run) sideID(mark tree.Mark) string {
 
 // SideCommand runs a command beside the run and in its environment, as health
 // commands are. Its tree is gone when SideCommand returns. The error says how it failed.
+// End ctx when the run ends, since a stop waits for that.
 func (run *Run) SideCommand(ctx context.Context, command string) error {
+	defer run.Registry.delayStops(run.Process)()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	_, err := run.SideOutput(ctx, command)
 	return err
 }
 
-// SideOutput is [Run.SideCommand] that also returns the output of a command that has succeeded. That is not masked.
+// SideOutput is [Run.SideCommand] for tend's own questions, which no stop waits for.
+// It also returns the output of a command that has succeeded. That is not masked.
 func (run *Run) SideOutput(ctx context.Context, command string) ([]byte, error) {
 	mark := tree.NewMark()
 	defer run.Registry.dismissSideCommand(run.sideID(mark))
 	return run.awaitSideCommand(ctx, command, mark)
+}
+
+// delayStops keeps [Registry.AwaitStops] from returning for p, once that has ended, until release is called.
+func (r *Registry) delayStops(p *Process) (release func()) {
+	r.Update(func(tx *Tx) { release = tx.delayStops(p) })
+	return release
+}
+
+func (tx *Tx) delayStops(p *Process) (release func()) {
+	p.sideCommands++
+	r := tx.r
+	return func() {
+		r.Update(func(tx *Tx) {
+			if p.sideCommands--; p.Ended() {
+				tx.WakeWaiters(p)
+			}
+		})
+	}
 }
 
 // runStopCommand runs the stop command once, however many daemons it takes. Its id
@@ -89,11 +113,19 @@ func (run *Run) runStopCommand(ctx context.Context) {
 
 // reattachSideCommand lets a stop command of an earlier daemon go on, and ends any other side command.
 func (tx *Tx) reattachSideCommand(info proto.RunInfo) {
-	p := tx.Owning(info.Run)
-	if p == nil || p.Run == nil || p.Life.Stop == nil || p.Current.StopCommandDone || p.Run.sideID(p.Current.StopMark) != info.Run {
+	switch p := tx.Owning(info.Run); {
+	case p == nil:
 		tx.Go(func() { tx.r.dismissSideCommand(info.Run) })
-	} else if done := tx.sideExit(info.Run); info.Exit != nil {
-		done.set(*info.Exit)
+	case p.Run == nil || p.Life.Stop == nil || p.Current.StopCommandDone || p.Run.sideID(p.Current.StopMark) != info.Run:
+		release := tx.delayStops(p)
+		tx.Go(func() {
+			defer release()
+			tx.r.dismissSideCommand(info.Run)
+		})
+	default:
+		if done := tx.sideExit(info.Run); info.Exit != nil {
+			done.set(*info.Exit)
+		}
 	}
 }
 
