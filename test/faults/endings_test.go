@@ -83,7 +83,7 @@ func TestAKilledKeepersSideCommandsEndToo(t *testing.T) {
 // tend ends in one of several ways amid starts and stops, after a seeded number of them.
 func TestAnEndAtAnyMomentLeavesNothing(t *testing.T) {
 	ends := map[string]func(*rig, api.Status){
-		"the keeper is killed": func(r *rig, status api.Status) { kill(status.KeeperPID) },
+		"the keeper is killed": func(_ *rig, status api.Status) { kill(status.KeeperPID) },
 		"both are killed": func(r *rig, status api.Status) {
 			kill(status.KeeperPID, status.DaemonPID)
 			r.awaitDeath(status.KeeperPID, status.DaemonPID)
