@@ -16,6 +16,8 @@ const (
 	maxSignal = 64
 	// clockTick is the unit of times in /proc, the same on every architecture that Go has.
 	clockTick = 10 * time.Millisecond
+	// execPatience is how long a process in the middle of an exec is waited for.
+	execPatience = 100 * time.Millisecond
 )
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
@@ -78,6 +80,8 @@ type stat struct {
 	state    byte
 	terminal uint64
 	ownCPU   time.Duration
+	// hasMemory is false for a kernel thread, and for a process that is ending.
+	hasMemory bool
 }
 
 func readStat(path string) (stat, bool) {
@@ -118,7 +122,7 @@ func parseStat(text []byte) (stat, bool) {
 	}
 	// A process whose first thread has exited shows as a zombie while the others run.
 	s.dead = (s.state == 'Z' || s.state == 'X') && s.threads <= 1
-	s.terminal, s.ownCPU = uint64(field[7]), time.Duration(field[14]+field[15])*clockTick
+	s.terminal, s.ownCPU, s.hasMemory = uint64(field[7]), time.Duration(field[14]+field[15])*clockTick, field[23] != 0
 	return s, err == nil && i == len(field)
 }
 
@@ -151,13 +155,31 @@ func arguments(pid int) []string {
 }
 
 func readRun(pid int) string {
-	environ, _ := readProc(procPath(pid, "environ"), nil)
+	environ, err := readProc(procPath(pid, "environ"), nil)
+	if err == nil && len(environ) == 0 {
+		awaitExec(pid)
+		environ, _ = readProc(procPath(pid, "environ"), nil)
+	}
 	for variable := range bytes.SplitSeq(environ, []byte{0}) {
 		if run, ok := bytes.CutPrefix(variable, []byte(RunVariable+"=")); ok {
 			return string(run)
 		}
 	}
 	return ""
+}
+
+// awaitExec waits while a process has memory but no arguments. In that part of an exec
+// its environment reads as empty, and two looks in a row can both fall there.
+func awaitExec(pid int) {
+	for deadline := time.Now().Add(execPatience); time.Now().Before(deadline); time.Sleep(100 * time.Microsecond) {
+		words, err := readProc(procPath(pid, "cmdline"), nil)
+		if err != nil || len(words) > 0 {
+			return
+		}
+		if s, ok := readStat(procPath(pid, "stat")); !ok || !s.hasMemory {
+			return
+		}
+	}
 }
 
 func readMark(pid int) Mark {
