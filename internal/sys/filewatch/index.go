@@ -45,7 +45,7 @@ type entry struct {
 	passage                 bool
 	selected                bool
 	size, modified, changed int64
-	// latest is [pathState.time] as of the file's last change.
+	// latest is the last moment at which the file itself can have changed, or when that was seen.
 	latest int64
 }
 
@@ -213,7 +213,7 @@ func (p *pass) recordFile(s pathState, e *entry, isNew bool) {
 	// A notification of anything but a write is about permissions or links.
 	differs := isNew || s.written || size != e.size || modified != e.modified || changed != e.changed && s.notified.IsZero()
 	if differs || changed != e.changed {
-		e.latest = s.time().UnixNano()
+		e.latest = min(withLag(changeTime(s.info)).UnixNano(), time.Now().UnixNano())
 	}
 	e.size, e.modified, e.changed = size, modified, changed
 	if isNew && p.selects(s.path) {
@@ -229,17 +229,21 @@ func (p *pass) recordFile(s pathState, e *entry, isNew bool) {
 	}
 }
 
+// withLag returns the last moment that a time in a file's record can stand for.
+func withLag(recorded time.Time) time.Time {
+	if recorded.Nanosecond() == 0 {
+		return recorded.Add(coarsest + Tick)
+	}
+	return recorded.Add(Tick)
+}
+
 // time returns the latest moment at which the path can have changed.
 func (s pathState) time() time.Time {
 	recorded, latest := changeTime(s.info), time.Now()
 	if !s.notified.IsZero() && s.notified.After(recorded) {
 		latest = s.notified
 	}
-	at := recorded.Add(Tick)
-	if recorded.Nanosecond() == 0 {
-		at = at.Add(coarsest)
-	}
-	switch {
+	switch at := withLag(recorded); {
 	case at.After(latest):
 		return latest
 	case at.Before(s.floor):
