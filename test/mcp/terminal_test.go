@@ -223,6 +223,14 @@ func TestTerminalAnswersQueries(t *testing.T) {
 		shows("at 1;3")
 }
 
+// The query comes after so much output that the terminal reaches it long after the program has begun to read.
+func TestAQueryToTheTerminalIsNoPrompt(t *testing.T) {
+	testenv.Need(t, "bash")
+	_, a := connected(t)
+	a.start("query", `bash -c 'seq 30000; read -rsdR -p "ab$(printf "\033[6n")"; echo " heard"; sleep 300'`, object{"terminal": true, "ready_pattern": "ab heard"}).
+		has("woke: ready")
+}
+
 func TestTerminalsLeakNothing(t *testing.T) {
 	w, a := connected(t)
 	run := func(times int) {

@@ -165,12 +165,14 @@ func (o *Prompts) LookAtStalest(processes []*registry.Process) {
 func (o *Prompts) judge(run *registry.Run, probe proto.Probe, probed time.Time) {
 	p := run.Process
 	e := evidence{Probe: probe}
+	var answered output.Answered
 	if probe.Reading || probe.Polling || probe.Unknown {
 		o.ports.Refresh()
 		s := output.Open(o.r, p, "")
 		e.lastLine, _ = s.Log.LastLine() // an unreadable log shows no prompt
 		e.lastLine = strings.TrimLeft(e.lastLine, " \t")
 		e.fullScreen, e.serving = s.FullScreen(), s.Ready || len(s.Ports) > 0
+		answered = s.Answered()
 		s.Close()
 	}
 	end, _ := o.Silence(p)
@@ -180,6 +182,13 @@ func (o *Prompts) judge(run *registry.Run, probe proto.Probe, probed time.Time) 
 			return
 		}
 		a := activities.Of(tx.View, p)
+		// The terminal's answer to a query is input too, and may be what the run was blocked on.
+		if answered.At.After(a.at) {
+			a.at = answered.At
+		}
+		if answered.End > 0 && answered.End == end {
+			a.typedAt = end + 1
+		}
 		// Measured up to the probe: output or input since then has made it stale.
 		e.quiet, e.unanswered, e.wasWaiting = probed.Sub(a.at), a.typedAt == end+1, a.waiting != api.NotWaiting
 		waiting, hidden := e.verdict()

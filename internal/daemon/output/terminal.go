@@ -22,6 +22,13 @@ type Terminal struct {
 	mu       sync.Mutex // orders the answers
 	replayTo int64      // output before this may have been answered by an earlier daemon
 	idle     *time.Timer
+	answered Answered
+}
+
+// Answered says when a terminal last answered a query, and where the output ended then.
+type Answered struct {
+	At  time.Time
+	End int64
 }
 
 type terminalState struct{ terminal *Terminal }
@@ -75,6 +82,17 @@ func (s *Snapshot) FullScreen() bool {
 	return s.Of.Terminal && s.State == api.Running && s.Terminal().FullScreen()
 }
 
+// Answered answers the queries in the snapshot, and tells of the last answer. It is zero if there has been none.
+func (s *Snapshot) Answered() Answered {
+	if !s.Of.Terminal || s.State != api.Running {
+		return Answered{}
+	}
+	t := s.Terminal()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.answered
+}
+
 // Screen returns the terminal's styled contents, masked.
 func (s *Snapshot) Screen() api.Screen {
 	view := s.Terminal().Rows(s.Log.Secrets.MaskPieces)
@@ -109,6 +127,7 @@ func (t *Terminal) advance(end int64) {
 	for _, answer := range append(answers, t.Advance(end)...) {
 		if t.run.Context().Err() == nil {
 			_, _ = t.run.Registry.Keeper.Input(t.run.ID(), fmt.Sprintf("query-%d", answer.Offset), answer.Bytes, false) // it may just have exited
+			t.answered = Answered{time.Now(), end}
 		}
 	}
 	if t.idle == nil {
