@@ -281,6 +281,24 @@ func TestASilentJobIsStoppedToo(t *testing.T) {
 	})
 }
 
+func TestOneAlarmStopsSilentJobsUntilThereIsMemory(t *testing.T) {
+	simulate(t, func(r *rig) {
+		agent := r.Agent("claude")
+		large, middle, small := agent.Start("large"), agent.Start("middle"), agent.Start("small")
+		r.hold(large, 3*gb)
+		r.hold(middle, 2*gb)
+		r.hold(small, gb)
+		r.Pass(time.Hour)
+
+		r.machine.play(func() { r.machine.reading.Available = 0; go r.machine.alarm() })
+		r.Pass(500 * time.Millisecond)
+		r.states("stopped stopped running", large, middle, small)
+		r.machine.play(func() { r.machine.reading.Available = 5 * gb })
+		r.Pass(time.Minute)
+		r.states("running", small)
+	})
+}
+
 func TestNothingIsSampledWhileAllTreesRest(t *testing.T) {
 	simulate(t, func(r *rig) {
 		p := r.Agent("claude").Start("server", reserve(100*mb), queue("gpu"))

@@ -48,12 +48,14 @@ func (s *Scheduler) setAlarm() {
 }
 
 // relieve stops the agents' job that is most to blame, if the machine is about to run out of memory.
+// It then asks for samples until one shows whether that was enough, since all other trees may be at rest.
 func (s *Scheduler) relieve(tx *registry.Tx, trees []*registry.Process) {
 	if last := s.victim; last != nil {
 		// This reading may be from before its memory came back, so the next one decides.
 		if last.Life.Stop == nil || last.Removed() {
 			s.victim = nil
 		}
+		s.svc.Usage.Wake(tx.View, quickPeriod)
 		return
 	}
 	if !s.settings.Enabled || s.gauge.Memory == 0 || s.spare() >= 0 {
@@ -70,6 +72,7 @@ func (s *Scheduler) relieve(tx *registry.Tx, trees []*registry.Process) {
 	}
 	if i := policy.Blame(suspects, s.minFree()); i >= 0 {
 		s.victim = candidates[i]
+		s.svc.Usage.Wake(tx.View, quickPeriod)
 		tx.Step(s.victim, lifecycle.MemoryExceeded{Run: s.victim.Life.Run, Reason: api.ReasonMemoryPressure, Figures: fmt.Sprintf(
 			"it used %s, and the machine had %s of %s left", api.FormatSize(suspects[i].Memory), api.FormatSize(s.gauge.Available), api.FormatSize(s.gauge.Memory))})
 	}
