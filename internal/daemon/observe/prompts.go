@@ -171,8 +171,11 @@ func (o *Prompts) judge(run *registry.Run, probe proto.Probe, probed time.Time) 
 		s := output.Open(o.r, p, "")
 		e.lastLine, _ = s.Log.LastLine() // an unreadable log shows no prompt
 		e.lastLine = strings.TrimLeft(e.lastLine, " \t")
-		e.fullScreen, e.serving = s.FullScreen(), s.Ready || len(s.Ports) > 0
-		answered = s.Answered()
+		e.serving = s.Ready || len(s.Ports) > 0
+		if p.Terminal && s.State == api.Running {
+			t := s.Terminal()
+			e.fullScreen, answered = t.FullScreen(), t.Answered()
+		}
 		s.Close()
 	}
 	end, _ := o.Silence(p)
@@ -183,11 +186,8 @@ func (o *Prompts) judge(run *registry.Run, probe proto.Probe, probed time.Time) 
 		}
 		a := activities.Of(tx.View, p)
 		// The terminal's answer to a query is input too, and may be what the run was blocked on.
-		if answered.At.After(a.at) {
-			a.at = answered.At
-		}
-		if answered.End > 0 && answered.End == end {
-			a.typedAt = end + 1
+		if answered.End > 0 {
+			a.noteInput(answered.At, answered.End)
 		}
 		// Measured up to the probe: output or input since then has made it stale.
 		e.quiet, e.unanswered, e.wasWaiting = probed.Sub(a.at), a.typedAt == end+1, a.waiting != api.NotWaiting
@@ -236,12 +236,20 @@ func (o *Prompts) NoteInput(tx *registry.Tx, p *registry.Process, data []byte, t
 		return // it shows nothing of a password, and asks for it until the line ends
 	}
 	endPrompt(tx, p)
-	a.at, a.typedAt, a.escaped = time.Now(), typed.LogEnd+1, time.Time{}
+	a.noteInput(time.Now(), typed.LogEnd)
+	a.escaped = time.Time{}
 	if p.Terminal && bytes.HasSuffix(data, []byte("\x1b")) {
 		a.escaped = a.at
 	}
 	p.Current.PromptEvent = 0
 	o.settleSoon(tx.View, p)
+}
+
+// noteInput takes in that the run was given input at a time, when its output ended at end.
+func (a *activity) noteInput(at time.Time, end int64) {
+	if a.typedAt = max(a.typedAt, end+1); at.After(a.at) {
+		a.at = at
+	}
 }
 
 // keepSecret gathers what is typed at a hidden prompt, and masks each finished line

@@ -82,17 +82,6 @@ func (s *Snapshot) FullScreen() bool {
 	return s.Of.Terminal && s.State == api.Running && s.Terminal().FullScreen()
 }
 
-// Answered answers the queries in the snapshot, and tells of the last answer. It is zero if there has been none.
-func (s *Snapshot) Answered() Answered {
-	if !s.Of.Terminal || s.State != api.Running {
-		return Answered{}
-	}
-	t := s.Terminal()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.answered
-}
-
 // Screen returns the terminal's styled contents, masked.
 func (s *Snapshot) Screen() api.Screen {
 	view := s.Terminal().Rows(s.Log.Secrets.MaskPieces)
@@ -103,6 +92,13 @@ func (s *Snapshot) Screen() api.Screen {
 	}
 	return api.Screen{Size: api.Size{Cols: view.Cols, Rows: len(view.Rows)}, Rows: view.Rows,
 		CursorCol: view.Cursor.X, CursorRow: view.Cursor.Y, CursorHidden: !view.Cursor.Visible}
+}
+
+// Answered tells of the last answer to a query. It is zero if there has been none.
+func (t *Terminal) Answered() Answered {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.answered
 }
 
 // RepaintAt returns the bytes that draw the screen as it is, and the cursor at which it is so.

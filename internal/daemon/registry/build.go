@@ -15,8 +15,9 @@ func (r *Registry) Build(ctx context.Context, p *Process) (api.Exit, error) {
 	spec := r.baseSpec(p, p.ID+".0"+p.Salt+sideInfix+strconv.FormatInt(int64(mark), 36), mark)
 	spec.Command = p.Build
 	var done sideExit
-	r.Update(func(tx *Tx) { done = tx.sideExit(spec.Run) })
-	defer r.delayStops(p)()
+	var release func()
+	r.Update(func(tx *Tx) { done, release = tx.sideExit(spec.Run), tx.delayStops(p) })
+	defer release()
 	defer r.dismissSideCommand(spec.Run)
 	if err := ctx.Err(); err != nil {
 		return api.Exit{}, err

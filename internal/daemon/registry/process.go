@@ -163,12 +163,12 @@ type Process struct {
 
 	// held has the runs that its back end holds, with their leftovers. An earlier
 	// run stays here while a spared server of its tree lives on.
-	held         map[string][]int
-	removed      bool // whoever still holds it must leave it so
-	sideCommands int  // those that a stop waits for, whose trees are not gone yet
-	waitingFor   string
-	timer        *time.Timer
-	waiters      Waiters
+	held       map[string][]int
+	removed    bool // whoever still holds it must leave it so
+	stopDelays int  // side commands that a stop waits for, whose trees are not gone yet
+	waitingFor string
+	timer      *time.Timer
+	waiters    Waiters
 	// stdoutWaiters wait on its separate stdout, which is busy and concerns nobody else.
 	stdoutWaiters Waiters
 	stdoutEnd     atomic.Int64 // as the keeper last told it

@@ -49,7 +49,9 @@ func (run *Run) sideID(mark tree.Mark) string {
 // commands are. Its tree is gone when SideCommand returns. The error says how it failed.
 // End ctx when the run ends, since a stop waits for that.
 func (run *Run) SideCommand(ctx context.Context, command string) error {
-	defer run.Registry.delayStops(run.Process)()
+	var release func()
+	run.Registry.Update(func(tx *Tx) { release = tx.delayStops(run.Process) })
+	defer release()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -66,17 +68,12 @@ func (run *Run) SideOutput(ctx context.Context, command string) ([]byte, error) 
 }
 
 // delayStops keeps [Registry.AwaitStops] from returning for p, once that has ended, until release is called.
-func (r *Registry) delayStops(p *Process) (release func()) {
-	r.Update(func(tx *Tx) { release = tx.delayStops(p) })
-	return release
-}
-
 func (tx *Tx) delayStops(p *Process) (release func()) {
-	p.sideCommands++
+	p.stopDelays++
 	r := tx.r
 	return func() {
 		r.Update(func(tx *Tx) {
-			if p.sideCommands--; p.Ended() {
+			if p.stopDelays--; p.Ended() {
 				tx.WakeWaiters(p)
 			}
 		})

@@ -53,7 +53,7 @@ func (r *Registry) AwaitStops(ctx context.Context, processes ...*Process) error 
 	w := r.NewWaiter(processes...)
 	defer w.Close()
 	for _, p := range processes {
-		for Get(r, func(*View) bool { return (p.Life.Stop != nil || p.Ended() && p.sideCommands > 0) && !p.removed }) {
+		for Get(r, func(*View) bool { return (p.Life.Stop != nil || p.Ended() && p.stopDelays > 0) && !p.removed }) {
 			if err := w.Sleep(ctx, Forever); err != nil {
 				return err
 			}

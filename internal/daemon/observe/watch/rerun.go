@@ -162,6 +162,7 @@ func (r *rerun) noteChanges(m moment) {
 		case r.isUnwantedRecord(e.Path):
 		case r.outputs.isOwn(e, r.stage(m, e.At), e.At.Sub(r.phaseBegan(m))):
 			// The next daemon has only the file's record to go by, and dates this write up to a tick later.
+			// With dates in whole seconds that may cost it a rerun; to allow for those would hide an edit.
 			if latest := e.At.Add(filewatch.Tick); r.last.IsZero() && latest.After(r.Seen) {
 				r.Seen = latest
 			}
