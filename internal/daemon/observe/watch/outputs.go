@@ -20,6 +20,7 @@ const (
 const (
 	likelyStreak   = 2 // for one that the process seems to have made, or that stays the same
 	ordinaryStreak = 4
+	editedStreak   = 7 // for one that has been edited, as git does to a generated file
 	// erraticStreak is how many more it takes if the changes don't keep to their time in the cycle.
 	erraticStreak = 3
 	maxSuspects   = 50_000
@@ -27,8 +28,8 @@ const (
 
 // outputs finds the watched files that a command writes itself, which would rerun it for ever.
 //
-// The system doesn't say who has written a file, so it goes by those that change in every cycle
-// and never between two. A quick editor can look the same. So no verdict rests on that until
+// The system doesn't say who has written a file, so it goes by those that change in every cycle,
+// and not between two. A quick editor can look the same. So no verdict rests on that until
 // a trial: a cycle during which the caller is blocked, and in which the file changes again.
 type outputs struct {
 	cycle int
@@ -75,13 +76,15 @@ func (o *outputs) judge(key string, e cycles.Edit, at stage, offset time.Duratio
 		s = &suspect{made: e.Created}
 		o.files[key] = s
 	}
-	if s.edited = s.edited || at == atRest; s.edited {
-		s.dismissed = false
+	if at == atRest {
+		*s = suspect{edited: true, made: s.made}
 		return false
 	}
 	likely := s.made || cycles.LooksGenerated(e.Path)
 	needed := ordinaryStreak
-	if likely || e.Sum != 0 && e.Sum == s.sum {
+	if s.edited {
+		needed = editedStreak
+	} else if likely || e.Sum != 0 && e.Sum == s.sum {
 		needed = likelyStreak
 	}
 	// Every edit falls within the run of a server or a slow command. Its own writes keep to their time.

@@ -120,7 +120,11 @@ func (r *rerun) noteRun(m moment) {
 		r.run, r.listening, r.finished, r.ignored = m.life.Run, time.Time{}, time.Time{}, cycles.Edit{}
 	}
 	if s, _ := r.latest(m); s.Settled && r.finished.IsZero() {
-		if r.finished = m.now; m.Exit != nil && m.Exit.Clean() && !r.Ends {
+		// A change can be dated as late as it is noticed, so the cycle's own are fetched before its end is.
+		if r.f.globbed.tree() != nil {
+			_ = r.f.globbed.sync() // [qualify] tells of a failure
+		}
+		if r.finished = time.Now(); m.Exit != nil && m.Exit.Clean() && !r.Ends {
 			r.Ends = true
 			r.save(nil)
 		}

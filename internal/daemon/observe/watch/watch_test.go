@@ -29,6 +29,8 @@ type world struct {
 	trees   []*tree
 	edited  map[string]time.Time
 	failure error
+	// datesLate has a change dated when it is noticed, as a removal is, or any change where dates are coarse.
+	datesLate bool
 }
 
 type tree struct {
@@ -69,6 +71,11 @@ func (t *tree) Sync() error {
 	t.w.mu.Lock()
 	changes, err := t.delayed, t.w.failure
 	t.delayed = nil
+	if t.w.datesLate {
+		for i := range changes {
+			changes[i].At = time.Now()
+		}
+	}
 	t.w.mu.Unlock()
 	if len(changes) > 0 {
 		t.changed(changes)
@@ -398,6 +405,41 @@ func TestACommandsOwnWritesStopRerunningIt(t *testing.T) {
 		w.Exit(p, 0)
 		w.Pass(time.Minute)
 		w.Equal("the state", w.Now(p).State, api.Watching)
+	})
+}
+
+// stampUntilAtRest plays runs whose last act is a write, which is noticed after their exit. It returns their number.
+func (w *world) stampUntilAtRest(p api.Process, late time.Duration) (runs int) {
+	w.T.Helper()
+	for ; w.Now(p).State == api.Running; runs++ {
+		if runs > 20 {
+			w.T.Fatal("it is run again and again")
+		}
+		trees := w.editUnnoticed("src/stamp")
+		w.Exit(p, 0)
+		w.Pass(late)
+		for _, t := range trees {
+			_ = t.Sync()
+		}
+		w.Pass(time.Second)
+	}
+	return runs
+}
+
+func TestAWriteThatIsDatedAfterTheExitIsStillTheCommandsOwn(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.datesLate = true
+		w.Equal("the runs", w.stampUntilAtRest(w.watched(), 10*ms), 4)
+	})
+}
+
+func TestACommandsOwnFileIsLearntAgainAfterAnEdit(t *testing.T) {
+	simulate(t, func(w *world) {
+		p := w.watched()
+		w.Equal("the runs at first", w.stampUntilAtRest(p, 0), 4)
+		w.edit("src/stamp")
+		w.Pass(watch.Debounce)
+		w.Equal("the runs after an edit", w.stampUntilAtRest(p, 0), 7)
 	})
 }
 
