@@ -84,7 +84,8 @@ test('a restart after a clean exit is no failure, and the events say why each ru
   await page.evaluate(() => {
     globalThis.looks = new Set();
     const note = () => globalThis.looks.add(document.querySelector('.row .status').className);
-    new MutationObserver(note).observe(document.body, { subtree: true, attributes: true });
+    globalThis.observer = new MutationObserver(note);
+    globalThis.observer.observe(document.body, { subtree: true, attributes: true });
   });
   await feed('0');
   await expectEvents('started', 'exited with code 0', 'started');
@@ -93,6 +94,7 @@ test('a restart after a clean exit is no failure, and the events say why each ru
   await feed('3');
   await expectEvents('started', 'crashed (code 3)', 'job.c:4: error: told 3', 'started', 'exited with code 0', 'started');
   await expectAccessible(page);
+  await page.evaluate(() => globalThis.observer.disconnect()); // the row goes when tend is shut down
 });
 
 test("a server's stable URL opens it, and a search finds it", async (t) => {
