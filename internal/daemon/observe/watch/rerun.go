@@ -119,11 +119,9 @@ func (r *rerun) noteRun(m moment) {
 	if m.life.Run != r.run {
 		r.run, r.listening, r.finished, r.ignored = m.life.Run, time.Time{}, time.Time{}, cycles.Edit{}
 	}
-	if s, _ := r.latest(m); s.Settled && r.finished.IsZero() {
-		// A change can be dated as late as it is noticed, so the cycle's own are fetched before its end is.
-		if r.f.globbed.tree() != nil {
-			_ = r.f.globbed.sync() // [qualify] tells of a failure
-		}
+	if s, _ := r.latest(m); s.Settled && r.finished.IsZero() && r.f.globbed.isOpen() {
+		// A change can be dated as late as it is noticed, so the cycle's own are fetched before its end is dated.
+		_ = r.f.globbed.sync() // [qualify] tells of a failure
 		if r.finished = time.Now(); m.Exit != nil && m.Exit.Clean() && !r.Ends {
 			r.Ends = true
 			r.save(nil)
