@@ -41,8 +41,8 @@ func debuggerPorts(texts ...string) (ports []int) {
 	return ports
 }
 
-// ServerPorts returns the ports that a run listens on now, with those of debuggers apart.
-func (o *Readiness) ServerPorts(run *registry.Run) (served, debugged []int) {
+// serverPorts returns the ports that a run listens on now, with those of debuggers apart.
+func (o *Readiness) serverPorts(run *registry.Run) (served, debugged []int) {
 	p := run.Process
 	all := o.ports.Of(p)
 	if len(all) == 0 {

@@ -28,6 +28,8 @@ const (
 	// quickestCommand is for a probe that costs a process.
 	quickestCommand = 100 * time.Millisecond
 	probeTimeout    = 30 * time.Second // a dev server may compile the page on its first request
+	// steadyPort tells a server's port from one that is bound for a moment, as Vite does to see whether it is free.
+	steadyPort = 20 * time.Millisecond
 )
 
 // Readiness marks each run ready when its conditions have held, and no longer ready when its port closes.
@@ -89,12 +91,31 @@ func (o *Readiness) Await(ctx context.Context, run *registry.Run, ready api.Read
 	if ready.Command != "" {
 		quickest = quickestCommand
 	}
-	err := o.tryUntilPassed(ctx, run, began, quickest, func() error { return o.try(ctx, run, ready) })
+	err := o.tryUntilPassed(ctx, run, began, quickest, func() error { return o.holds(ctx, run, ready) })
 	if err == nil {
-		o.ports.Refresh()
-		o.MarkReady(run)
+		o.markReady(run)
 	}
 	return err
+}
+
+// ReadyIfListening marks a run ready if it now serves any port, and reports whether it does.
+func (o *Readiness) ReadyIfListening(run *registry.Run) bool {
+	listens := o.holds(run.Context(), run, api.Readiness{Port: new(0)}) == nil
+	if listens {
+		o.markReady(run)
+	}
+	return listens
+}
+
+// holds is a try, and a second one if nothing but an open port speaks for the first.
+func (o *Readiness) holds(ctx context.Context, run *registry.Run, ready api.Readiness) error {
+	if err := o.try(ctx, run, ready); err != nil || ready.Port == nil || ready.URL != "" || ready.Command != "" {
+		return err
+	}
+	if err := o.r.Pause(ctx, steadyPort); err != nil {
+		return err
+	}
+	return o.try(ctx, run, ready)
 }
 
 // tryUntilPassed repeats a probe, and keeps its last error for whoever asks why the run isn't ready.
@@ -135,7 +156,7 @@ func (o *Readiness) awaitLine(ctx context.Context, run *registry.Run, expr strin
 // try returns an error unless the port, URL and command conditions hold for the run now.
 func (o *Readiness) try(ctx context.Context, run *registry.Run, ready api.Readiness) error {
 	if ready.Port != nil && *ready.Port == 0 {
-		if served, debugged := o.ServerPorts(run); len(served) == 0 && len(debugged) > 0 {
+		if served, debugged := o.serverPorts(run); len(served) == 0 && len(debugged) > 0 {
 			return fmt.Errorf("it listens only on port %d, which is a debugger's", debugged[0])
 		} else if len(served) == 0 {
 			return errors.New("it listens on no port")

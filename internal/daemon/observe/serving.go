@@ -28,12 +28,13 @@ type serving struct {
 
 const servings registry.RunSlot[serving] = "serving"
 
-// MarkReady marks a run ready, for as long as the ports that it now serves stay open.
-func (o *Readiness) MarkReady(run *registry.Run) {
+// markReady marks a run ready, for as long as the ports that it now serves stay open.
+func (o *Readiness) markReady(run *registry.Run) {
+	o.ports.Refresh()
 	p := run.Process
 	ports := readinessPorts(p.Ready)
 	if len(ports) == 0 {
-		ports, _ = o.ServerPorts(run)
+		ports, _ = o.serverPorts(run)
 	}
 	o.r.Update(func(tx *registry.Tx) {
 		if run.Running(tx.View) && !p.Current.Ready && len(ports) > 0 {

@@ -66,6 +66,25 @@ func TestAReloadThatIsOverIsNoNews(t *testing.T) {
 	})
 }
 
+func TestAPortThatIsBoundForAMomentIsNoServer(t *testing.T) {
+	for name, ready := range map[string]api.Readiness{"any port": {Port: new(0)}, "its port": {Port: new(3000)}, "no condition": {}} {
+		t.Run(name, func(t *testing.T) {
+			daemontest.Simulate(t, func(w *daemontest.World) {
+				agent := w.Agent("codex")
+				p := agent.Start("web", func(req *api.StartRequest) { req.Ready = ready })
+				hangUp := w.Listen(p, 3000)
+				wait := agent.Waiting(api.WaitRequest{Until: api.WokeReady})
+				w.Pass(10 * time.Millisecond)
+				hangUp()
+				w.Pass(time.Second)
+				w.Equal("once it has let go", listed(w, p).Status, api.StatusRunning)
+				w.Listen(p, 3000)
+				w.Equal("the wait", wait().Woke, api.WokeReady)
+			})
+		})
+	}
+}
+
 func TestADebuggersPortIsNoServer(t *testing.T) {
 	for _, c := range []struct {
 		command, prints string

@@ -58,10 +58,9 @@ func (c *call) ready(s *output.Snapshot) (api.Woke, time.Duration, error) {
 	if s.Ready || !p.Ready.IsZero() || p.Health != nil || c.r.KindOf(p).SetsReady || s.State != api.Running {
 		return when(isServing(s.Process), api.WokeReady), 0, nil
 	}
-	if served, _ := c.svc.Readiness.ServerPorts(s.Run); len(served) == 0 {
+	if !c.svc.Readiness.ReadyIfListening(s.Run) {
 		return "", max(portRecheck, time.Since(c.began)/20), nil
 	}
-	c.svc.Readiness.MarkReady(s.Run)
 	return api.WokeReady, 0, nil
 }
 
