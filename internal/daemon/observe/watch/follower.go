@@ -253,6 +253,9 @@ func (f *follower) stand() Standing {
 	if !decided {
 		s = f.tools.stand(m)
 	}
+	if s.Settled {
+		f.rerun.outputs.endTrial()
+	}
 	s.Recheck = sooner(s.Recheck, again)
 	return s
 }

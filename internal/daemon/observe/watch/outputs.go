@@ -53,6 +53,9 @@ func (o *outputs) nextCycle(trial bool) {
 	o.cycle, o.trial = o.cycle+1, trial
 }
 
+// endTrial notes that the caller has its answer, and may edit again.
+func (o *outputs) endTrial() { o.trial = false }
+
 // isOwn takes in a change that came offset after the start of its cycle.
 func (o *outputs) isOwn(e cycles.Edit, at stage, offset time.Duration) bool {
 	if e.Path == "" {
@@ -80,19 +83,22 @@ func (o *outputs) judge(key string, e cycles.Edit, at stage, offset time.Duratio
 		*s = suspect{edited: true, made: s.made}
 		return false
 	}
-	likely := s.made || cycles.LooksGenerated(e.Path)
+	// A file is empty for a moment in any save, so that says nothing.
+	likely := s.made || cycles.LooksGenerated(e.Path) || e.Sum == s.sum && e.Sum != 0 && e.Sum != emptySum
 	needed := ordinaryStreak
 	if s.edited {
 		needed = editedStreak
-	} else if likely || e.Sum != 0 && e.Sum == s.sum {
+	} else if likely {
 		needed = likelyStreak
 	}
-	// Every edit falls within the run of a server or a slow command. Its own writes keep to their time.
+	// Every edit falls within the run of a server or a slow command. Its own writes keep to their time,
+	// but so do a script's edits, so it takes a likely file or a trial too.
 	punctual := (offset - s.offset).Abs() <= 100*time.Millisecond+offset/4
+	seemsOwn := punctual && (likely || o.trial || s.proven)
 	switch {
 	case s.streak > 0 && s.cycle == o.cycle:
-		return s.dismissed && (at == working || punctual)
-	case at == alive && (!likely || !punctual), s.cycle < o.cycle-1 && !s.proven:
+		return s.dismissed && (at == working || punctual || o.trial)
+	case at == alive && !seemsOwn, s.cycle < o.cycle-1 && !s.proven:
 		s.streak = 1
 	default:
 		s.streak++

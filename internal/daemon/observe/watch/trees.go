@@ -25,6 +25,8 @@ const (
 	largestHashed = 1 << 20
 )
 
+var emptySum = fnv.New64a().Sum64()
+
 func hashed(changes []filewatch.Change) []Change {
 	all := make([]Change, len(changes))
 	for i, change := range changes {

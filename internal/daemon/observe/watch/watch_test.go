@@ -2,6 +2,7 @@ package watch_test
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -441,6 +442,57 @@ func TestACommandsOwnFileIsLearntAgainAfterAnEdit(t *testing.T) {
 		w.Pass(watch.Debounce)
 		w.Equal("the runs after an edit", w.stampUntilAtRest(p, 0), 7)
 	})
+}
+
+func TestASlowCommandThatRewritesAnOldFileGetsToItsEnd(t *testing.T) {
+	rewrite := func(w *world, p api.Process) {
+		for runs := 0; runs != len(w.Spawned()); {
+			if runs = len(w.Spawned()); runs > 10 {
+				w.T.Fatal("it is run again and again")
+			}
+			w.Pass(time.Second)
+			w.edit("src/table.go")
+			w.Pass(watch.Debounce)
+		}
+		w.Exit(p, 0)
+		w.Equal("the state", w.Now(p).State, api.Watching)
+	}
+	t.Run("with the same text", func(t *testing.T) {
+		simulate(t, func(w *world) {
+			w.agent.Caller.Workspace = t.TempDir()
+			src := filepath.Join(w.agent.Caller.Workspace, "src")
+			w.Must(errors.Join(os.Mkdir(src, 0o700), os.WriteFile(filepath.Join(src, "table.go"), []byte("package table"), 0o600)))
+			rewrite(w, w.watched())
+		})
+	})
+	t.Run("while its caller waits", func(t *testing.T) {
+		simulate(t, func(w *world) {
+			p := w.watched()
+			asked := w.ask()
+			rewrite(w, p)
+			w.Equal("the verdict", asked().Verdict, api.VerdictPass)
+		})
+	})
+}
+
+func TestAScriptsRegularEditsAllRestartAServer(t *testing.T) {
+	for _, waits := range []bool{false, true} {
+		simulate(t, func(w *world) {
+			p := w.watched()
+			for i := range 15 {
+				w.edit("src/a")
+				asked := func() answer { w.Pass(2 * time.Second); return answer{} }
+				if waits {
+					asked = w.ask()
+				}
+				w.Pass(2 * watch.Debounce)
+				hangUp := w.Listen(p, 3000)
+				asked()
+				hangUp()
+				w.Equal("the runs", len(w.Spawned()), i+2)
+			}
+		})
+	}
 }
 
 func TestAServerIsJudgedByItsReadiness(t *testing.T) {
