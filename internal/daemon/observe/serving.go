@@ -30,11 +30,12 @@ const servings registry.RunSlot[serving] = "serving"
 
 // markReady marks a run ready, for as long as the ports that it now serves stay open.
 func (o *Readiness) markReady(run *registry.Run) {
-	o.ports.Refresh()
 	p := run.Process
 	ports := readinessPorts(p.Ready)
 	if len(ports) == 0 {
 		ports, _ = o.serverPorts(run)
+	} else {
+		o.ports.Refresh() // either way, whoever is woken finds its ports listed
 	}
 	o.r.Update(func(tx *registry.Tx) {
 		if run.Running(tx.View) && !p.Current.Ready && len(ports) > 0 {
