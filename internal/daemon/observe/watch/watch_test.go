@@ -392,17 +392,23 @@ func TestNoVerdictRestsOnTakingAnEditForTheCommandsOwn(t *testing.T) {
 	})
 }
 
+// writeUntilLeftToRun has each run write a file, after the next of the pauses, until one is not stopped for that.
+func (w *world) writeUntilLeftToRun(name string, pauses ...time.Duration) {
+	w.T.Helper()
+	for runs := 0; runs != len(w.Spawned()); {
+		if runs = len(w.Spawned()); runs > 10 {
+			w.T.Fatal("it is run again and again")
+		}
+		w.Pass(pauses[(runs-1)%len(pauses)])
+		w.edit(name)
+		w.Pass(watch.Debounce)
+	}
+}
+
 func TestACommandsOwnWritesStopRerunningIt(t *testing.T) {
 	simulate(t, func(w *world) {
 		p := w.watched(func(r *api.StartRequest) { r.Ready.Exit = true })
-		for runs := 0; runs != len(w.Spawned()); {
-			if runs = len(w.Spawned()); runs > 10 {
-				t.Fatal("it is run again and again")
-			}
-			w.Pass(time.Duration(1+runs%2*4) * time.Second) // the runs are of uneven length
-			w.edit("src/stamp")
-			w.Pass(watch.Debounce)
-		}
+		w.writeUntilLeftToRun("src/stamp", 5*time.Second, time.Second) // the runs are of uneven length
 		w.Exit(p, 0)
 		w.Pass(time.Minute)
 		w.Equal("the state", w.Now(p).State, api.Watching)
@@ -446,14 +452,7 @@ func TestACommandsOwnFileIsLearntAgainAfterAnEdit(t *testing.T) {
 
 func TestASlowCommandThatRewritesAnOldFileGetsToItsEnd(t *testing.T) {
 	rewrite := func(w *world, p api.Process) {
-		for runs := 0; runs != len(w.Spawned()); {
-			if runs = len(w.Spawned()); runs > 10 {
-				w.T.Fatal("it is run again and again")
-			}
-			w.Pass(time.Second)
-			w.edit("src/table.go")
-			w.Pass(watch.Debounce)
-		}
+		w.writeUntilLeftToRun("src/table.go", time.Second)
 		w.Exit(p, 0)
 		w.Equal("the state", w.Now(p).State, api.Watching)
 	}
