@@ -131,12 +131,13 @@ test('a stack in each of three worktrees', async (t) => {
     const browser = await launch();
     t.after(() => browser.close());
     const page = await newPage(t, browser);
-    await page.goto(main.url);
+    // A page's socket can open after it has loaded, and would be taken for the next page's.
+    const visit = (url) =>
+      Promise.all([page.waitForEvent('console', (message) => message.text() === '[vite] connected.'), page.goto(url)]);
+    await visit(main.url);
     await page.evaluate('document.cookie = "user=ada"');
-    const connected = page.waitForEvent('console', (message) => message.text() === '[vite] connected.');
     const socket = page.waitForEvent('websocket');
-    await page.goto(login.url);
-    await connected;
+    await visit(login.url);
     assert.equal(new URL((await socket).url()).host, new URL(login.url).host);
     await page.getByText('kettle').waitFor();
     assert.equal(await page.evaluate('document.cookie'), '');
